@@ -1,0 +1,83 @@
+"""The `incidence` command: finds the subcommand, and turns errors into exit statuses."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from incidence.cli import commands
+from incidence.cli.output import announce_compilation, note
+from incidence.errors import NoAnswerError
+
+NO_ANSWER, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("pinned-incidence"))
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Rigidity, realization and dictionary learning for pinned subspace-incidence systems."""
+
+
+def _application(arguments: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    # Loading only the command that was asked for keeps the start quick.
+    if arguments and arguments[0] in names:
+        names = [arguments[0]]
+        announce_compilation()
+    for name in names:
+        app.command(name)(importlib.import_module(f"{commands.__name__}.{name}").command)
+    return app
+
+
+def _fail(message: object, status: int) -> int:
+    note("error: " + " ".join(str(message).splitlines()))
+    return status
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    try:
+        try:
+            _application(arguments)(arguments, prog_name="incidence")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except NoAnswerError as error:
+        return _fail(error, NO_ANSWER)
+    except MemoryError:
+        return _fail("out of memory", NO_ANSWER)
+    except ValueError as error:
+        return _fail(error, BAD_INPUT)
+    except OSError as error:
+        if error.filename is not None:
+            return _fail(f"{error.filename}: {error.strerror}", BAD_INPUT)
+        # Standard output is closed or full: what is still buffered must not be tried again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return NO_ANSWER if isinstance(error, BrokenPipeError) else _fail(error, NO_ANSWER)
+    return 0

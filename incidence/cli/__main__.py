@@ -1,0 +1,6 @@
+"""`python -m incidence.cli`."""
+
+from incidence.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""One module for each command; its typer function is called `command`."""

@@ -1,0 +1,51 @@
+"""Wording and display that all results share."""
+
+import html
+from collections.abc import Callable, Collection
+from itertools import islice
+from typing import Any
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun.
+
+    >>> counted(1, "pin"), counted(1200, "vertex", "vertices")
+    ('1 pin', '1,200 vertices')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def label_text(label: Any) -> str:
+    """A user's label for a terminal: quoted where it could be mistaken for something else.
+
+    >>> print(label_text(2), label_text("2"), label_text("a"), label_text("a, b"))
+    2 '2' a 'a, b'
+    """
+    if isinstance(label, str) and not label.isidentifier():
+        return repr(label)
+    return str(label)
+
+
+def listed(items: Collection[Any], show: Callable[[Any], str] = label_text, most: int = 20) -> str:
+    """The first `most` items, and how many are left out.
+
+    >>> listed(range(5), most=3)
+    '0, 1, 2 and 2 more'
+    """
+    shown = ", ".join(map(show, islice(items, most))) or "none"
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def edge_text(edge: Collection[Any]) -> str:
+    """A hyperedge or vertex set, in braces."""
+    return f"{{{listed(edge)}}}" if len(edge) else "{}"
+
+
+class Report:
+    """A result whose `__str__` is also what IPython and Jupyter show."""
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre-wrap">{html.escape(str(self))}</pre>'
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
