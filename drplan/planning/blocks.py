@@ -1,0 +1,213 @@
+"""Irreducible blocks: the strongly connected components of the pebble game's orientation.
+
+Pins leave no trivial motions, so among independent rows a vertex set is rigid exactly when it has
+no free pebble and no hyperedge with a tail in it leaves it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pebblegame.arrays import Ints, frozen
+from pebblegame.hypergraph import Hypergraph
+from pebblegame.jit import kernel
+from pebblegame.orientation import Orientation
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Blocks:
+    """The irreducible blocks in solving order, as three ragged arrays with a row for each block.
+
+    A block has new `vertices`, the `edges` whose rows fix them, and `parents`: the earlier blocks
+    that those hyperedges touch. Hyperedge e has `demands[e]` rows, of which `rows[e]` are selected.
+    `block_of` is −1 for a vertex in no rigid subsystem.
+    """
+
+    hypergraph: Hypergraph
+    demands: Ints
+    rows: Ints
+    block_of: Ints
+    vertex_offsets: Ints
+    vertices: Ints
+    edge_offsets: Ints
+    edges: Ints
+    parent_offsets: Ints
+    parents: Ints
+
+    def __len__(self) -> int:
+        return len(self.vertex_offsets) - 1
+
+    def vertices_of(self, block: int) -> Ints:
+        return self.vertices[self.vertex_offsets[block] : self.vertex_offsets[block + 1]]
+
+    def edges_of(self, block: int) -> Ints:
+        return self.edges[self.edge_offsets[block] : self.edge_offsets[block + 1]]
+
+    def parents_of(self, block: int) -> Ints:
+        return self.parents[self.parent_offsets[block] : self.parent_offsets[block + 1]]
+
+    @cached_property
+    def edge_block(self) -> Ints:
+        """The last block that each hyperedge touches, or −1 if it has a flexible vertex."""
+        graph = self.hypergraph
+        last = np.maximum.reduceat(self.block_of[graph.members], graph.offsets[:-1])
+        return frozen(np.where(graph.edges_within(self.block_of >= 0), last, -1))
+
+    @cached_property
+    def redundant(self) -> Ints:
+        """The rows of each hyperedge that lie in the rigid part and are not selected."""
+        return frozen((self.demands - self.rows) * (self.edge_block >= 0))
+
+    @cached_property
+    def flexible_vertices(self) -> Ints:
+        return frozen(np.flatnonzero(self.block_of < 0))
+
+    @cached_property
+    def flexible_edges(self) -> Ints:
+        return frozen(np.flatnonzero(self.edge_block < 0))
+
+    def __repr__(self) -> str:
+        return f"<Blocks: {len(self)} on {len(self.vertices)} of {len(self.block_of)} vertices>"
+
+
+def decompose(orientation: Orientation, demands: Ints | None = None) -> Blocks:
+    """The blocks of the rows that have a tail, in linear time.
+
+    Those rows must be independent, and every vertex on them must have all its pebbles in use.
+    `demands` are the hyperedges' rows before any selection, by default the orientation's.
+
+    >>> from pebblegame.orientation import orient
+    >>> graph = Hypergraph([(0,), (0, 1), (1, 2), (0, 2)], weights=[2, 1, 2, 1])
+    >>> blocks = decompose(orient(graph, 2))
+    >>> [blocks.vertices_of(block).tolist() for block in range(len(blocks))]
+    [[0], [1, 2]]
+    """
+    graph = orientation.hypergraph
+    shape, loads = (graph.offsets, graph.members), orientation.loads
+    held = _held_edges(*shape, loads, graph.n_vertices)
+    block_of, n_blocks = _components(*shape, *held, orientation.free)
+    arrays = _gather(*shape, loads, block_of, n_blocks)
+    demands = orientation.demands if demands is None else demands
+    return Blocks(graph, demands, frozen(arrays[0]), frozen(block_of), *map(frozen, arrays[1:]))
+
+
+@kernel
+def filled(length: int, value: int) -> Ints:
+    """As `np.full`, which takes several times as long to compile."""
+    array = np.empty(length, np.int32)
+    for index in range(length):
+        array[index] = value
+    return array
+
+
+@kernel
+def grouped(keys: Ints, n_keys: int) -> tuple[Ints, Ints]:
+    """Offsets by key, and under them the indices with that key. Negative keys are left out."""
+    starts = filled(n_keys + 2, 0)
+    for key in keys:
+        if key >= 0:
+            starts[key + 2] += 1
+    for key in range(2, n_keys + 2):
+        starts[key] += starts[key - 1]
+    indices = np.empty(starts[n_keys + 1], np.int32)
+    for index in range(len(keys)):
+        if keys[index] >= 0:
+            indices[starts[keys[index] + 1]] = index
+            starts[keys[index] + 1] += 1
+    return starts[: n_keys + 1], indices
+
+
+@kernel
+def _held_edges(offsets: Ints, members: Ints, loads: Ints, n_vertices: int) -> tuple[Ints, Ints]:
+    """For each vertex, the hyperedges of which it is a tail."""
+    tails = np.empty(len(members), np.int32)
+    owners = np.empty(len(members), np.int32)
+    for edge in range(len(offsets) - 1):
+        for place in range(offsets[edge], offsets[edge + 1]):
+            tails[place] = members[place] if loads[place] else -1
+            owners[place] = edge
+    starts, held = grouped(tails, n_vertices)
+    for entry in range(len(held)):
+        held[entry] = owners[held[entry]]
+    return starts, held
+
+
+@kernel
+def _components(
+    offsets: Ints, members: Ints, starts: Ints, held: Ints, free: Ints
+) -> tuple[Ints, int]:
+    """Tarjan's search. A component is numbered after all those that it points to."""
+    n_vertices = len(free)
+    block_of = filled(n_vertices, -1)
+    # A finished vertex gets a time later than any other, so that it lowers nobody's.
+    low = filled(n_vertices, 0)
+    stack = np.empty(n_vertices, np.int32)
+    # The search's path: the vertex, its time, its place in `held`, and that in the hyperedge.
+    path = np.empty((n_vertices, 4), np.int32)
+    n_blocks = n_stacked = 0
+    for root in range(n_vertices):
+        if low[root] or free[root]:
+            continue
+        depth, found = -1, root
+        while found >= 0 or depth >= 0:
+            if found >= 0:
+                depth += 1
+                stack[n_stacked] = found
+                n_stacked += 1
+                low[found] = n_stacked
+                path[depth, 0], path[depth, 1] = found, n_stacked
+                path[depth, 2], path[depth, 3] = starts[found], 0
+            vertex, entry, step, found = path[depth, 0], path[depth, 2], path[depth, 3], -1
+            while entry < starts[vertex + 1] and found < 0:
+                place = offsets[held[entry]] + step
+                if place == offsets[held[entry] + 1]:
+                    entry, step = entry + 1, 0
+                elif low[members[place]]:
+                    low[vertex] = min(low[vertex], low[members[place]])
+                    step += 1
+                else:
+                    found = members[place]
+            path[depth, 2], path[depth, 3] = entry, step
+            if found < 0:
+                if low[vertex] == path[depth, 1]:
+                    while n_stacked >= path[depth, 1]:
+                        n_stacked -= 1
+                        block_of[stack[n_stacked]] = n_blocks
+                        low[stack[n_stacked]] = n_vertices + 1
+                    n_blocks += 1
+                depth -= 1
+    return block_of, n_blocks
+
+
+@kernel
+def _gather(
+    offsets: Ints, members: Ints, loads: Ints, block_of: Ints, n_blocks: int
+) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints]:
+    """The selected rows, and each block's vertices, hyperedges and parents."""
+    n_edges = len(offsets) - 1
+    rows = np.empty(n_edges, np.int64)
+    owner = filled(n_edges, -1)
+    for edge in range(n_edges):
+        rows[edge] = 0
+        for place in range(offsets[edge], offsets[edge + 1]):
+            if loads[place]:
+                rows[edge] += loads[place]
+                owner[edge] = block_of[members[place]]
+    vertex_offsets, vertices = grouped(block_of, n_blocks)
+    edge_offsets, edges = grouped(owner, n_blocks)
+    parent_offsets = filled(n_blocks + 1, 0)
+    parents = np.empty(len(members), np.int32)
+    seen_by = filled(n_blocks, -1)
+    end = 0
+    for block in range(n_blocks):
+        seen_by[block] = block
+        for entry in range(edge_offsets[block], edge_offsets[block + 1]):
+            for place in range(offsets[edges[entry]], offsets[edges[entry] + 1]):
+                parent = block_of[members[place]]
+                if seen_by[parent] != block:
+                    seen_by[parent] = block
+                    parents[end] = parent
+                    end += 1
+        parent_offsets[block + 1] = end
+    return rows, vertex_offsets, vertices, edge_offsets, edges, parent_offsets, parents[:end]
