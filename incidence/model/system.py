@@ -1,6 +1,6 @@
 """A pinned subspace-incidence system: a dimension, a weighted hypergraph and perhaps its pins."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from incidence.errors import HyperedgeError, InputError, LimitError
+from incidence.model.pins import gather_pins
 from incidence.model.points import PointError, Points, as_points, is_row
 from incidence.text import Report, counted, edge_text
 from pebblegame.arrays import Ints, frozen, offsets_of, spans
@@ -119,9 +120,8 @@ class System(Report):
             )
         with _as_input_errors():
             if pins is not None:
-                pins, counts = _gather_pins(pins, len(sizes), d)
-                if weights is not None:
-                    _require_weights(counts, whole_weights(weights, len(sizes)))
+                stated = None if weights is None else whole_weights(weights, len(sizes))
+                pins, counts = gather_pins(pins, len(sizes), d, stated)
                 weights = counts
             hypergraph, merged_into = merge(labels, offsets, weights, vertices)
         require_size(d, hypergraph.n_vertices)
@@ -244,8 +244,7 @@ class System(Report):
         Positions that belonged to earlier pins are dropped.
         """
         if pins is not None:
-            pins, counts = _gather_pins(pins, self.n_edges, self.d, self.weights)
-            _require_weights(counts, self.weights)
+            pins, _ = gather_pins(pins, self.n_edges, self.d, self.weights)
         positions = None if pins is not None and self.pins is not None else self.positions
         return self.from_parts(self.d, self.hypergraph, pins, positions, self.metadata)
 
@@ -350,41 +349,3 @@ class System(Report):
 
     def __repr__(self) -> str:
         return f"<System: {self}>"
-
-
-def _gather_pins(
-    pins: Any, n_edges: int, d: int, weights: Ints | None = None
-) -> tuple[Points, Ints]:
-    """All pins in one array, and how many each hyperedge has."""
-    if not is_row(pins):
-        raise InputError("pins must list a point, or a list of points, for each hyperedge")
-    rows: Sequence[Any] | Points
-    if isinstance(pins, np.ndarray) and pins.ndim == 2:
-        rows, counts = pins, np.ones(len(pins), np.int64)
-    else:
-        groups = [
-            entry if is_row(entry) and (len(entry) == 0 or is_row(entry[0])) else [entry]
-            for entry in pins
-        ]
-        rows = [pin for group in groups for pin in group]
-        counts = np.array([len(group) for group in groups], np.int64)
-    if weights is not None and len(counts) == len(rows) == weights.sum() and counts.all():
-        counts = weights
-    if len(counts) != n_edges:
-        raise InputError(f"there are pins for {len(counts):,} of {counted(n_edges, 'hyperedge')}")
-    if not counts.all():
-        raise HyperedgeError(int(counts.argmin()), "its list of pins is empty")
-    try:
-        return as_points(rows, d), counts
-    except PointError as error:
-        offsets = offsets_of(counts)
-        edge = int(np.searchsorted(offsets, error.index, side="right")) - 1
-        raise HyperedgeError(edge, f"pin {error.index - offsets[edge] + 1} {error}") from None
-
-
-def _require_weights(counts: Ints, weights: Ints) -> None:
-    if (counts != weights).any():
-        edge = int((counts != weights).argmax())
-        raise HyperedgeError(
-            edge, f"its weight is {weights[edge]}, but it has {counted(int(counts[edge]), 'pin')}"
-        )

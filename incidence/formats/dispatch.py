@@ -1,0 +1,161 @@
+"""Choosing a format, and reading or writing whole files in it."""
+
+import os
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from pathlib import PurePath
+from typing import TextIO
+
+from incidence.errors import InputError
+from incidence.files import atomic_write
+from incidence.formats import edgelist, graph6, hif, listwriter, native
+from incidence.formats.jsontext import documents, encode_line, encode_spread
+from incidence.formats.reading import (
+    FilePath,
+    collector_paused,
+    located,
+    open_text,
+    read_rest,
+    source_name,
+)
+from incidence.model import Framework, System
+
+Savable = System | Framework
+
+EXTENSIONS = {
+    "json": (".json",),
+    "jsonl": (".jsonl", ".ndjson"),
+    "hif": (".hif.json", ".hif"),
+    "edgelist": (".txt", ".edgelist", ".edges", ".el", ".dat", ".tsv"),
+    "csv": (".csv",),
+    "weighted-edgelist": (".weighted.edgelist", ".weighted-edgelist"),
+    "graph6": (".g6", ".graph6"),
+    "sparse6": (".s6", ".sparse6"),
+}
+LISTS = ("edgelist", "csv", "weighted-edgelist")
+STREAMS = ("jsonl", "graph6", "sparse6")
+
+_WRITERS: dict[str, Callable[[System], bytes]] = {
+    "json": lambda system: encode_spread(native.to_record(system)),
+    "jsonl": lambda system: encode_line(native.to_record(system)),
+    "hif": lambda system: encode_spread(hif.to_record(system)),
+    "graph6": graph6.write_graph6,
+    "sparse6": graph6.write_sparse6,
+    **{format: partial(listwriter.write, format=format) for format in LISTS},
+}
+
+
+def format_of(path: FilePath, format: str | None) -> str:
+    """The format that was asked for, or else the one that the longest known extension names."""
+    names = ", ".join(EXTENSIONS)
+    if format is not None:
+        if format.lower() not in EXTENSIONS:
+            raise InputError(f"there is no format {format!r}; the formats are {names}")
+        return format.lower()
+    name = os.fspath(path).lower()
+    endings = {end: format for format, ends in EXTENSIONS.items() for end in ends}
+    if known := max(filter(name.endswith, endings), key=len, default=None):
+        return endings[known]
+    if suffix := PurePath(name).suffix:
+        raise InputError(
+            f"{source_name(path)}: the extension {suffix} names no format; "
+            f"pass --format (in Python, format=) with one of {names}"
+        )
+    return "json"
+
+
+def load_all(
+    path: FilePath, d: int | None = None, *, format: str | None = None, header: bool | None = None
+) -> Generator[System, None, None]:
+    """Each system of a file, or of standard input for "-", as it is read.
+
+    `d` is for files that have none. `header` says whether the first row of a text or CSV list is a
+    header. A fault raises `InputError` with the file, the place and the cause.
+    """
+    format = format_of(path, format)
+    with open_text(path) as stream:
+        if format in LISTS:
+            with collector_paused():
+                system = edgelist.read(read_rest(stream), d, header, format == "weighted-edgelist")
+            yield system
+        elif format in ("graph6", "sparse6"):
+            yield from graph6.read(stream, d)
+        else:
+            yield from _read_json(stream, d, format)
+
+
+def _read_json(stream: TextIO, d: int | None, format: str) -> Iterator[System]:
+    line = 0
+    for line, document in documents(stream):
+        # XGI and HyperNetX name their files .json.
+        reader = hif.read if format == "hif" or "incidences" in document else native.read
+        try:
+            with collector_paused():
+                system = reader(document, d)
+        except InputError as error:
+            raise error if line is None else located(f"line {line}", error) from None
+        document.clear()
+        yield system
+    if line == 0 and format != "jsonl":
+        raise InputError("it is empty")
+
+
+def load(
+    path: FilePath, d: int | None = None, *, format: str | None = None, header: bool | None = None
+) -> System:
+    """The one system of a file; see `load_all`. Time and memory are linear in the file's size."""
+    with closing(load_all(path, d, format=format, header=header)) as systems:
+        found = list(islice(systems, 2))
+    if not found:
+        raise InputError(f"{source_name(path)}: it holds no system")
+    if len(found) > 1:
+        raise InputError(
+            f"{source_name(path)}: it holds several systems, and one is needed here "
+            "(in Python, load_all reads them all)"
+        )
+    return found[0]
+
+
+def dumps(system: Savable, format: str = "json") -> str:
+    """The text of one system, with no final line end. JSON takes one line.
+
+    >>> print(dumps(System(3, [(0, 1), (1, 2)])))
+    {"version":1,"d":3,"vertices":[0,1,2],"edges":[[0,1],[1,2]]}
+    >>> print(dumps(System(3, [(0, 1), (1, 2)]), "graph6"))
+    Bg
+    """
+    format = format_of("-", format)
+    return _encode(system, "jsonl" if format == "json" else format).decode().removesuffix("\n")
+
+
+def _encode(system: Savable, format: str) -> bytes:
+    if not isinstance(system, Savable):
+        raise InputError(f"expected a System or a Framework, got {type(system).__name__}")
+    with collector_paused():
+        return _WRITERS[format](system.system if isinstance(system, Framework) else system)
+
+
+def save(
+    systems: Savable | Iterable[Savable], path: FilePath, *, format: str | None = None
+) -> None:
+    """Write a system, a framework or a stream of them; "-" is standard output.
+
+    What the format cannot hold is refused, and a failure leaves an existing file as it was.
+    """
+    format = format_of(path, format or ("jsonl" if path == "-" else None))
+    items = systems if isinstance(systems, Iterable) else [systems]
+    if format not in STREAMS:
+        items = list(islice(items, 2))
+        if len(items) != 1:
+            raise InputError(
+                f"{format} holds exactly one system; for any number, write {', '.join(STREAMS)}"
+            )
+    texts = (_encode(system, format) for system in items)
+    if path == "-":
+        sys.stdout.writelines(text.decode() for text in texts)
+        return
+    with atomic_write(path) as stream:
+        stream.writelines(texts)

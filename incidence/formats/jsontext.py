@@ -1,0 +1,189 @@
+"""JSON text: finding each document in a stream, and decoding it with a place in every error."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from math import isfinite
+from typing import Any, TextIO
+
+import msgspec
+import numpy as np
+from msgspec import Raw
+
+from incidence.errors import InputError, LimitError
+from incidence.formats.reading import content_lines, excerpt, read_rest
+
+Document = dict[str, Raw]
+
+MAX_DEPTH = 100
+BATCH = 20_000
+
+_COMMENT_LINE = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
+# Inside one document, a brace that closes is never followed by one that opens.
+_BETWEEN_DOCUMENTS = re.compile(r"\}[ \t]*+\n\s*+(?=\{)")
+_TOO_DEEP = f"the nesting is past the limit of {MAX_DEPTH} levels"
+
+
+class _CutOffError(InputError):
+    """The text ends inside a document."""
+
+
+@cache
+def _decoder(schema: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(schema)
+
+
+def documents(stream: TextIO) -> Iterator[tuple[int | None, Document]]:
+    """Each top-level object with its values still encoded, and its line if it has a neighbour.
+
+    JSON Lines is read a line at a time. Otherwise objects may follow one another, as jq prints.
+    """
+    lines = content_lines(stream)
+    number, line = next(lines, (0, ""))
+    if not line:
+        return
+    if line[0] != "{":
+        raise InputError(
+            f"line {number}: a system in JSON starts with {{, not with {excerpt(line, 20)}; "
+            "for another format, pass --format (in Python, format=)"
+        )
+    try:
+        first = parse_document(line, number)
+    except _CutOffError:
+        yield from _spread_documents(f"{line}\n{read_rest(stream)}", number)
+        return
+    del line
+    yield number, first
+    for number, line in lines:
+        yield number, parse_document(line, number)
+
+
+def _spread_documents(text: str, line: int) -> Iterator[tuple[int | None, Document]]:
+    if "#" in text:
+        text = _COMMENT_LINE.sub("", text)
+    start = 0
+    for gap in _BETWEEN_DOCUMENTS.finditer(text):
+        yield line, parse_document(text[start : gap.end()], line)
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+    last = parse_document(text[start:], line)
+    del text
+    yield line if start else None, last
+
+
+def parse_document(text: str, line: int = 1) -> Document:
+    """Check the syntax of one object, which starts on this line of its file."""
+    try:
+        document: Document = _decoder(Document).decode(text)
+    except RecursionError:
+        raise LimitError(f"line {line}: {_TOO_DEEP}") from None
+    except msgspec.ValidationError:
+        raise InputError(f"line {line}: expected a JSON object, not {excerpt(text)}") from None
+    except msgspec.DecodeError as error:
+        raise _syntax_error(text, line, str(error)) from None
+    # The decoder keeps only the last value of a repeated key; the others leave colons unexplained.
+    colons = sum(1 + key.count(":") + bytes(raw).count(b":") for key, raw in document.items())
+    if text.count(":") > colons:
+        key = max(document, key=lambda key: text.count(f'"{key}"') - _uses(key, document))
+        raise InputError(f"line {line}: the key {excerpt(key)} is given twice")
+    return document
+
+
+def _uses(key: str, document: Document) -> int:
+    return sum(bytes(raw).count(f'"{key}"'.encode()) for raw in document.values())
+
+
+def _syntax_error(text: str, line: int, message: str) -> InputError:
+    found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", message)
+    if not found:
+        line += text.rstrip().count("\n")
+        return _CutOffError(f"line {line}: the JSON is cut off before its brackets close")
+    at = len(text.encode()[: int(found[2])].decode(errors="ignore"))
+    line += text.count("\n", 0, at)
+    column = at - text.rfind("\n", 0, at)
+    near = text[at : at + 20].partition("\n")[0]
+    if near.startswith(("NaN", "nan", "Inf", "inf")):
+        cause = "a number is NaN or infinite"
+    elif "\0" in near:
+        cause = "a zero byte, so this is not UTF-8 text; save it as UTF-8"
+    else:
+        cause = f"not valid JSON at {excerpt(near)}: {found[1]}"
+    return InputError(f"line {line}, column {column}: {cause}")
+
+
+def require_keys(document: Document, known: tuple[str, ...], required: str) -> None:
+    """Refuse a key that the format does not have, and a missing one."""
+    for key in document:
+        if key not in known:
+            raise InputError(f"unknown key {excerpt(key)}; the keys are {', '.join(known)}")
+    if required not in document:
+        raise InputError(f"the key {required!r} is missing")
+
+
+def decode(raw: Raw | bytes, schema: Any, path: str, first: int = 0) -> Any:
+    """Decode the value at a JSON path. For part of an array, `first` is the index it starts at."""
+    try:
+        return _decoder(schema).decode(raw)
+    except RecursionError:
+        raise LimitError(f"{path}: {_TOO_DEEP}") from None
+    except msgspec.DecodeError as error:
+        cause, _, inner = str(error).partition(" - at `$")
+        inner = re.sub(r"^\[(\d+)", lambda index: f"[{int(index[1]) + first}", inner.rstrip("`"))
+        if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
+            cause = f"unknown key {excerpt(unknown[1])}"
+        cause = re.sub(r"Object missing required field `(.*)`", r"the key '\1' is missing", cause)
+        cause = cause[0].lower() + cause[1:].replace("`", "").replace(" | ", " or ")
+        raise InputError(f"{path}{inner}: {cause}") from None
+
+
+def field(document: Document, key: str, schema: Any) -> Any:
+    """One decoded value of a document; None if it is null or left out."""
+    return decode(document[key], schema | None, f"$.{key}") if key in document else None
+
+
+def batches(document: Document, key: str, schema: Any) -> Iterator[tuple[int, list[Any]]]:
+    """A long array in parts, each with its first index, so that few objects exist at a time."""
+    raw, path = document.get(key, b"[]"), f"$.{key}"
+    if len(raw) < 10 * BATCH:
+        yield 0, decode(raw, list[schema], path)
+        return
+    items = decode(raw, list[Raw], path)
+    for first in range(0, len(items), BATCH):
+        part = b"[" + b",".join(items[first : first + BATCH]) + b"]"
+        yield first, decode(part, list[schema], path, first)
+
+
+def plain_data(value: Any, path: str, depth: int = 0) -> Any:
+    """A copy made of JSON's own types. What JSON would change or lose is refused."""
+    if depth > MAX_DEPTH:
+        raise LimitError(f"{path}: {_TOO_DEEP}")
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        for key in value:
+            if not isinstance(key, str):
+                raise InputError(f"{path}: JSON cannot hold the key {key!r}, which is not a string")
+        return {key: plain_data(item, path, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_data(item, path, depth + 1) for item in value]
+    if isinstance(value, str | int | None) or (isinstance(value, float) and isfinite(value)):
+        return value
+    raise InputError(f"{path}: JSON cannot hold {value!r:.60}")
+
+
+def encode_line(record: dict[str, Any]) -> bytes:
+    """A document on one line."""
+    return msgspec.json.encode(record) + b"\n"
+
+
+def encode_spread(record: dict[str, Any]) -> bytes:
+    """A document with a line for each key, and for each item of a list of lists or objects."""
+    encoder = msgspec.json.Encoder()
+    parts = []
+    for key, value in record.items():
+        if isinstance(value, list) and value and isinstance(value[0], list | tuple | dict):
+            text = b"[\n  " + encoder.encode_lines(value)[:-1].replace(b"\n", b",\n  ") + b"]"
+        else:
+            text = encoder.encode(value)
+        parts.append(encoder.encode(key) + b": " + text)
+    return b"{" + b",\n ".join(parts) + b"}\n"

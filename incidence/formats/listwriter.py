@@ -1,0 +1,94 @@
+"""Writing a text or CSV list that reads back as the same hypergraph."""
+
+import re
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+
+from incidence.errors import InputError
+from incidence.formats.edgelist import METADATA_MARK, whole_number
+from incidence.formats.headers import header_kind, stands_apart
+from incidence.formats.jsontext import plain_data
+from incidence.formats.values import refuse_points, writable_labels
+from incidence.model import System
+
+_BARE = re.compile(r"(?!(?:NA|NaN|nan|None|null|NULL)$)\w[\w.:+-]*")
+# A spreadsheet would run a cell that starts so as a formula, in quotes or not.
+_FORMULA = re.compile(r"[=@]|[-+](?![\d.]*$)")
+
+
+def write(system: System, format: str) -> bytes:
+    """A weight stands in a column in CSV, last in a weighted list, and else as networkx has it."""
+    refuse_points(system, format)
+    graph = system.hypergraph
+    degrees = np.bincount(graph.members, minlength=graph.n_vertices)
+    if not degrees.all():
+        vertex = graph.vertices[int(degrees.argmin())]
+        raise InputError(f"{format} cannot hold the isolated vertex {vertex!r}; write JSON")
+    if not graph.n_edges:
+        raise InputError(f"{format} cannot hold a system with no hyperedge; write JSON")
+    separator = "," if format == "csv" else " "
+    names = _written_labels(system, format)
+    flat = list(map(names.__getitem__, graph.members.tolist()))
+    rows = [separator.join(flat[start:stop]) for start, stop in pairwise(graph.offsets.tolist())]
+    width = int(graph.sizes.max())
+    heading = [f"vertex{column + 1}" for column in range(width)] if width > 2 else None
+    heading = heading or ["source", "target"][:width]
+    weights = graph.weights.tolist()
+    has_column = format == "csv" and max(weights) > 1
+    if has_column:
+        gaps = (width + 1 - graph.sizes).tolist()
+        rows = [f"{row}{',' * gap}{w}" for row, gap, w in zip(rows, gaps, weights, strict=True)]
+        heading.append("weight")
+    elif format == "weighted-edgelist":
+        rows = [f"{row} {weight}" for row, weight in zip(rows, weights, strict=True)]
+    else:
+        for edge in np.flatnonzero(graph.weights > 1).tolist():
+            rows[edge] += f" {{'weight': {weights[edge]}}}"
+    if has_column or _needs_header(system):
+        rows.insert(0, separator.join(_unlike_labels(heading, system, has_column)))
+    if system.metadata:
+        metadata = msgspec.json.encode(plain_data(system.metadata, "metadata")).decode()
+        rows.insert(0, METADATA_MARK + metadata)
+    return "\n".join([*rows, ""]).encode()
+
+
+def _written_labels(system: System, format: str) -> list[str]:
+    labels = writable_labels(system)
+    names = list(map(str, labels))
+    types = set(map(type, labels))
+    if types == {int}:
+        return names
+    if int in types or None not in map(whole_number, names):
+        raise InputError(
+            f"{format} cannot tell 2 from '2': its labels are all integers or all strings, "
+            "and integers if they all look so; write JSON"
+        )
+    for index, name in enumerate(names):
+        if _BARE.fullmatch(name):
+            continue
+        if not name or name[0] == "{" or re.search("[\n\r\0]", name):
+            raise InputError(f"{format} cannot hold the label {name!r}; write JSON")
+        if format == "csv" and _FORMULA.match(name):
+            raise InputError(f"a spreadsheet would run the label {name!r} as a formula; write JSON")
+        names[index] = '"' + name.replace('"', '""') + '"'
+    return names
+
+
+def _needs_header(system: System) -> bool:
+    """Whether a reader could take the first hyperedge for a header or a title."""
+    graph = system.hypergraph
+    if type(graph.vertices[0]) is int:
+        return False
+    first = list(map(str, graph.edge(0)))
+    others = graph.labels(np.flatnonzero(np.bincount(graph.members[graph.offsets[1] :])))
+    return header_kind(first) == "sure" or stands_apart(first, set(map(str, others)))
+
+
+def _unlike_labels(heading: list[str], system: System, has_column: bool) -> list[str]:
+    """A header that the reader knows and that no hyperedge equals."""
+    heading[0] = heading[0] if heading[0] == "source" or has_column else "vertex"
+    while heading[0] in system.vertices:
+        heading[0] += "_"
+    return heading

@@ -1,0 +1,172 @@
+"""The project's own JSON record of one system."""
+
+from collections.abc import Mapping
+from itertools import chain, pairwise
+from numbers import Number
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from incidence.errors import HyperedgeError, InputError
+from incidence.formats.jsontext import (
+    Document,
+    batches,
+    field,
+    parse_document,
+    plain_data,
+    require_keys,
+)
+from incidence.formats.reading import collector_paused, dimension
+from incidence.formats.values import (
+    Label,
+    Point,
+    PointList,
+    as_labels,
+    joined,
+    lengths,
+    packed,
+    point_lists,
+    require_one_kind,
+    writable_labels,
+)
+from incidence.model import Framework, System
+from incidence.model.points import format_number
+from incidence.model.system import require_size
+from incidence.text import counted
+from pebblegame.arrays import offsets_of
+
+VERSION = 1
+NULL = msgspec.Raw(b"null")
+KEYS = ("version", "d", "vertices", "edges", "positions", "metadata")
+
+
+class Edge(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    vertices: list[Label]
+    weight: int | float | None = None
+    pins: list[Point] | None = None
+
+
+def read(document: Document, d: int | None) -> System:
+    """The system of one decoded record, in time linear in its length."""
+    if (version := field(document, "version", int)) not in (None, VERSION):
+        raise InputError(f"$.version: this release reads version {VERSION}, not {version}")
+    require_keys(document, KEYS, "edges")
+    d = dimension(field(document, "d", int), d)
+    require_size(d)
+    metadata = plain_data(field(document, "metadata", dict[str, Any]), "$.metadata")
+    vertices = field(document, "vertices", list[Label])
+    if vertices is not None:
+        vertices = as_labels(packed(vertices))
+    positions = PointList()
+    if has_positions := document.get("positions", NULL) != NULL:
+        for _, points in batches(document, "positions", Point):
+            positions.extend(points)
+    try:
+        labels, offsets, weights, pins = _read_edges(document)
+        system = System.from_flat(
+            d,
+            labels,
+            offsets,
+            weights=weights,
+            pins=pins.rows() if len(pins.widths) else None,
+            vertices=vertices,
+            positions=positions.rows() if has_positions else None,
+            metadata=metadata,
+        )
+    except HyperedgeError as error:
+        raise InputError(f"$.edges[{error.index}]: {error.cause}") from None
+    require_one_kind(pins, positions)
+    return system
+
+
+def _read_edges(document: Document) -> tuple[Any, Any, Any, PointList]:
+    labels, sizes, weights, pins = [], [], [], PointList()
+    pinned = None
+    for first, edges in batches(document, "edges", list[Label] | Edge):
+        if pinned is None:
+            pinned = bool(edges) and type(edges[0]) is Edge and edges[0].pins is not None
+        if pinned or Edge in set(map(type, edges)):
+            edges = [edge if type(edge) is Edge else Edge(edge) for edge in edges]
+            stated = [edge.weight for edge in edges]
+            weights.append(gather_pins(stated, [edge.pins for edge in edges], pinned, pins, first))
+            edges = [edge.vertices for edge in edges]
+        else:
+            weights.append(np.ones(len(edges), np.int64))
+        sizes.append(lengths(edges))
+        labels.append(packed(list(chain.from_iterable(edges))))
+    return as_labels(joined(labels)), offsets_of(joined(sizes)), joined(weights), pins
+
+
+def gather_pins(
+    weights: list[Any], groups: list[Any], pinned: bool, pins: PointList, first: int
+) -> Any:
+    """Add some hyperedges' pins to `pins` and return their weights. None stands for not given."""
+    if groups.count(None) != (0 if pinned else len(groups)):
+        odd = next(index for index, group in enumerate(groups) if (group is None) == pinned)
+        raise HyperedgeError(first + odd, "either every hyperedge has its pins or none has")
+    if not pinned:
+        return packed([1 if weight is None else weight for weight in weights])
+    for index, (weight, group) in enumerate(zip(weights, groups, strict=True), first):
+        if not group:
+            raise HyperedgeError(index, "its list of pins is empty")
+        if weight is not None and weight != len(group):
+            cause = f"its weight is {weight}, but it has {counted(len(group), 'pin')}"
+            raise HyperedgeError(index, cause)
+    pins.extend(list(chain.from_iterable(groups)))
+    return lengths(groups)
+
+
+def pins_by_edge(system: System) -> list[list[Point]]:
+    """Each hyperedge's pins as JSON holds them; an empty list if the system has none."""
+    if system.pins is None:
+        return []
+    rows = point_lists(system.pins)
+    return [rows[start:stop] for start, stop in pairwise(system.pin_offsets.tolist())]
+
+
+def to_record(system: System | Framework) -> dict[str, Any]:
+    """A system as the dict that its JSON file holds.
+
+    >>> to_record(System(3, [("a", "b"), ("b",), ("b", "a")]))["edges"]
+    [{'vertices': ['a', 'b'], 'weight': 2}, ['b']]
+    """
+    system = system.system if isinstance(system, Framework) else system
+    vertices = writable_labels(system)
+    with collector_paused():
+        labels = list(map(vertices.__getitem__, system.hypergraph.members.tolist()))
+        bounds = pairwise(system.hypergraph.offsets.tolist())
+        edges: list[Any] = [labels[start:stop] for start, stop in bounds]
+        if pins := pins_by_edge(system):
+            edges = [{"vertices": e, "pins": own} for e, own in zip(edges, pins, strict=True)]
+        else:
+            for edge in np.flatnonzero(system.weights > 1).tolist():
+                edges[edge] = {"vertices": edges[edge], "weight": int(system.weights[edge])}
+        record = {"version": VERSION, "d": system.d, "vertices": vertices, "edges": edges}
+        if system.positions is not None:
+            record["positions"] = point_lists(system.positions)
+    if system.metadata:
+        record["metadata"] = plain_data(system.metadata, "metadata")
+    return record
+
+
+def from_record(record: Mapping[str, Any], d: int | None = None) -> System:
+    """The system of a dict such as `to_record` gives, checked exactly as a file is.
+
+    >>> from_record({"d": 3, "edges": [{"vertices": [0, 1], "pins": [[1, "2/3"]]}]}).pins.tolist()
+    [[1, Fraction(2, 3), 1]]
+    """
+    try:
+        text = msgspec.json.encode(record, enc_hook=_encodable).decode()
+    except (TypeError, RecursionError) as error:
+        raise InputError(f"the record is not JSON data: {error}") from None
+    with collector_paused():
+        return read(parse_document(text), d)
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Number):
+        return format_number(value)
+    raise TypeError(f"it holds a {type(value).__name__}")

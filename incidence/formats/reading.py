@@ -1,0 +1,112 @@
+"""What every reader shares: the input stream, its limits, and the place in an error."""
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TextIO
+
+from incidence.errors import InputError, LimitError
+
+FilePath = str | os.PathLike[str]
+
+MAX_CHARACTERS = 1_000_000_000
+PIECE = 1 << 20
+
+
+def source_name(path: FilePath) -> str:
+    """What an error calls this input."""
+    return "standard input" if path == "-" else os.fspath(path)
+
+
+def located(place: str, error: InputError) -> InputError:
+    """The same error with a place in front."""
+    kind = LimitError if isinstance(error, LimitError) else InputError
+    return kind(f"{place}: {error}")
+
+
+def excerpt(text: str, most: int = 40) -> str:
+    """A piece of the input, short and printable enough for a one-line message."""
+    return repr(text) if len(text) <= most else repr(text[:most]) + "..."
+
+
+@contextmanager
+def open_text(path: FilePath) -> Iterator[TextIO]:
+    """Open a UTF-8 file, or standard input for "-". An `InputError` inside gets the file's name."""
+    try:
+        if path == "-":
+            stream = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig")
+            try:
+                yield stream
+            finally:
+                stream.detach()
+        else:
+            with open(path, encoding="utf-8-sig") as file:
+                yield file
+    except UnicodeDecodeError:
+        raise InputError(f"{source_name(path)}: it is not UTF-8 text; save it as UTF-8") from None
+    except InputError as error:
+        raise located(source_name(path), error) from None
+
+
+def read_rest(stream: TextIO) -> str:
+    """All that is left of a stream that holds one system."""
+    if stream.seekable():
+        _require_length(os.fstat(stream.fileno()).st_size)
+    pieces: list[str] = []
+    while piece := stream.read(PIECE):
+        if "\0" in piece:
+            raise InputError("it holds zero bytes, so it is not UTF-8 text; save it as UTF-8")
+        pieces.append(piece)
+        _require_length((len(pieces) - 1) * PIECE)
+    return "".join(pieces)
+
+
+def content_lines(stream: TextIO) -> Iterator[tuple[int, str]]:
+    """Each line, stripped, with its number. Blank lines and lines that start with # are skipped."""
+    number = 0
+    while line := stream.readline(PIECE):
+        number += 1
+        if len(line) == PIECE:
+            line = _long_line(line, stream)
+        if (line := line.strip()) and line[0] != "#":
+            yield number, line
+
+
+def _long_line(start: str, stream: TextIO) -> str:
+    pieces = [start]
+    # No format allows a zero byte, so its reader will refuse the line without seeing the rest.
+    while len(pieces[-1]) == PIECE and pieces[-1][-1] != "\n" and "\0" not in pieces[-1]:
+        _require_length(len(pieces) * PIECE)
+        pieces.append(stream.readline(PIECE))
+    return "".join(pieces)
+
+
+def _require_length(length: int) -> None:
+    if length > MAX_CHARACTERS:
+        raise LimitError(f"one system's text is past the limit of {MAX_CHARACTERS:,} characters")
+
+
+def dimension(stated: int | None, given: int | None) -> int:
+    """The d of a system, from its file or from the caller. The two may not disagree."""
+    if stated is None:
+        if given is None:
+            raise InputError("the file does not give d; pass --dim (in Python, d=)")
+        return given
+    if given is not None and given != stated:
+        raise InputError(f"the file has d = {stated}, but d = {given} was asked for")
+    return stated
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Millions of small lists hold no cycle, and searching them for one triples the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,119 @@
+"""Splitting text and CSV into rows of fields, as people and spreadsheets save them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from incidence.errors import InputError
+from incidence.formats.reading import PIECE, excerpt
+
+SEPARATORS = ";\t,|"
+SAMPLED_ROWS = 200
+
+_QUOTED = r'"(?:[^"]|"")*+"'
+# networkx writes attributes as a Python dict and some labels as tuples, with no quotes around them.
+_DICT = r"""\{(?:'[^']*+'|"[^"]*+"|[^#'"])*\}"""
+_TUPLE = r"\([^()#]*+\)"
+_NOT_SEPARATING = re.compile(rf"(?<![^\s;,|])(?:{_QUOTED}|{_TUPLE}|\{{.*)|#.*")
+_BREAK = re.compile(r"\s*+([;,|])\s*+|\s++")
+
+
+def split_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    r"""Each row's line number and fields. Lines end in "\n", as `open_text` gives them.
+
+    The separator is the one that most rows use: a semicolon, tab, comma, bar or white space.
+    `#` starts a comment. Fields are stripped and unquoted. Empty fields at the end of a row are
+    dropped, others are kept, and rows with no field are skipped.
+
+    >>> list(split_rows('# note\n; a ;"b;c";\n\n1;2 # two'))
+    [(2, ['', 'a', 'b;c']), (4, ['1', '2'])]
+    """
+    separator = find_separator(text)
+    number = 0
+    for block in blocks_of(text):
+        yield from split_block(block, separator, number)
+        number += block.count("\n") + 1
+
+
+def blocks_of(text: str) -> Iterator[str]:
+    """Pieces of whole lines, without the line ends between them. The first is short."""
+    start, size = 0, 4096
+    while (stop := text.find("\n", start + size)) >= 0:
+        yield text[start:stop]
+        start, size = stop + 1, PIECE
+    yield text[start:]
+
+
+def find_separator(text: str) -> str | None:
+    """The separator that most of the first rows use; None stands for white space."""
+    if declared := re.match(r"sep=(.)\n", text):
+        return declared[1]
+    lines = chain.from_iterable(block.split("\n") for block in blocks_of(text))
+    used = filter(None, map(_separators_in, filter(_BREAK.search, lines)))
+    votes = Counter(chain.from_iterable(islice(used, SAMPLED_ROWS)))
+    best = max(SEPARATORS + " ", key=votes.__getitem__)
+    return best if votes[best] and best != " " else None
+
+
+def _separators_in(line: str) -> set[str]:
+    bare = _NOT_SEPARATING.sub(lambda match: "" if match[0][0] in "#{" else "x", line[:4096])
+    bare = bare.rstrip(SEPARATORS + " ").lstrip(" ")
+    found = {match[1] or ("\t" if "\t" in match[0] else " ") for match in _BREAK.finditer(bare)}
+    return found - {" "} or found
+
+
+def split_block(block: str, separator: str | None, before: int) -> Iterator[tuple[int, list[str]]]:
+    """The rows of some whole lines, of which the first has the number `before` + 1."""
+    lines = block.split("\n")
+    if before == 0 and lines[0] == f"sep={separator}":
+        lines[0] = ""
+    has_markup = any(mark in block for mark in '"#({')
+    field = _field_pattern(separator)
+    trailing = SEPARATORS + " "
+    for number, line in enumerate(lines, before + 1):
+        if has_markup:
+            fields = _split_marked(line, separator, field, number)
+        else:
+            fields = _split_plain(line.rstrip(trailing), separator)
+        while fields and not fields[-1]:
+            fields.pop()
+        if fields:
+            yield number, fields
+
+
+def _split_plain(line: str, separator: str | None) -> list[str]:
+    return line.split() if separator is None else [*map(str.strip, line.split(separator))]
+
+
+def _field_pattern(separator: str | None) -> re.Pattern[str]:
+    stop = r"\s" if separator is None else re.escape(separator)
+    space = r"\s*+" if separator is None else rf"[^\S{stop}]*+"
+    end = rf"(?:[;,|\s]*+(?:#.*)?$|{space}{stop})" if separator else r"(?:[;,|\s]*+(?:#.*)?$|\s)"
+    return re.compile(rf'{space}({_QUOTED}|{_DICT}|{_TUPLE}|(?!")[^{stop}#]*+){end}')
+
+
+def _split_marked(
+    line: str, separator: str | None, field: re.Pattern[str], number: int
+) -> list[str]:
+    if '"' not in line and "#" not in line and "(" not in line:
+        head, brace, tail = line.partition("{")
+        if not brace:
+            return _split_plain(line.rstrip(SEPARATORS + " "), separator)
+        if head[-1:] == (separator or " ") and tail[-1:] == "}":
+            return [*_split_plain(head[:-1], separator), brace + tail]
+    fields = []
+    start = 0
+    while start < len(line):
+        if not (match := field.match(line, start)):
+            raise InputError(
+                f"line {number}: a quoted field does not end at its closing quote, or has none: "
+                f"{excerpt(line[start:].strip())}"
+            )
+        text, start = match[1].strip(), match.end()
+        if text[:1] == '"':
+            text = text[1:-1].replace('""', '"')
+        elif start == len(line):
+            text = text.rstrip(SEPARATORS + " ")
+        fields.append(text)
+    return fields
