@@ -49,3 +49,13 @@ class Report:
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
+
+
+def titled(*parts: tuple[str, object]) -> str:
+    """Each part beside its title, in two columns. Parts that are None are left out."""
+    return "\n".join(
+        f"{title + ':' if title and not number else '':13}{line}"
+        for title, part in parts
+        if part is not None
+        for number, line in enumerate(str(part).splitlines())
+    )

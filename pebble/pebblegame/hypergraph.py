@@ -109,6 +109,10 @@ class Hypergraph:
         """The vertex numbers of one hyperedge."""
         return self.members[self.offsets[edge] : self.offsets[edge + 1]]
 
+    def places(self, edges: Ints) -> Ints:
+        """Where these hyperedges' vertices stand in `members`, one hyperedge after another."""
+        return spans(self.offsets[edges], self.sizes[edges])
+
     def edge(self, edge: int) -> Edge:
         """One hyperedge, as a tuple of labels."""
         return self.labels(self.members_of(edge))
@@ -124,6 +128,12 @@ class Hypergraph:
                 return int(candidate)
         raise HypergraphError(f"there is no hyperedge {labels!r}")
 
+    def copies(self, d: int) -> Ints:
+        """Each hyperedge's m(d − s) copies in the multi-hypergraph of Definition 11."""
+        if self.sizes.max(initial=0) >= d:
+            raise HypergraphError(f"every hyperedge must have fewer than d = {d} vertices")
+        return self.weights * (d - self.sizes)
+
     def edges_within(self, chosen: Mask) -> Mask:
         """Which hyperedges have all their vertices among the chosen."""
         within: Mask = row_sums(chosen[self.members], self.offsets) == self.sizes
@@ -134,9 +144,8 @@ class Hypergraph:
         kept = np.flatnonzero(weights)
         if len(kept) == self.n_edges:
             return self.from_arrays(self.vertices, self.offsets, self.members, weights.copy())
-        sizes = self.sizes[kept]
-        members = self.members[spans(self.offsets[kept], sizes)]
-        return self.from_arrays(self.vertices, offsets_of(sizes), members, weights[kept])
+        offsets, members = offsets_of(self.sizes[kept]), self.members[self.places(kept)]
+        return self.from_arrays(self.vertices, offsets, members, weights[kept])
 
     def induced(self, chosen: Mask) -> Self:
         """The chosen vertices with the hyperedges among them, both in their present order."""
@@ -175,7 +184,8 @@ def unpack(
         triples = list(edges.edges(data="weight", default=1))
         weights = [triple[2] for triple in triples] if weights is None else weights
         vertices = edges.nodes if vertices is None else vertices
-        edges = [triple[:2] for triple in triples]
+        # A loop is networkx's only way to write a hyperedge of one vertex.
+        edges = [(u,) if u == v else (u, v) for u, v, _ in triples]
     elif isinstance(edges, Hypergraph):
         weights = edges.weights if weights is None else weights
         vertices = edges.vertices if vertices is None else vertices

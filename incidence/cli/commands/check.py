@@ -1,0 +1,97 @@
+"""`incidence check`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from incidence.cli.options import Dimension, Format, Header, Json, Seed
+from incidence.cli.output import print_json
+from incidence.errors import InputError
+from incidence.text import titled
+
+if TYPE_CHECKING:
+    from incidence.model import System
+
+
+def command(
+    file: Annotated[
+        str | None,
+        typer.Argument(metavar="FILE", help="A file of systems, or - for standard input."),
+    ] = None,
+    dim: Dimension = None,
+    format: Format = None,
+    header: Header = None,
+    explain: Annotated[
+        bool,
+        typer.Option("--explain", help="Say what moves, what is dependent, and how to repair it."),
+    ] = False,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write the evidence, a line for each system.")
+    ] = None,
+    verify: Annotated[
+        str | None,
+        typer.Option(metavar="CERTIFICATE", help="Check evidence instead; FILE is then optional."),
+    ] = None,
+    error: Annotated[
+        float, typer.Option(help="The largest error probability to accept without a proof.")
+    ] = 1e-12,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Decide whether each system is minimally rigid, by its exact generic rank."""
+    from incidence import formats, rigidity
+    from incidence.files import atomic_write
+
+    if verify is not None and (explain or certificate):
+        raise InputError("--verify cannot be combined with --explain or --certificate")
+    systems = None if file is None else formats.load_all(file, dim, format=format, header=header)
+    if verify is not None:
+        _verify(verify, systems, json)
+        return
+    if file is None or systems is None:
+        raise InputError("give a FILE, or - for standard input")
+    if certificate and certificate.exists() and file != "-" and certificate.samefile(file):
+        raise InputError(f"the certificate would overwrite {file}")
+    with ExitStack() as stack:
+        evidence = certificate and stack.enter_context(atomic_write(certificate))
+        for index, system in enumerate(systems):
+            verdict = rigidity.check(system, seed, error=error)
+            reasons = rigidity.explain(system, seed) if explain else None
+            if json:
+                extra = {"explanation": reasons.to_json()} if reasons else {}
+                print_json({"index": index} | verdict.to_json() | extra)
+            else:
+                heading = titled(("Name", system.name))
+                print(
+                    "\n" * bool(index)
+                    + "\n".join(map(str, filter(None, [heading, verdict, reasons])))
+                )
+            if evidence:
+                evidence.write(msgspec.json.encode(rigidity.certificate(system, seed)) + b"\n")
+
+
+def _verify(path: str, systems: "Iterator[System] | None", json: bool) -> None:
+    from incidence import rigidity
+
+    text = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+    try:
+        certificates = rigidity.parse_certificates(text)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    for index, (evidence, system) in enumerate(zip_longest(certificates, systems or ())):
+        if systems is not None and (evidence is None or system is None):
+            raise InputError(f"{path}: the numbers of certificates and of systems differ")
+        result = rigidity.verify(evidence, system)
+        if json:
+            print_json({"index": index} | result.to_json())
+        if not result:
+            place = f"{path}, certificate {index + 1}" if len(certificates) > 1 else path
+            raise InputError(f"{place}: {result}")
+        if not json:
+            print("\n" * bool(index) + str(result))

@@ -1,0 +1,166 @@
+"""Whole pins that make a system rigid and add no redundancy."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain, combinations, count, islice
+from math import comb
+
+import numpy as np
+
+from incidence.errors import InputError
+from incidence.model import System
+from incidence.rigidity.choice import GAVE_UP, Choice, exhausted, no_sum, too_large
+from incidence.rigidity.generic import GenericMatrix, pebble_orientation
+from incidence.rigidity.modular.blocks import Selection, choose_blocks, sums_to
+from incidence.rigidity.modular.field import random_residues
+from incidence.rigidity.modular.matrix import Factorization
+from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, Rank, generic_rank
+from pebblegame.arrays import Ints, offsets_of
+from pebblegame.hypergraph import Hypergraph
+
+# A pin to add, as the sorted numbers of its vertices.
+Candidate = tuple[int, ...]
+
+MAX_CANDIDATES = 5000
+SAMPLING_ROUNDS = 12
+
+
+def pins_to_add(system: System, sizes: Iterable[int] | None = None, seed: int = 0) -> Choice:
+    """Pins that make the system rigid and add no redundancy.
+
+    Their hyperedges have the given sizes, by default those that the system has already.
+
+    >>> print(pins_to_add(System(4, [(0, 1), (1, 2), (2, 3), (3, 0)])))
+    {0, 2}, {1, 3}
+    """
+    allowed = sorted(set((system.edges_by_size or [1]) if sizes is None else sizes), reverse=True)
+    if not allowed or not set(allowed) <= set(range(1, system.d)):
+        raise InputError(f"the sizes of new hyperedges must be from 1 to {system.d - 1}")
+    allowed = [size for size in allowed if size <= system.n_vertices]
+    found = _search(system, allowed, generic_rank(system, seed), seed)
+    if isinstance(found, Choice):
+        return found
+    counts = sorted(Counter(found).items())
+    return Choice(True, tuple((system.hypergraph.labels(edge), n) for edge, n in counts))
+
+
+def _with_candidates(system: System, candidates: Sequence[Candidate]) -> System:
+    """The hypergraph with a hyperedge of weight 1 appended for each candidate, unmerged."""
+    graph = system.hypergraph
+    sizes = np.array([len(edge) for edge in candidates], np.int64)
+    extended = Hypergraph.from_arrays(
+        graph.vertices,
+        offsets_of(np.concatenate([graph.sizes, sizes])),
+        np.concatenate([graph.members, np.fromiter(chain.from_iterable(candidates), np.int32)]),
+        np.concatenate([graph.weights, np.ones_like(sizes)]),
+    )
+    return System.from_parts(system.d, extended)
+
+
+def _search(system: System, sizes: list[int], rank: Rank, seed: int) -> list[Candidate] | Choice:
+    dof = system.n_unknowns - rank.rank
+    if dof == 0:
+        return []
+    if not sizes:
+        return Choice(False, reason="there are too few vertices for such a hyperedge")
+    combinatorial = system.d <= LAST_COMBINATORIAL_DIMENSION and sizes[0] == system.d - 1
+    if combinatorial and (found := _by_pebbles(system)):
+        return found
+    codimensions = system.d - np.array(sizes)
+    if not sums_to(np.repeat(codimensions, dof // codimensions), dof):
+        return no_sum(codimensions, f"the {dof:,} degrees of freedom", rank.error_bound)
+    if refusal := too_large(system.n_unknowns, dof):
+        return refusal
+    if sum(size * comb(system.n_vertices, size) for size in sizes) > MAX_CANDIDATES:
+        return _by_sampling(system, sizes, np.random.default_rng(seed))
+    candidates = _all_candidates(system, sizes)
+    failure = None
+    for attempt in count():
+        selection = _choose(system, candidates, np.random.default_rng([seed, attempt]))
+        if selection.is_basis:
+            return [candidates[number] for number in np.flatnonzero(selection.chosen)]
+        largest = max([*sizes, *system.edges_by_size])
+        failure = exhausted(system.n_unknowns, largest, attempt + 1, rank.error_bound)
+        if selection.is_basis is None or failure:
+            break
+    return GAVE_UP if selection.is_basis is None or failure is None else failure
+
+
+def _by_pebbles(system: System) -> list[Candidate] | None:
+    """Give each free pebble a new hyperedge of one constraint; None if a vertex has no partner."""
+    n, free = system.n_vertices, pebble_orientation(system).free
+    owners = np.repeat(np.arange(n), free).tolist()
+    if system.d == 2:
+        return [(vertex,) for vertex in owners]
+    graph = system.hypergraph
+    pairs = graph.members[graph.places(np.flatnonzero(graph.sizes == 2))].reshape(-1, 2)
+    taken = set((np.sort(pairs, axis=1) @ np.array([n, 1])).tolist())
+    found: list[Candidate] = []
+    for vertex in owners:
+        others = chain(range(vertex + 1, n), range(vertex))
+        edges = ((min(vertex, other), max(vertex, other)) for other in others)
+        found.extend(islice((edge for edge in edges if edge[0] * n + edge[1] not in taken), 1))
+        if found:
+            taken.add(found[-1][0] * n + found[-1][1])
+    return found if len(found) == len(owners) else None
+
+
+def _all_candidates(system: System, sizes: list[int]) -> list[Candidate]:
+    """Every pin that could be independent, those that keep the weights low first."""
+    graph = system.hypergraph
+    present = {
+        tuple(sorted(graph.members_of(edge).tolist())): weight
+        for edge, weight in enumerate(graph.weights.tolist())
+    }
+    return [
+        edge
+        for weight in range(max(sizes))
+        for size in reversed(sizes)
+        for edge in combinations(range(graph.n_vertices), size)
+        if present.get(edge, 0) <= weight < size
+    ]
+
+
+def _by_sampling(
+    system: System, sizes: list[int], rng: np.random.Generator
+) -> list[Candidate] | Choice:
+    """Choose among random pins at the vertices that carry the freedom, and go on with the rest."""
+    found: list[Candidate] = []
+    for _ in range(SAMPLING_ROUNDS):
+        current = _with_candidates(system, found)
+        loose = GenericMatrix(current, rng).free_columns() // (system.d - 1)
+        candidates = [
+            _random_edge(int(rng.choice(loose)), loose, size, system.n_vertices, rng)
+            for size in reversed(sizes)
+            for _ in range(100 + 3 * len(loose) // (system.d - size))
+        ]
+        selection = _choose(current, candidates, rng, thorough=False)
+        found += [candidates[number] for number in np.flatnonzero(selection.chosen)]
+        if selection.is_basis:
+            return found
+        if not selection.chosen.any():
+            # A dead end: give back some of the last choices.
+            del found[-system.d :]
+    return GAVE_UP
+
+
+def _random_edge(
+    anchor: int, loose: Ints, size: int, n_vertices: int, rng: np.random.Generator
+) -> Candidate:
+    edge = {anchor}
+    while len(edge) < size:
+        edge.add(int(rng.choice(loose) if rng.random() < 0.5 else rng.integers(n_vertices)))
+    return tuple(sorted(edge))
+
+
+def _choose(
+    system: System, candidates: list[Candidate], rng: np.random.Generator, thorough: bool = True
+) -> Selection:
+    """The candidates' rows must be a basis for what they see of the system's flexes."""
+    draw = GenericMatrix(_with_candidates(system, candidates), rng)
+    own, new = np.split(np.arange(draw.matrix.n_rows), [draw.row_offsets[system.n_edges]])
+    factors = Factorization(draw.matrix.rows(own))
+    dof = system.n_unknowns - factors.rank
+    flexes = factors.null_vectors(random_residues(rng, draw.prime, (dof, dof)))
+    sizes = draw.system.codimensions[system.n_edges :]
+    return choose_blocks(draw.matrix.rows(new) @ flexes, sizes, draw.prime, rng, thorough)

@@ -1,0 +1,138 @@
+"""A minimal dependent set of pins: it is dependent, and without any one pin it is not."""
+
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+from flint import nmod_mat
+
+from incidence.model import System
+from incidence.rigidity.generic import GenericMatrix, pebble_orientation
+from incidence.rigidity.modular.matrix import Factorization
+from incidence.rigidity.pins import (
+    Pins,
+    bare,
+    pins_from_counts,
+    pins_text,
+    without_isolated_vertices,
+)
+from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, certainty, generic_rank
+from incidence.text import Report, counted
+from pebblegame.arrays import Ints, offsets_of, row_sums
+
+# How many of a basis's circuits are compared, to start from a small one.
+CIRCUITS_TRIED = 32
+MAX_STRESS_ENTRIES = 4_000_000
+
+
+@dataclass(frozen=True)
+class DependentSet(Report):
+    """The pins, and the system of them alone. `by_counts` says whether a count shows it."""
+
+    pins: Pins
+    system: System = field(repr=False)
+    rank: int
+    by_counts: bool
+    error_bound: float
+
+    def __str__(self) -> str:
+        system = self.system
+        return (
+            f"{counted(system.n_pins, 'pin')} on {counted(system.n_vertices, 'vertex', 'vertices')}"
+            f" give {system.n_constraints:,} constraints of rank {self.rank:,} "
+            f"({certainty(self.error_bound)}): {pins_text(self.pins)}"
+        )
+
+
+def independent_pins_by_pebbles(system: System) -> Ints:
+    """For d ≤ 3, how many pins of each hyperedge to keep so that they are a basis."""
+    graph = system.hypergraph
+    is_single = graph.sizes == 1
+    # A pin on a single vertex takes both its pebbles, whoever held them.
+    pinned = np.zeros(graph.n_vertices, np.bool_)
+    pinned[graph.members[graph.offsets[:-1][is_single]]] = True
+    loads = pebble_orientation(system).loads * ~pinned[graph.members]
+    return np.where(is_single, 1, row_sums(loads, graph.offsets))
+
+
+def dependent_pins(system: System, seed: int = 0) -> DependentSet | None:
+    """A minimal dependent set, not always a smallest one; None if the system is independent.
+
+    >>> print(dependent_pins(System(3, [(0, 1), (1, 2)], weights=[3, 1])))
+    3 pins on 2 vertices give 3 constraints of rank 2 (proved): {0, 1} ×3
+    """
+    system = bare(system)
+    for attempt in count():
+        weights = _minimal_weights(system, np.random.default_rng([seed, attempt]))
+        if weights is None:
+            return None
+        part = without_isolated_vertices(system.with_weights(weights))
+        orientation = pebble_orientation(part)
+        rank = generic_rank(part, seed, orientation=orientation)
+        # An unlucky draw can show a dependence that is not there.
+        if rank.rank < part.n_constraints:
+            break
+    pins = pins_from_counts(system, weights)
+    return DependentSet(pins, part, rank.rank, not orientation.is_sparse, rank.error_bound)
+
+
+def _minimal_weights(system: System, rng: np.random.Generator) -> Ints | None:
+    sizes = system.hypergraph.sizes
+    if (overfull := system.weights > sizes).any():
+        return np.where(np.arange(len(sizes)) == overfull.argmax(), sizes + 1, 0)
+    if system.d <= LAST_COMBINATORIAL_DIMENSION:
+        return _circuit_by_pebbles(system)
+    # More rows than unknowns are dependent already, so later hyperedges are not needed.
+    rows_before = offsets_of(system.weights * system.codimensions)[:-1]
+    weights = system.weights * (rows_before <= system.n_unknowns)
+    for step in count():
+        shrunk = _shrink(without_isolated_vertices(system.with_weights(weights)), rng, step > 0)
+        if shrunk is None:
+            return weights if step else None
+        weights[weights > 0], is_minimal = shrunk
+        if is_minimal:
+            break
+    return weights
+
+
+def _circuit_by_pebbles(system: System) -> Ints | None:
+    weights = independent_pins_by_pebbles(system)
+    if not (spare := weights < system.weights).any():
+        return None
+    weights[spare.argmax()] += 1
+    _, in_circuit = pebble_orientation(system.with_weights(weights)).overloaded()
+    weights[weights > 0] *= in_circuit
+    return weights
+
+
+def _shrink(system: System, rng: np.random.Generator, thorough: bool) -> tuple[Ints, bool] | None:
+    """Fewer pins that are still dependent, and whether they are known to be minimal."""
+    draw = GenericMatrix(system, rng)
+    factors = Factorization(draw.matrix)
+    nullity = draw.matrix.n_rows - factors.rank
+    if nullity == 0:
+        return None
+    affordable = max(system.d, MAX_STRESS_ENTRIES // max(draw.matrix.n_rows, 4000))
+    width = min(nullity, affordable if thorough else CIRCUITS_TRIED)
+    stresses = factors.null_vectors(np.eye(nullity, width), left=True)
+    pin_edges = np.repeat(np.arange(system.n_edges), system.weights)
+    pin_rows = offsets_of(system.codimensions[pin_edges])
+    if thorough and width > 1:
+        stressed = _drop_pins(stresses.astype(np.int64), pin_rows, draw.prime)
+    else:
+        smallest = stresses[:, np.count_nonzero(stresses, axis=0).argmin()]
+        stressed = row_sums(smallest != 0, pin_rows) > 0
+    is_minimal = nullity == 1 or (thorough and width == nullity)
+    return np.bincount(pin_edges[stressed], minlength=system.n_edges), is_minimal
+
+
+def _drop_pins(stresses: Ints, pin_rows: Ints, prime: int) -> list[bool]:
+    """Drop each pin on which some remaining stress vanishes. Says which pins stay."""
+    remaining = nmod_mat(np.eye(stresses.shape[1], dtype=int).tolist(), prime)
+    stays = []
+    for rows in np.split(stresses, pin_rows[1:-1]):
+        vanishing, width = (nmod_mat(rows.tolist(), prime) * remaining).nullspace()
+        stays.append(width == 0)
+        if 0 < width < remaining.ncols():
+            remaining *= nmod_mat([row[:width] for row in vanishing.tolist()], prime)
+    return stays

@@ -1,0 +1,102 @@
+"""Why a system is not minimally rigid, and what to do about it."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from incidence.model import Framework, System
+from incidence.rigidity.dependence import DependentSet, dependent_pins
+from incidence.rigidity.generic import pebble_orientation
+from incidence.rigidity.pins import pins_json
+from incidence.rigidity.rank import fixed_vertices
+from incidence.rigidity.repairs import Repair, repair
+from incidence.rigidity.theorem import count_orientation
+from incidence.rigidity.verdict import as_system
+from incidence.text import Report, counted, edge_text, listed, titled
+from pebblegame.crowding import general_position
+from pebblegame.maps import overload
+
+
+@dataclass(frozen=True)
+class Explanation(Report):
+    """The reasons behind a verdict.
+
+    `rigid_part` holds the vertices that no flex moves, and `moving` the others. `dependent` is a
+    minimal dependent set of pins, or None, and `cause` says in a sentence why it is dependent.
+    """
+
+    rigid_part: tuple[Hashable, ...]
+    moving: tuple[Hashable, ...]
+    dependent: DependentSet | None
+    cause: str | None
+    repair: Repair
+
+    def to_json(self) -> dict[str, Any]:
+        dependent = self.dependent and {
+            "pins": pins_json(self.dependent.pins),
+            "constraints": self.dependent.system.n_constraints,
+            "rank": self.dependent.rank,
+            "by_counts": self.dependent.by_counts,
+            "error_bound": self.dependent.error_bound,
+            "cause": self.cause,
+        }
+        return {
+            "rigid_part": list(self.rigid_part),
+            "moving": list(self.moving),
+            "dependent": dependent,
+            "repair": self.repair.to_json(),
+        }
+
+    def __str__(self) -> str:
+        return titled(
+            ("Rigid part", listed(self.rigid_part) if self.moving else "all vertices"),
+            ("Can move", listed(self.moving)),
+            ("Dependent", self.dependent or "none"),
+            ("Cause", self.cause),
+            ("Repair", self.repair),
+        )
+
+
+def explain(system: System | Framework, seed: int = 0) -> Explanation:
+    """Find what moves, a minimal dependent set of pins with its cause, and a repair.
+
+    >>> explanation = explain(System(3, [(0, 1), (0, 2), (0, 3)], weights=2))
+    >>> explanation.rigid_part, explanation.moving
+    ((0,), (1, 2, 3))
+    """
+    system = as_system(system)
+    fixed = fixed_vertices(system, seed)
+    dependent = dependent_pins(system, seed)
+    return Explanation(
+        rigid_part=system.hypergraph.labels(np.flatnonzero(fixed)),
+        moving=system.hypergraph.labels(np.flatnonzero(~fixed)),
+        dependent=dependent,
+        cause=dependent and _cause(dependent.system),
+        repair=repair(system, seed),
+    )
+
+
+def _cause(part: System) -> str:
+    """Why a minimal dependent system is dependent: the simplest count that shows it, if any."""
+    if crowded := general_position(part.hypergraph, part.d).crowded:
+        pins = part.subsystem(crowded).n_pins
+        return (
+            f"The span of {edge_text(crowded)} has dimension {len(crowded)} and holds {pins} pins, "
+            "so they cannot be in general position."
+        )
+    if not (plain := count_orientation(part)).is_sparse:
+        found = overload(plain)
+        return (
+            f"The hyperedges on {edge_text(found.vertices)} give {found.copies:,} constraints for "
+            f"{found.room:,} unknowns."
+        )
+    if not (capped := pebble_orientation(part)).is_sparse:
+        found = overload(capped)
+        return (
+            "One hyperedge fixes at most d − s coordinates of a vertex, so the "
+            f"{counted(len(found.edges), 'hyperedge')} at {edge_text(found.vertices)} have room "
+            f"for {found.room:,} of their {found.copies:,} constraints."
+        )
+    return "No count shows this dependence."

@@ -1,0 +1,1 @@
+"""Exact linear algebra over a large prime field, for sparse matrices."""

@@ -1,0 +1,98 @@
+"""A way from any system to a minimally rigid one on the same vertices."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from incidence.model import Framework, System
+from incidence.rigidity.addition import pins_to_add
+from incidence.rigidity.dependence import dependent_pins
+from incidence.rigidity.pins import Pins, bare, pins_from_counts, pins_json, pins_text
+from incidence.rigidity.rank import generic_rank
+from incidence.rigidity.removal import search_removal
+from incidence.rigidity.verdict import as_system
+from incidence.text import Report, counted, listed
+from pebblegame.arrays import Ints
+
+MAX_CIRCUITS_BROKEN = 100
+
+
+@dataclass(frozen=True)
+class Repair(Report):
+    """Pins to remove and to add, and the resulting hypergraph, proved minimally rigid.
+
+    `system` is None if no repair was found. `notes` say why a simpler repair did not work.
+    """
+
+    remove: Pins
+    add: Pins
+    system: System | None = field(repr=False)
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "found": self.system is not None,
+            "remove": pins_json(self.remove),
+            "add": pins_json(self.add),
+            "notes": list(self.notes),
+        }
+
+    def __str__(self) -> str:
+        steps = [
+            f"{verb} {counted(sum(n for _, n in pins), 'pin')}: {pins_text(pins)}"
+            for verb, pins in (("remove", self.remove), ("add", self.add))
+            if pins
+        ]
+        otherwise = "none was found" if self.system is None else "none is needed"
+        return "\n".join([*(steps or [otherwise]), *self.notes])
+
+
+def repair(system: System | Framework, seed: int = 0) -> Repair:
+    """Remove pins until the system is independent, then add pins until it is rigid.
+
+    It keeps the rank while removing, and adds hyperedges of the sizes that the system has, where
+    it finds a way to. The repair is not always the smallest.
+
+    >>> print(repair(System(3, [(0, 1), (1, 2), (0, 2)], weights=[3, 2, 1])))
+    remove 1 pin: {0, 1}
+    add 1 pin: {0, 2}
+    """
+    system = bare(as_system(system))
+    removal, kept = search_removal(system, seed)
+    notes = [] if removal.possible else [f"Keeping the rank with whole pins is {removal}."]
+    if kept is not None and not removal.possible:
+        kept = _break_circuits(system, kept, seed)
+    if kept is None:
+        return Repair((), (), None, tuple(notes))
+    reduced = system.with_weights(kept)
+    own = set(system.edges_by_size) or {1}
+    # A hyperedge of d − 1 vertices gives one constraint, and so fits where no other does.
+    for sizes in dict.fromkeys(map(frozenset, [own, own | {system.d - 1}, range(1, system.d)])):
+        addition = pins_to_add(reduced, sizes, seed)
+        if addition.possible:
+            break
+        notes.append(
+            f"{'Adding' if (kept == system.weights).all() else 'After the removal, adding'} "
+            f"only hyperedges of size {listed(sorted(sizes))} is {addition}."
+        )
+    result = System(
+        system.d,
+        [*reduced.edges, *(edge for edge, _ in addition.pins)],
+        weights=[*reduced.weights.tolist(), *(n for _, n in addition.pins)],
+        vertices=system.vertices,
+    )
+    if not result.n_unknowns == result.n_constraints == generic_rank(result, seed).rank:
+        return Repair((), (), None, tuple(notes))
+    return Repair(
+        pins_from_counts(system, system.weights - kept), addition.pins, result, tuple(notes)
+    )
+
+
+def _break_circuits(system: System, kept: Ints, seed: int) -> Ints | None:
+    """Take one pin from each dependent set that is left."""
+    for _ in range(MAX_CIRCUITS_BROKEN):
+        circuit = dependent_pins(system.with_weights(kept), seed)
+        if circuit is None:
+            return kept
+        lightest = max((edge for edge, _ in circuit.pins), key=len)
+        kept[system.hypergraph.find(lightest)] -= 1
+    return None

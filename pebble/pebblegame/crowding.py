@@ -1,0 +1,191 @@
+"""The rule of section 5.2.1: fewer than d vertices span no more pins than their number.
+
+Call a set that breaks it crowded. A smallest one is connected, and each of its vertices is on two
+of its pins, which is what keeps the search short.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+
+from pebblegame.arrays import Ints
+from pebblegame.hypergraph import Hypergraph
+from pebblegame.jit import kernel
+from pebblegame.orientation import orient
+
+BASE_STEPS = 20_000_000
+STEPS_PER_INCIDENCE = 100
+MAX_PROGRAMME_VERTICES = 200
+MAX_PROGRAMME_NODES = 500
+
+AVAILABLE, INSIDE, EXCLUDED = range(3)
+
+
+@dataclass(frozen=True)
+class GeneralPosition:
+    """Whether the rule holds, None if that was not decided, and a set that breaks it."""
+
+    holds: bool | None
+    crowded: tuple[Hashable, ...] = ()
+
+
+@kernel
+def _search(
+    offsets: Ints,
+    members: Ints,
+    weights: Ints,
+    star_offsets: Ints,
+    star_edges: Ints,
+    roots: Ints,
+    state: Ints,
+    missing: Ints,
+    degree: Ints,
+    listed: Ints,
+    candidates: Ints,
+    levels: Ints,
+    steps: int,
+) -> tuple[bool, int]:
+    """Grow connected sets of up to len(levels) vertices, each once, until one is crowded.
+
+    The set is then marked INSIDE in `state`. Also returns the steps left: under 0, it gave up.
+    Each level holds where its candidates start, the present one, and where they end.
+    """
+    limit = len(levels)
+    for root in range(len(roots)):
+        candidates[root] = roots[root]
+    levels[0, 0], levels[0, 1], levels[0, 2] = 0, 0, len(roots)
+    size = pins = stamp = 0
+    while steps >= 0:
+        entering = size < limit and levels[size, 1] < levels[size, 2]
+        if not entering:
+            if size == 0:
+                break
+            if size < limit:
+                for tried in range(levels[size, 0], levels[size, 2]):
+                    state[candidates[tried]] = AVAILABLE
+            size -= 1
+        vertex = candidates[levels[size, 1]]
+        change = 1 if entering else -1
+        for entry in range(star_offsets[vertex], star_offsets[vertex + 1]):
+            edge = star_edges[entry]
+            if missing[edge] == entering:
+                pins += change * weights[edge]
+                for place in range(offsets[edge], offsets[edge + 1]):
+                    degree[members[place]] += change * weights[edge]
+            missing[edge] -= change
+        steps -= 1 + star_offsets[vertex + 1] - star_offsets[vertex]
+        state[vertex] = INSIDE if entering else EXCLUDED
+        if not entering:
+            levels[size, 1] += 1
+            continue
+        size += 1
+        if pins > size:
+            return True, steps
+        if size == limit:
+            continue
+
+        # A vertex on fewer than two pins must get another; failing one, any vertex may.
+        first, last, fewest = 0, size, len(members) + 1
+        for level in range(size):
+            vertex = candidates[levels[level, 1]]
+            star = star_offsets[vertex + 1] - star_offsets[vertex]
+            if degree[vertex] < 2 and star < fewest:
+                first, last, fewest = level, level + 1, star
+        levels[size, 0] = levels[size, 1] = end = levels[size - 1, 2]
+        stamp += 1
+        for level in range(first, last):
+            vertex = candidates[levels[level, 1]]
+            steps -= star_offsets[vertex + 1] - star_offsets[vertex]
+            for entry in range(star_offsets[vertex], star_offsets[vertex + 1]):
+                edge = star_edges[entry]
+                # A hyperedge needs all its vertices, so one of them stands for it.
+                newcomer = -1
+                if 0 < missing[edge] <= limit - size:
+                    for place in range(offsets[edge], offsets[edge + 1]):
+                        if state[members[place]] == EXCLUDED:
+                            newcomer = -1
+                            break
+                        if state[members[place]] == AVAILABLE:
+                            newcomer = members[place]
+                if newcomer >= 0 and listed[newcomer] != stamp:
+                    listed[newcomer] = stamp
+                    candidates[end] = newcomer
+                    end += 1
+        levels[size, 2] = end
+    return False, steps
+
+
+def general_position(hypergraph: Hypergraph, d: int) -> GeneralPosition:
+    """Decide the rule by a search from small sets to large, within a budget of steps.
+
+    Past the budget, an integer programme takes over on hypergraphs that are small enough.
+
+    >>> general_position(Hypergraph([(0, 1), (1, 2), (0, 2)], weights=[2, 1, 1]), d=4)
+    GeneralPosition(holds=False, crowded=(0, 1, 2))
+    """
+    graph, n = hypergraph, hypergraph.n_vertices
+    limits = _sizes_with_room_for_crowding(graph, min(d - 1, n))
+    if not limits:
+        return GeneralPosition(True)
+    star_offsets, star_edges, _ = graph.stars
+    # Hubs come first, so that each is searched once and then excluded.
+    roots = np.argsort(star_offsets[:-1] - star_offsets[1:], kind="stable")
+    steps = BASE_STEPS + STEPS_PER_INCIDENCE * len(graph.members)
+    for limit in limits:
+        state, degree, listed = np.zeros((3, n), np.int64)
+        found, steps = _search(
+            graph.offsets, graph.members, graph.weights, star_offsets, star_edges, roots,
+            state, graph.sizes.copy(), degree, listed, np.empty(limit * n, np.int32),
+            np.empty((limit, 3), np.int64), steps,
+        )  # fmt: skip
+        if found:
+            return GeneralPosition(False, graph.labels(np.flatnonzero(state == INSIDE)))
+        if steps < 0:
+            return _by_programme(graph, d)
+    return GeneralPosition(True)
+
+
+def _sizes_with_room_for_crowding(graph: Hypergraph, largest: int) -> list[int]:
+    heaviest = np.zeros(graph.sizes.max(initial=0) + 1, np.int64)
+    np.maximum.at(heaviest, graph.sizes, graph.weights)
+    present = [(size, weight) for size, weight in enumerate(heaviest.tolist()) if weight]
+    return [
+        n
+        for n in range(1, largest + 1)
+        if sum(comb(n, size) * weight for size, weight in present) > n
+    ]
+
+
+def _by_programme(hypergraph: Hypergraph, d: int) -> GeneralPosition:
+    """Ask for vertices x and hyperedges y among them with Σ m·y > Σ x and Σ x < d."""
+    from scipy.optimize import LinearConstraint, milp
+    from scipy.sparse import block_array, eye_array
+
+    # A smallest crowded set is a circuit of the (1, 0) count, and these vertices hold all of them.
+    _, in_circuits = orient(hypergraph, 1).overloaded()
+    suspects = np.zeros(hypergraph.n_vertices, np.bool_)
+    suspects[hypergraph.members[in_circuits[hypergraph.owners]]] = True
+    if not suspects.any():
+        return GeneralPosition(True)
+    if suspects.sum() > MAX_PROGRAMME_VERTICES:
+        return GeneralPosition(None)
+    graph = hypergraph.induced(suspects)
+    n, ones = graph.n_vertices, np.ones((1, graph.n_vertices))
+    vertex_of = eye_array(n, format="csr")[graph.members]
+    edge_of = eye_array(graph.n_edges, format="csr")[graph.owners]
+    weights = np.minimum(graph.weights, d)[None, :]
+    matrix = block_array([[-vertex_of, edge_of], [ones, -weights], [ones, None]])
+    upper = np.concatenate([np.zeros(len(graph.members)), [-1, d - 1]])
+    result = milp(
+        np.concatenate([ones[0], -weights[0]]),
+        constraints=LinearConstraint(matrix, ub=upper),
+        integrality=np.arange(matrix.shape[1]) < n,
+        bounds=(0, 1),
+        options={"node_limit": MAX_PROGRAMME_NODES, "mip_rel_gap": 1e9},
+    )
+    if result.x is not None:
+        return GeneralPosition(False, graph.labels(np.flatnonzero(result.x[:n] > 0.5)))
+    infeasible = 2
+    return GeneralPosition(True if result.status == infeasible else None)

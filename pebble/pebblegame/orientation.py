@@ -1,0 +1,153 @@
+"""The largest (k, 0) orientation of a hypergraph, found in bulk."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pebblegame.arrays import Ints, Mask, frozen, row_sums
+from pebblegame.hypergraph import Hypergraph
+from pebblegame.push_relabel import UNREACHABLE, measure_heights, place_greedily, push
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from scipy.sparse import csr_array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Orientation:
+    """Tails for as many copies of the hyperedges as k pebbles on each vertex allow.
+
+    Hyperedge e has `demands[e]` copies, and no vertex is the tail of more than `caps[e]` of them.
+    `loads` counts the copies tailed at each entry of the hypergraph's `members`, and `free` the
+    pebbles left on each vertex.
+    """
+
+    hypergraph: Hypergraph
+    k: int
+    demands: Ints
+    caps: Ints
+    loads: Ints
+    free: Ints
+
+    @cached_property
+    def size(self) -> int:
+        """The number of copies with a tail."""
+        return self.k * self.hypergraph.n_vertices - int(self.free.sum())
+
+    @cached_property
+    def unassigned(self) -> Ints:
+        """For each hyperedge, the number of its copies without a tail."""
+        return frozen(self.demands - row_sums(self.loads, self.hypergraph.offsets))
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether every copy has a tail."""
+        return self.size == int(self.demands.sum())
+
+    @property
+    def is_tight(self) -> bool:
+        """Whether every copy has a tail and every pebble is used."""
+        return self.is_sparse and not self.free.any()
+
+    def movable(self) -> Mask:
+        """The vertices to which shifts can bring a free pebble."""
+        graph = self.hypergraph
+        heights = np.empty(graph.n_vertices, np.int32)
+        measure_heights(
+            graph.offsets, graph.members, *graph.stars, self.caps, self.loads, self.free, heights
+        )
+        return heights < UNREACHABLE
+
+    def arcs(self, *, shifts_only: bool = False) -> "csr_array":
+        """The digraph tail → hyperedge → vertex, on the vertices and then the hyperedges.
+
+        With `shifts_only`, a hyperedge does not point to a vertex that has reached its cap.
+        """
+        from scipy.sparse import csr_array
+
+        graph = self.hypergraph
+        nodes = graph.owners + np.int32(graph.n_vertices)
+        tails = self.loads > 0
+        heads = self.loads < self.caps[graph.owners] if shifts_only else slice(None)
+        sources = np.concatenate([graph.members[tails], nodes[heads]])
+        targets = np.concatenate([nodes[tails], graph.members[heads]])
+        order = graph.n_vertices + graph.n_edges
+        return csr_array((np.ones(len(sources)), (sources, targets)), shape=(order, order))
+
+    def overloaded(self, edges: ArrayLike | None = None) -> tuple[Mask, Mask]:
+        """The vertices and hyperedges in which these hyperedges' spare copies search in vain.
+
+        By default these are all hyperedges with a copy that has no tail.
+        """
+        from scipy.sparse.csgraph import dijkstra
+
+        n_vertices = self.hypergraph.n_vertices
+        starts = np.flatnonzero(self.unassigned) if edges is None else np.asarray(edges)
+        reached = np.zeros(n_vertices + self.hypergraph.n_edges, np.bool_)
+        if len(starts):
+            arcs = self.arcs(shifts_only=True)
+            reached = dijkstra(arcs, indices=starts + n_vertices, min_only=True) < np.inf
+        return reached[:n_vertices], reached[n_vertices:]
+
+    def to_networkx(self) -> "nx.MultiDiGraph":
+        """Arcs from each copy's tail to its other vertices; see `oriented_graph`."""
+        from pebblegame.graphs import oriented_graph
+
+        graph = self.hypergraph
+        places = np.repeat(np.arange(len(self.loads)), self.loads)
+        edges = map(graph.edges.__getitem__, graph.owners[places].tolist())
+        return oriented_graph(graph.vertices, edges, graph.labels(graph.members[places]))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Orientation: {self.size} of {self.demands.sum()} copies have a tail, "
+            f"{self.free.sum()} free pebbles>"
+        )
+
+
+def orient(
+    hypergraph: Hypergraph, k: int, demands: ArrayLike | None = None, caps: ArrayLike | None = None
+) -> Orientation:
+    """Give tails to as many copies as possible, at most k to a vertex.
+
+    `demands` are the numbers of copies, by default the weights. `caps` limit how many copies of
+    one hyperedge a vertex takes. Near-linear time in practice, by push–relabel.
+
+    >>> triangle = Hypergraph([(0, 1), (1, 2), (0, 2)], weights=2)
+    >>> orient(triangle, 2).is_tight, orient(triangle, 1).size
+    (True, 3)
+    """
+    graph, k = hypergraph, int(k)
+    if not 1 <= k * max(graph.n_vertices, 1) < UNREACHABLE:
+        raise ValueError(f"k must be positive, with fewer than {UNREACHABLE:,} pebbles in all")
+    copies = graph.weights if demands is None else _per_edge("demands", demands, graph)
+    limits = np.minimum(_per_edge("caps", k if caps is None else caps, graph), k).astype(np.int32)
+    unassigned = np.minimum(copies, limits * graph.sizes).astype(np.int32)
+    loads = np.zeros(len(graph.members), np.int32)
+    free = np.full(graph.n_vertices, k, np.int32)
+    held = np.empty(graph.n_vertices * k, np.int32)
+    heights = np.empty(graph.n_vertices, np.int32)
+    shape = graph.offsets, graph.members
+    place_greedily(*shape, graph.owners, *graph.stars, limits, k, unassigned, loads, free, held)
+    waiting = np.repeat(np.arange(graph.n_edges, dtype=np.int32), unassigned)
+    n_waiting = len(waiting) if free.any() else 0
+    budget = len(graph.members) + 100
+    while n_waiting:
+        measure_heights(*shape, *graph.stars, limits, loads, free, heights)
+        n_waiting = push(
+            *shape, graph.owners, limits, k, unassigned, loads, free, held, heights,
+            waiting, n_waiting, budget,
+        )  # fmt: skip
+    return Orientation(graph, k, copies, limits, loads, free)
+
+
+def _per_edge(name: str, values: ArrayLike, graph: Hypergraph) -> Ints:
+    array = np.asarray(values)
+    if array.shape not in ((), (graph.n_edges,)) or (
+        array.size and (array.dtype.kind not in "iu" or array.min() < 0)
+    ):
+        raise ValueError(f"{name} must give each hyperedge a whole number of at least 0")
+    return np.broadcast_to(array.astype(np.int64), graph.n_edges)
