@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-slow lint bench notebooks
+
+demo: .venv/.core
+	$(BIN)/incidence check examples/example3.json
+	@echo
+	$(BIN)/incidence check examples/counterexample.json
+
+test: .venv/.dev
+	$(BIN)/pytest -n auto --dist loadfile
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -m slow
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks --record
+
+notebooks: .venv/.notebooks
+	$(BIN)/jupyter lab notebooks
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/.dev .venv/.bench .venv/.notebooks: .venv/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,34 @@
+import networkx as nx
+import pytest
+
+from pebblegame import Hypergraph, crowding, general_position
+from pebblegame.checkers import crowding_fault
+from tests.oracles import in_general_position, random_system
+
+
+@pytest.mark.parametrize(("steps", "trials"), [(crowding.BASE_STEPS, 500), (-(10**9), 60)])
+def test_search_and_programme_agree_with_enumeration(monkeypatch, steps, trials):
+    monkeypatch.setattr(crowding, "BASE_STEPS", steps)
+    answers = set()
+    for seed in range(trials):
+        system = random_system(seed, (3, 4, 5, 6, 7, 8), 9, fill=0.4 + seed % 4 / 5)
+        found = general_position(system.hypergraph, system.d)
+        assert found.holds is in_general_position(system)
+        assert found.holds or crowding_fault(system.hypergraph, system.d, found.crowded) is None
+        answers.add(found.holds)
+    assert answers == {True, False}
+
+
+def test_a_crowded_set_need_not_be_dense_at_any_vertex():
+    dumbbell = Hypergraph(nx.barbell_graph(3, 2))
+    assert general_position(dumbbell, 8).holds
+    assert len(general_position(dumbbell, 9).crowded) == 8
+
+
+def test_a_hub_is_searched_once():
+    assert general_position(Hypergraph(nx.star_graph(50_000)), 7).holds
+
+
+def test_past_both_limits_nothing_is_claimed(monkeypatch):
+    monkeypatch.setattr(crowding, "BASE_STEPS", -(10**9))
+    assert general_position(Hypergraph(nx.circular_ladder_graph(150)), 5).holds is None

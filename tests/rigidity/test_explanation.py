@@ -1,0 +1,151 @@
+from itertools import combinations, combinations_with_replacement, product
+
+import networkx as nx
+import pytest
+
+from incidence import System, explain, repair
+from incidence.rigidity import choice, dependent_pins, pins_to_add, pins_to_remove
+from tests.oracles import random_system, slow_rank
+
+
+def graph(d, graph6):
+    return System(d, nx.from_graph6_bytes(graph6.encode()))
+
+
+def edited(system, remove=(), add=()):
+    for edge, count in remove:
+        for _ in range(count):
+            system = system.remove_pin(edge)
+    for edge, count in add:
+        system = system.add_edge(edge, count)
+    return system
+
+
+def is_independent(system):
+    return slow_rank(system) == system.n_constraints
+
+
+def is_minimally_rigid(system):
+    return system.n_constraints == system.n_unknowns and is_independent(system)
+
+
+def test_dependent_sets_are_dependent_and_minimal():
+    kinds = set()
+    for seed in range(250):
+        system = random_system(seed, most_vertices=8)
+        if seed % 2:
+            system = System(system.d, system.edges)
+        found = dependent_pins(system, seed)
+        assert (found is None) == is_independent(system)
+        if found:
+            part = System(system.d, [edge for edge, count in found.pins for _ in range(count)])
+            assert all(system.weights[system.hypergraph.find(e)] >= n for e, n in found.pins)
+            assert slow_rank(part) == found.rank < part.n_constraints
+            assert all(is_independent(part.remove_pin(edge)) for edge in part.edges)
+            kinds.add(found.by_counts)
+    assert kinds == {True, False}
+
+
+def test_a_dependence_that_no_count_shows_is_found_inside_a_large_system():
+    both = nx.disjoint_union(
+        nx.random_regular_graph(3, 200, seed=1), nx.complete_bipartite_graph(2, 5)
+    )
+    explanation = explain(System(4, both))
+    assert explanation.dependent.system.vertices == tuple(range(200, 207))
+    assert not explanation.dependent.by_counts
+    assert explanation.rigid_part[:200] == tuple(range(200))
+    assert explanation.moving
+
+
+def test_removal_is_possible_exactly_when_enumeration_finds_one():
+    answers = set()
+    for seed in range(120):
+        system = random_system(seed, (3, 4, 5), most_vertices=5, fill=1.1)
+        rank = slow_rank(system)
+        if system.n_pins > 11:
+            continue
+        choices = map(system.with_weights, product(*(range(m + 1) for m in system.weights)))
+        expected = any(part.n_constraints == rank and is_independent(part) for part in choices)
+        found = pins_to_remove(system, seed)
+        assert found.possible is expected
+        if expected:
+            rest = edited(system, remove=found.pins)
+            assert slow_rank(rest) == rest.n_constraints == rank
+        answers.add(expected)
+    assert answers == {True, False}
+
+
+def test_addition_is_possible_exactly_when_enumeration_finds_one():
+    answers = set()
+    for seed in range(80):
+        system = random_system(seed, (3, 4, 5), most_vertices=4, fill=0.55)
+        size, dof = len(system.edges[0]), system.n_unknowns - slow_rank(system)
+        n_pins, left_over = divmod(dof, system.d - size)
+        choices = combinations_with_replacement(combinations(system.vertices, size), n_pins)
+        expected = not left_over and any(
+            slow_rank(edited(system, add=[(edge, 1) for edge in edges])) == system.n_unknowns
+            for edges in choices
+        )
+        found = pins_to_add(system, [size], seed)
+        assert found.possible is expected
+        if expected:
+            whole = edited(system, add=found.pins)
+            assert slow_rank(whole) == system.n_unknowns
+            assert whole.n_constraints == system.n_constraints + dof
+        answers.add(expected)
+    assert answers == {True, False}
+
+
+def test_removal_finds_the_subsystem_that_a_greedy_choice_misses():
+    system = graph(4, "ETzg")
+    stuck = [e for e in system.edges if not is_independent(system.remove_pin(e))]
+    assert stuck
+    assert is_minimally_rigid(edited(system, remove=pins_to_remove(system).pins))
+
+
+def test_the_wheel_has_no_minimally_rigid_subsystem_but_has_a_repair():
+    wheel = System(4, nx.wheel_graph(5))
+    found = repair(wheel)
+    assert "impossible" in found.notes[0]
+    assert is_minimally_rigid(edited(wheel, found.remove, found.add))
+
+
+def test_repairs_give_minimally_rigid_systems():
+    for seed in range(120):
+        system = random_system(seed)
+        found = repair(system, seed)
+        if found.system is None:
+            assert found.notes
+            assert system.n_vertices < system.d
+        else:
+            assert is_minimally_rigid(found.system)
+            assert is_minimally_rigid(edited(system, found.remove, found.add))
+
+
+@pytest.mark.parametrize(
+    ("d", "degree", "n"), [(3, 3, 5000), (3, 5, 5000), (4, 2, 150), (4, 4, 150)]
+)
+def test_larger_graphs_are_repaired_with_edges_alone(d, degree, n):
+    found = repair(System(d, nx.random_regular_graph(degree, n, seed=0)))
+    assert found.system.edges_by_size.keys() == {2}
+    assert not (found.remove and found.add)
+
+
+def test_past_the_limit_nothing_is_claimed(monkeypatch):
+    monkeypatch.setattr(choice, "MAX_DIMENSION", 1)
+    found = pins_to_add(System(4, nx.cycle_graph(6)))
+    assert found.possible is None
+    assert "past the limit" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("system", "cause"),
+    [
+        (System(3, [(0, 1)], weights=3), "general position"),
+        (System(3, nx.complete_graph(6)), "constraints for"),
+        (System(3, nx.star_graph(3), weights=2), "room for 5 of their 6"),
+        (graph(4, "EEzg"), "No count"),
+    ],
+)
+def test_the_cause_names_the_count_that_fails(system, cause):
+    assert cause in explain(system).cause

@@ -1,0 +1,112 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+import incidence
+from incidence import System, check
+from incidence.rigidity import fixed_vertices, generic_rank, independent_rows
+from incidence.rigidity.generic import GenericMatrix
+from incidence.rigidity.modular import matrix
+from tests.oracles import (
+    all_graphs,
+    in_general_position,
+    is_sparse_by_subsets,
+    random_system,
+    slow_rank,
+    weighted_edges,
+)
+
+COUNTEREXAMPLES = ["E?~w", "ECzw", "EEjw", "EEzg", "EQjw"]
+
+
+def test_every_known_verdict(cases):
+    systems = list(incidence.load_all(cases / "verdicts.jsonl"))
+    assert len(systems) == 107
+    for system in systems:
+        expected, found = system.metadata["expected"], check(system).to_json()
+        assert {key: found[key] for key in expected} == expected
+        assert found["error_bound"] < 1e-12
+
+
+@pytest.mark.parametrize(
+    ("d", "n", "expected"),
+    [
+        (3, 5, (1, 1, 1)),
+        (3, 6, (5, 5, 5)),
+        (3, 7, (59, 59, 59)),
+        (3, 8, (1106, 1106, 1106)),
+        (4, 4, (1, 1, 1)),
+        (4, 6, (15, 15, 10)),
+        (4, 8, (496, 496, 366)),
+        (5, 6, (11, 6, 3)),
+        (6, 8, (72, 36, 16)),
+    ],
+)
+def test_simple_graphs_that_pass_the_counts_the_theorem_and_the_rank(d, n, expected):
+    graphs = all_graphs(n, (d - 1) * n // (d - 2))
+    verdicts = [check(System(d, edges, vertices=range(n))) for edges in graphs]
+    answers = [(v.theorem12.counts, v.theorem12.holds, v.minimally_rigid) for v in verdicts]
+    assert tuple(map(sum, zip(*answers, strict=True))) == expected
+
+
+@pytest.mark.parametrize("graph6", COUNTEREXAMPLES)
+def test_the_output_says_where_the_theorem_is_wrong(graph6):
+    verdict = check(System(4, nx.from_graph6_bytes(graph6.encode())))
+    assert (verdict.theorem12.holds, verdict.rigid) == (True, False)
+    assert 0 < verdict.error_bound < 1e-12
+    assert "Theorem 12 is wrong here" in str(verdict)
+
+
+def test_random_systems_against_a_slow_rank_and_enumeration():
+    for seed in range(400):
+        system = random_system(seed)
+        d, verdict = system.d, check(system, seed)
+        assert verdict.rank == slow_rank(system) == independent_rows(system).sum()
+        copies = [(edge, m * (d - len(edge))) for edge, m in weighted_edges(system)]
+        tight = system.n_constraints == system.n_unknowns
+        counts = tight and is_sparse_by_subsets(system.vertices, copies, d - 1)
+        assert verdict.theorem12.counts == counts
+        assert verdict.theorem12.general_position == in_general_position(system)
+        assert verdict.theorem12.holds or not verdict.minimally_rigid
+        if d <= 3 or verdict.rigid or verdict.independent:
+            assert verdict.error_bound == 0
+
+
+def test_elimination_agrees_with_the_pebble_game_in_the_plane():
+    for seed in range(30):
+        system = random_system(seed, (3,), most_vertices=300)
+        assert GenericMatrix(system, np.random.default_rng(seed)).rank() == check(system).rank
+
+
+def test_middling_systems_against_the_slow_rank():
+    for seed in range(12):
+        system = random_system(seed, (4, 5), most_vertices=50)
+        assert generic_rank(system).rank == slow_rank(system)
+
+
+def test_a_vertex_is_fixed_when_pinning_it_adds_no_rank():
+    for seed in range(80):
+        system = random_system(seed, fill=0.8)
+        rank = slow_rank(system)
+        expected = [slow_rank(system.add_edge([v])) == rank for v in system.vertices]
+        assert fixed_vertices(system).tolist() == expected
+
+
+def test_hidden_deficiencies_add_up_in_a_large_system():
+    rigid = nx.random_regular_graph(3, 400, seed=1)
+    parts = [rigid, *[nx.from_graph6_bytes(b"EEzg")] * 200]
+    verdict = check(System(4, nx.disjoint_union_all(parts)), error=1e-30)
+    assert (verdict.dof, verdict.redundancy) == (200, 200)
+    assert 0 < verdict.error_bound < 1e-30
+
+
+def test_the_smallest_systems():
+    assert check(System(4, [])).minimally_rigid
+    assert check(System(4, [], vertices="ab")).dof == 6
+    assert check(System(4, [(0, 1)], weights=10**9)).redundancy == 2 * 10**9 - 4
+
+
+def test_a_dense_core_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(matrix, "MAX_ENTRIES", 1000)
+    with pytest.raises(incidence.LimitError, match="past the limit"):
+        check(System(4, nx.random_regular_graph(3, 100, seed=0)))
