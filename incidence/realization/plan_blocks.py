@@ -13,7 +13,6 @@ from incidence.rigidity.rank import (
     LAST_COMBINATORIAL_DIMENSION,
     fixed_vertices,
     generic_rank,
-    independent_rows,
 )
 from pebblegame.arrays import Ints, Mask
 from pebblegame.orientation import Orientation, orient
@@ -83,4 +82,6 @@ def blocks(system: System, seed: int = 0) -> Blocks:
     part = RigidPart.of(system, seed)
     if part.orientation.is_sparse:
         return part.blocks()
-    return part.blocks(independent_rows(part.subsystem, seed))
+    from incidence.realization.plan_selection import small_block_basis
+
+    return part.blocks(small_block_basis(part.subsystem, seed))

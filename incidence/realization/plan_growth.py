@@ -1,0 +1,210 @@
+"""Grow the solved part of an overconstrained system by the smallest rigid pieces in reach.
+
+From a seed, the best-attached vertices are opened one by one until their rows, with the solved
+vertices' columns struck out, have full rank. All seeds are tried for a piece of 1 vertex before any
+is tried for 2, then 4, and so on. Each size has an allowance of work that is linear in the input.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from incidence.rigidity.generic import GenericMatrix
+from incidence.rigidity.modular.field import Residues, add_multiple, add_product, inverse
+from pebblegame.arrays import Ints, Mask, row_sums
+from pebblegame.jit import kernel
+
+PIECE_SIZES = (1, 2, 4, 8, 16, 32)
+MAX_COLUMNS = 512
+# A size's allowance: steps to begin with, for each incidence, and for each incidence solved.
+FIRST_STEPS, STEPS_PER_INCIDENCE, STEPS_PER_SOLVED = 2_000_000, 8, 64
+STEPS_BETWEEN_PAUSES = 20_000_000
+
+
+class _Input(NamedTuple):
+    offsets: Ints
+    members: Ints
+    star_offsets: Ints
+    star_edges: Ints
+    edge_rows: Ints  # where each hyperedge's rows start
+    units: Ints  # how many of a hyperedge's rows are taken together
+    row_offsets: Ints
+    indices: Ints
+    values: Residues
+    prime: float
+    k: int
+
+
+class _State(NamedTuple):
+    solved: Mask
+    rows: Ints
+    missing: Ints  # for each hyperedge, its vertices that are neither solved nor open
+    supply: Ints  # for each vertex, the rows in which all others are solved
+    slot: Ints  # an open vertex's place in `opened`, else −1
+    pull: Residues  # how strongly a vertex is attached to the open ones
+    opened: Ints
+    frontier: Ints
+    inside: Ints  # the hyperedges that the open vertices complete
+    taken: Ints  # their rows in the echelon form
+    echelon: Residues
+    pivots: Ints
+
+
+def grow(draw: GenericMatrix, units: Ints, solved: Mask, rows: Ints) -> None:
+    """Mark more vertices as `solved`, and write the independent `rows` that solve them."""
+    graph, k, matrix = draw.system.hypergraph, draw.system.d - 1, draw.matrix
+    sizes = np.array([size for size in PIECE_SIZES if size * k <= MAX_COLUMNS], np.int64)
+    if len(sizes) == 0:
+        return
+    n, m, width = graph.n_vertices, graph.n_edges, sizes[-1] * k
+    missing = row_sums(~solved[graph.members], graph.offsets)
+    ready = np.diff(draw.row_offsets) * (missing == 1)
+    supply = np.bincount(graph.members, ready[graph.owners], n).astype(np.int64)
+    given = _Input(
+        graph.offsets, graph.members, *graph.stars[:2], draw.row_offsets, np.array(units),
+        matrix.offsets, matrix.indices, matrix.values, float(draw.prime), k,
+    )  # fmt: skip
+    state = _State(
+        solved, rows, missing, supply, np.full(n, -1), np.zeros(n), np.empty(width, np.int64),
+        np.empty(n, np.int64), np.empty(m, np.int64), np.empty(m, np.int64),
+        np.empty((width + k, width)), np.empty(width + k, np.int64),
+    )  # fmt: skip
+    queues, queued = np.empty((len(sizes), n), np.int32), np.ones((len(sizes), n), np.bool_)
+    ends = np.zeros((len(sizes), 2), np.int64)
+    queues[:], ends[:, 1] = np.arange(n), n
+    allowance = np.full(len(sizes), FIRST_STEPS + STEPS_PER_INCIDENCE * len(graph.members))
+    while _grow(given, state, sizes, queues, queued, ends, allowance):
+        pass
+
+
+@kernel
+def _grow(
+    given: _Input,
+    state: _State,
+    sizes: Ints,
+    queues: Ints,
+    queued: Mask,
+    ends: Ints,
+    allowance: Ints,
+) -> bool:
+    """Try seeds from the queues, which are rings between `ends`. True if it only paused."""
+    solved, missing, supply = state.solved, state.missing, state.supply
+    offsets, members, star_offsets = given.offsets, given.members, given.star_offsets
+    steps = 0
+    while steps < STEPS_BETWEEN_PAUSES:
+        level = 0
+        while ends[level, 0] == ends[level, 1] or allowance[level] < 0:
+            level += 1
+            if level == len(sizes):
+                return False
+        seed = queues[level, ends[level, 0] % len(solved)]
+        ends[level, 0] += 1
+        queued[level, seed] = False
+        if solved[seed]:
+            continue
+        n_solved, work = 0, 0
+        if level or supply[seed] >= given.k:
+            n_solved, work = _attempt(given, state, seed, sizes[level])
+        steps += work + 1
+        if n_solved == 0:
+            allowance[level] -= work
+        for vertex in state.opened[:n_solved]:
+            for level in range(len(sizes)):
+                degree = star_offsets[vertex + 1] - star_offsets[vertex]
+                allowance[level] += STEPS_PER_SOLVED * degree
+            solved[vertex] = True
+            for edge in given.star_edges[star_offsets[vertex] : star_offsets[vertex + 1]]:
+                missing[edge] -= 1
+                for other in members[offsets[edge] : offsets[edge + 1]]:
+                    if not solved[other]:
+                        if missing[edge] == 1:
+                            supply[other] += given.edge_rows[edge + 1] - given.edge_rows[edge]
+                        for level in range(len(sizes)):
+                            if not queued[level, other]:
+                                queued[level, other] = True
+                                queues[level, ends[level, 1] % len(solved)] = other
+                                ends[level, 1] += 1
+    return True
+
+
+@kernel
+def _attempt(given: _Input, state: _State, seed: int, most: int) -> tuple[int, int]:
+    """Open at most `most` vertices. Returns how many make a rigid piece, or 0, and the work."""
+    missing, pull, slot, frontier = state.missing, state.pull, state.slot, state.frontier
+    offsets, members, star_offsets = given.offsets, given.members, given.star_offsets
+    n_open = n_frontier = n_inside = n_tried = n_rows = rank = work = 0
+    vertex = seed
+    while vertex >= 0:
+        slot[vertex], state.opened[n_open] = n_open, vertex
+        n_open += 1
+        for edge in given.star_edges[star_offsets[vertex] : star_offsets[vertex + 1]]:
+            missing[edge] -= 1
+            work += offsets[edge + 1] - offsets[edge]
+            edge_rows = given.edge_rows[edge + 1] - given.edge_rows[edge]
+            if missing[edge] == 0:
+                state.inside[n_inside] = edge
+                n_inside += 1
+                n_rows += edge_rows
+            elif n_open < most:
+                for other in members[offsets[edge] : offsets[edge + 1]]:
+                    if slot[other] < 0 and not state.solved[other]:
+                        if pull[other] == 0:
+                            frontier[n_frontier] = other
+                            n_frontier += 1
+                        pull[other] += edge_rows / missing[edge]
+        while n_rows >= n_open * given.k > rank and n_tried < n_inside:
+            before = rank
+            rank = _add_rows(given, state, state.inside[n_tried], rank, n_open, most)
+            state.taken[n_tried] = rank - before
+            n_tried += 1
+            work += rank * n_open
+        vertex, best = -1, 0.0
+        if rank < n_open * given.k and n_open < most:
+            work += n_frontier
+            for other in frontier[:n_frontier]:
+                score = pull[other] + min(state.supply[other], given.k)
+                if slot[other] < 0 and score > best:
+                    vertex, best = other, score
+    for other in frontier[:n_frontier]:
+        pull[other] = 0.0
+    for vertex in state.opened[:n_open]:
+        slot[vertex] = -1
+        for edge in given.star_edges[star_offsets[vertex] : star_offsets[vertex + 1]]:
+            missing[edge] += 1
+    if rank < n_open * given.k:
+        return 0, work
+    for index in range(n_tried):
+        state.rows[state.inside[index]] = state.taken[index]
+    return n_open, work
+
+
+@kernel
+def _add_rows(given: _Input, state: _State, edge: int, rank: int, n_open: int, most: int) -> int:
+    """Add to the echelon form each unit of the hyperedge's rows that is independent of it."""
+    k, prime, unit, width = given.k, given.prime, given.units[edge], n_open * given.k
+    for first in range(given.edge_rows[edge], given.edge_rows[edge + 1], unit):
+        for added in range(unit):
+            row = state.echelon[rank + added]
+            for column in range(most * k):
+                row[column] = 0.0
+            for entry in range(
+                given.row_offsets[first + added], given.row_offsets[first + added + 1]
+            ):
+                slot = state.slot[given.indices[entry] // k]
+                if slot >= 0:
+                    row[slot * k + given.indices[entry] % k] = given.values[entry]
+            for earlier in range(rank + added):
+                if factor := row[state.pivots[earlier]]:
+                    add_multiple(row[:width], factor, state.echelon[earlier, :width], prime)
+            pivot = 0
+            while pivot < width and row[pivot] == 0:
+                pivot += 1
+            if pivot == width:
+                break
+            scale = -inverse(row[pivot], prime)
+            for column in range(width):
+                row[column] = add_product(0.0, scale, row[column], prime)
+            state.pivots[rank + added] = pivot
+        else:
+            rank += unit
+    return rank
