@@ -5,6 +5,9 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast, overload
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,3 +27,22 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
         return cast(Function, compiled)
 
     return decorate if function is None else decorate(function)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, array: Any, row: Any) -> Any:
+    """In a kernel, start to load `array[row]` into the cache. Any row is safe to ask for."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        index = context.cast(builder, arguments[1], row, numba.intp)
+        offset = builder.mul(builder.extract_value(view.strides, 0), index)
+        address = cgutils.pointer_add(builder, view.data, offset, cgutils.voidptr_t)
+        word = cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        for_reading, into_all_levels, as_data = word(0), word(3), word(1)
+        builder.call(function, [address, for_reading, into_all_levels, as_data])
+        return context.get_dummy_value()
+
+    return numba.void(array, row), emit

@@ -101,18 +101,20 @@ def _find_rows(graph: Hypergraph, n_rows: Ints, places: Ints, maps: Ints) -> tup
     allowed[cells[fixed_places] + fixed_rows] = False
     choices = spans(first_node[graph.owners], widths)[allowed]
     n_choices = widths - np.bincount(fixed_places, minlength=len(widths))
-    n_open = np.bincount(places[is_open], minlength=len(widths))
+    n_open = np.bincount(places[is_open], minlength=len(widths))[n_choices > 0]
 
     # Every node gets the same pebbles; a hyperedge of its own uses up those that it must not have.
     nodes, most = np.arange(first_node[-1]), int(graph.weights.max(initial=1))
     used = np.bincount(first_node[edge[~is_open]] + fixed_rows, minlength=len(nodes))
     demands = np.concatenate([n_open, most - np.repeat(graph.weights, n_rows) + used])
-    offsets = offsets_of(np.concatenate([n_choices, np.ones_like(nodes)]))
+    offsets = offsets_of(np.concatenate([n_choices[n_choices > 0], np.ones_like(nodes)]))
     network = Hypergraph.from_arrays(
         range(len(nodes)), offsets, np.concatenate([choices, nodes]), demands
     )
-    flow = orient(network, most, caps=np.repeat([1, most], [len(widths), len(nodes)]))
-    owners = np.concatenate([graph.owners, np.repeat(np.arange(graph.n_edges), n_rows)])
+    flow = orient(network, most, caps=np.repeat([1, most], [len(n_open), len(nodes)]))
+    owners = np.concatenate(
+        [graph.owners[n_choices > 0], np.repeat(np.arange(graph.n_edges), n_rows)]
+    )
     failed = np.unique(owners[flow.unassigned > 0])
     if len(failed) == 0:
         rows[is_open] = choices[flow.loads[: len(choices)] > 0] - first_node[edge[is_open]]

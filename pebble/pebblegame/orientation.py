@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pebblegame.arrays import Ints, Mask, frozen, row_sums
 from pebblegame.hypergraph import Hypergraph
-from pebblegame.push_relabel import UNREACHABLE, measure_heights, place_greedily, push
+from pebblegame.push_relabel import LOAD, UNREACHABLE, measure_heights, place_greedily, push
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -29,8 +29,12 @@ class Orientation:
     k: int
     demands: Ints
     caps: Ints
-    loads: Ints
     free: Ints
+    _table: Ints
+
+    @cached_property
+    def loads(self) -> Ints:
+        return self._table[:, LOAD].copy()
 
     @cached_property
     def size(self) -> int:
@@ -54,11 +58,9 @@ class Orientation:
 
     def movable(self) -> Mask:
         """The vertices to which shifts can bring a free pebble."""
-        graph = self.hypergraph
-        heights = np.empty(graph.n_vertices, np.int32)
-        measure_heights(
-            graph.offsets, graph.members, *graph.stars, self.caps, self.loads, self.free, heights
-        )
+        star_offsets, _, star_places = self.hypergraph.stars
+        heights = np.empty(len(self.free), np.int32)
+        measure_heights(star_offsets, star_places, self._table, self.free, heights)
         return heights < UNREACHABLE
 
     def arcs(self, *, shifts_only: bool = False) -> "csr_array":
@@ -125,23 +127,25 @@ def orient(
         raise ValueError(f"k must be positive, with fewer than {UNREACHABLE:,} pebbles in all")
     copies = graph.weights if demands is None else _per_edge("demands", demands, graph)
     limits = np.minimum(_per_edge("caps", k if caps is None else caps, graph), k).astype(np.int32)
-    unassigned = np.minimum(copies, limits * graph.sizes).astype(np.int32)
-    loads = np.zeros(len(graph.members), np.int32)
+    # No hyperedge can place more copies than its vertices may take.
+    wanted = np.minimum(copies, limits * graph.sizes).astype(np.int32)
+    table = np.empty((len(graph.members), 4), np.int32)
     free = np.full(graph.n_vertices, k, np.int32)
     held = np.empty(graph.n_vertices * k, np.int32)
-    heights = np.empty(graph.n_vertices, np.int32)
-    shape = graph.offsets, graph.members
-    place_greedily(*shape, graph.owners, *graph.stars, limits, k, unassigned, loads, free, held)
-    waiting = np.repeat(np.arange(graph.n_edges, dtype=np.int32), unassigned)
-    n_waiting = len(waiting) if free.any() else 0
-    budget = len(graph.members) + 100
-    while n_waiting:
-        measure_heights(*shape, *graph.stars, limits, loads, free, heights)
-        n_waiting = push(
-            *shape, graph.owners, limits, k, unassigned, loads, free, held, heights,
-            waiting, n_waiting, budget,
-        )  # fmt: skip
-    return Orientation(graph, k, copies, limits, loads, free)
+    waiting = np.empty(wanted.sum(), np.int32)
+    n_waiting = place_greedily(
+        graph.offsets, graph.members, wanted, limits, k, table, free, held, waiting
+    )
+    heights = (free == 0).astype(np.int32)
+    # Measuring the heights costs about as much as this many steps.
+    budget = len(table) // 2 + 100
+    patience = budget // 8
+    while n_waiting and free.any():
+        n_waiting = push(table, k, free, held, heights, waiting, n_waiting, budget, patience)
+        if n_waiting:
+            star_offsets, _, star_places = graph.stars
+            measure_heights(star_offsets, star_places, table, free, heights)
+    return Orientation(graph, k, copies, limits, free, table)
 
 
 def _per_edge(name: str, values: ArrayLike, graph: Hypergraph) -> Ints:
