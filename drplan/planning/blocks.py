@@ -85,8 +85,7 @@ def decompose(orientation: Orientation, demands: Ints | None = None) -> Blocks:
     """
     graph = orientation.hypergraph
     shape, loads = (graph.offsets, graph.members), orientation.loads
-    held = _held_edges(*shape, loads, graph.n_vertices)
-    block_of, n_blocks = _components(*shape, *held, orientation.free)
+    block_of, n_blocks = _components(*_arcs(*shape, loads, graph.n_vertices), orientation.free)
     arrays = _gather(*shape, loads, block_of, n_blocks)
     demands = orientation.demands if demands is None else demands
     return Blocks(graph, demands, frozen(arrays[0]), frozen(block_of), *map(frozen, arrays[1:]))
@@ -119,32 +118,37 @@ def grouped(keys: Ints, n_keys: int) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _held_edges(offsets: Ints, members: Ints, loads: Ints, n_vertices: int) -> tuple[Ints, Ints]:
-    """For each vertex, the hyperedges of which it is a tail."""
-    tails = np.empty(len(members), np.int32)
-    owners = np.empty(len(members), np.int32)
+def _arcs(offsets: Ints, members: Ints, loads: Ints, n_vertices: int) -> tuple[Ints, Ints]:
+    """For each vertex, the other vertices of the hyperedges of which it is a tail."""
+    starts = filled(n_vertices + 2, 0)
     for edge in range(len(offsets) - 1):
         for place in range(offsets[edge], offsets[edge + 1]):
-            tails[place] = members[place] if loads[place] else -1
-            owners[place] = edge
-    starts, held = grouped(tails, n_vertices)
-    for entry in range(len(held)):
-        held[entry] = owners[held[entry]]
-    return starts, held
+            starts[members[place] + 2] += (loads[place] > 0) * (
+                offsets[edge + 1] - offsets[edge] - 1
+            )
+    for vertex in range(2, n_vertices + 2):
+        starts[vertex] += starts[vertex - 1]
+    heads = np.empty(starts[n_vertices + 1], np.int32)
+    for edge in range(len(offsets) - 1):
+        for place in range(offsets[edge], offsets[edge + 1]):
+            if loads[place]:
+                for other in range(offsets[edge], offsets[edge + 1]):
+                    if other != place:
+                        heads[starts[members[place] + 1]] = members[other]
+                        starts[members[place] + 1] += 1
+    return starts, heads
 
 
 @kernel
-def _components(
-    offsets: Ints, members: Ints, starts: Ints, held: Ints, free: Ints
-) -> tuple[Ints, int]:
+def _components(starts: Ints, heads: Ints, free: Ints) -> tuple[Ints, int]:
     """Tarjan's search. A component is numbered after all those that it points to."""
     n_vertices = len(free)
     block_of = filled(n_vertices, -1)
-    # A finished vertex gets a time later than any other, so that it lowers nobody's.
+    # Places on the stack count from 1. A finished vertex gets one past all, and lowers nobody's.
     low = filled(n_vertices, 0)
     stack = np.empty(n_vertices, np.int32)
-    # The search's path: the vertex, its time, its place in `held`, and that in the hyperedge.
-    path = np.empty((n_vertices, 4), np.int32)
+    # The search's path: each vertex, its place on the stack, and its next arc.
+    path = np.empty((n_vertices, 3), np.int32)
     n_blocks = n_stacked = 0
     for root in range(n_vertices):
         if low[root] or free[root]:
@@ -156,27 +160,21 @@ def _components(
                 stack[n_stacked] = found
                 n_stacked += 1
                 low[found] = n_stacked
-                path[depth, 0], path[depth, 1] = found, n_stacked
-                path[depth, 2], path[depth, 3] = starts[found], 0
-            vertex, entry, step, found = path[depth, 0], path[depth, 2], path[depth, 3], -1
-            while entry < starts[vertex + 1] and found < 0:
-                place = offsets[held[entry]] + step
-                if place == offsets[held[entry] + 1]:
-                    entry, step = entry + 1, 0
-                elif low[members[place]]:
-                    low[vertex] = min(low[vertex], low[members[place]])
-                    step += 1
-                else:
-                    found = members[place]
-            path[depth, 2], path[depth, 3] = entry, step
-            if found < 0:
-                if low[vertex] == path[depth, 1]:
-                    while n_stacked >= path[depth, 1]:
-                        n_stacked -= 1
-                        block_of[stack[n_stacked]] = n_blocks
-                        low[stack[n_stacked]] = n_vertices + 1
-                    n_blocks += 1
-                depth -= 1
+                path[depth, 0], path[depth, 1], path[depth, 2] = found, n_stacked, starts[found]
+            vertex, arc, found = path[depth, 0], path[depth, 2], -1
+            while arc < starts[vertex + 1] and low[heads[arc]]:
+                low[vertex] = min(low[vertex], low[heads[arc]])
+                arc += 1
+            if arc < starts[vertex + 1]:
+                path[depth, 2], found = arc, heads[arc]
+                continue
+            if low[vertex] == path[depth, 1]:
+                while n_stacked >= path[depth, 1]:
+                    n_stacked -= 1
+                    block_of[stack[n_stacked]] = n_blocks
+                    low[stack[n_stacked]] = n_vertices + 1
+                n_blocks += 1
+            depth -= 1
     return block_of, n_blocks
 
 

@@ -38,10 +38,10 @@ class Node:
         """The block that this node solves. None if it only joins its children, or is not rigid."""
         return self.tops[0] if len(self.tops) == 1 else None
 
-    @cached_property
+    @property
     def parts(self) -> tuple["Node", ...]:
         """The rigid children."""
-        return () if self.is_leaf else tuple(map(self.forest.node, self.forest.split(self.tops)))
+        return () if self.is_leaf else tuple(map(self.forest.node, self.forest.parts_of(self.tops)))
 
     @property
     def own_edges(self) -> Ints:
@@ -93,6 +93,7 @@ class Forest(ABC):
     def __init__(self, blocks: Blocks, schedule: Schedule) -> None:
         self.blocks, self.schedule = blocks, schedule
         self._nodes: dict[Tops | int, Node] = {}
+        self._parts: dict[Tops, list[Tops]] = {}
 
     @abstractmethod
     def root_tops(self) -> list[Tops]:
@@ -105,6 +106,11 @@ class Forest(ABC):
     @abstractmethod
     def links(self) -> tuple[Ints, Ints]:
         """A ragged array that leads from a node's tops to all its blocks."""
+
+    def parts_of(self, tops: Tops) -> list[Tops]:
+        if tops not in self._parts:
+            self._parts[tops] = self.split(tops)
+        return self._parts[tops]
 
     def node(self, tops: Tops) -> Node:
         if tops not in self._nodes:

@@ -1,7 +1,6 @@
 """The largest vertex set that induces a rigid subsystem. Rigid sets are closed under union."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -42,16 +41,13 @@ def _restricted(orientation: Orientation, alive: Mask) -> Orientation:
     """Drop the other vertices, and all those that cannot do without them."""
     graph, k = orientation.hypergraph, orientation.k
     alive, demands = alive.copy(), orientation.demands.copy()
-    loads, free = orientation.loads.copy(), orientation.free.copy()
     # Only where spare rows can get to is a lost row ever made good.
-    replaceable = orientation.overloaded()[0].copy()
+    replaceable = orientation.overloaded()[0]
     _peel(
         graph.offsets, graph.members, *graph.stars[:2], orientation.caps, k, replaceable,
-        alive, demands, loads, free,
+        alive, demands, orientation.loads,
     )  # fmt: skip
-    if free[alive].any():
-        return orient(graph, k, demands, orientation.caps)
-    return replace(orientation, demands=demands, loads=loads, free=free)
+    return orient(graph, k, demands, orientation.caps)
 
 
 @kernel
@@ -66,7 +62,6 @@ def _peel(
     alive: Mask,
     demands: Ints,
     loads: Ints,
-    free: Ints,
 ) -> None:
     """Remove the hyperedges of dead vertices. A vertex dies when it cannot refill its pebbles."""
     supply = np.empty(len(alive), np.int64)
@@ -89,9 +84,9 @@ def _peel(
             for place in range(offsets[edge], offsets[edge + 1]):
                 other = members[place]
                 supply[other] -= min(demands[edge], caps[edge])
-                free[other] += loads[place]
-                loads[place] = 0
-                if alive[other] and free[other] and (supply[other] < k or not replaceable[other]):
+                if alive[other] and (
+                    supply[other] < k or (loads[place] and not replaceable[other])
+                ):
                     alive[other] = False
                     dead[n_dead] = other
                     n_dead += 1

@@ -142,7 +142,13 @@ def _attempt(given: _Input, state: _State, seed: int, most: int) -> tuple[int, i
             work += offsets[edge + 1] - offsets[edge]
             edge_rows = given.edge_rows[edge + 1] - given.edge_rows[edge]
             if missing[edge] == 0:
-                state.inside[n_inside] = edge
+                # Those that tie open vertices together go first: a piece cannot do without them.
+                ties = 0
+                for other in members[offsets[edge] : offsets[edge + 1]]:
+                    ties += slot[other] >= 0
+                place = n_tried if ties > 1 else n_inside
+                state.inside[n_inside] = state.inside[place]
+                state.inside[place] = edge
                 n_inside += 1
                 n_rows += edge_rows
             elif n_open < most:
@@ -183,7 +189,8 @@ def _add_rows(given: _Input, state: _State, edge: int, rank: int, n_open: int, m
     """Add to the echelon form each unit of the hyperedge's rows that is independent of it."""
     k, prime, unit, width = given.k, given.prime, given.units[edge], n_open * given.k
     for first in range(given.edge_rows[edge], given.edge_rows[edge + 1], unit):
-        for added in range(unit):
+        added = 0
+        while added < unit:
             row = state.echelon[rank + added]
             for column in range(most * k):
                 row[column] = 0.0
@@ -194,7 +201,8 @@ def _add_rows(given: _Input, state: _State, edge: int, rank: int, n_open: int, m
                 if slot >= 0:
                     row[slot * k + given.indices[entry] % k] = given.values[entry]
             for earlier in range(rank + added):
-                if factor := row[state.pivots[earlier]]:
+                factor = row[state.pivots[earlier]]
+                if factor:
                     add_multiple(row[:width], factor, state.echelon[earlier, :width], prime)
             pivot = 0
             while pivot < width and row[pivot] == 0:
@@ -205,6 +213,7 @@ def _add_rows(given: _Input, state: _State, edge: int, rank: int, n_open: int, m
             for column in range(width):
                 row[column] = add_product(0.0, scale, row[column], prime)
             state.pivots[rank + added] = pivot
-        else:
+            added += 1
+        if added == unit:
             rank += unit
     return rank

@@ -8,6 +8,7 @@ import numpy as np
 
 from drplan.planning.blocks import decompose
 from drplan.planning.subsystems import least_fan_in, removals
+from incidence import rigidity
 from incidence.model import System
 from incidence.realization.plan_growth import grow
 from incidence.rigidity.generic import GenericMatrix, miss_probability, pebble_orientation
@@ -77,8 +78,6 @@ def select(system: System, seed: int, limit: int) -> tuple[Ints, Selection]:
 
 def _some_subsystem(system: System, seed: int) -> tuple[Ints | None, bool | None]:
     """The rows of a minimally rigid spanning subsystem, and whether there is one."""
-    from incidence.rigidity.repairs import pins_to_remove
-
     pin = system.codimensions
     if system.n_unknowns % np.gcd.reduce(pin):
         return None, False
@@ -89,7 +88,7 @@ def _some_subsystem(system: System, seed: int) -> tuple[Ints | None, bool | None
         or generic_rank(system.with_weights(rows // pin), seed).rank == system.n_unknowns
     ):
         return rows, True
-    choice = pins_to_remove(system, seed)
+    choice = rigidity.pins_to_remove(system, seed)
     if not choice.possible:
         return None, choice.possible
     kept = system.weights.copy()
@@ -105,7 +104,8 @@ def small_block_basis(system: System, seed: int, *, whole_pins: bool = False) ->
     """
     graph, k = system.hypergraph, system.d - 1
     units = system.codimensions if whole_pins else np.ones(graph.n_edges, np.int64)
-    rows, solved = k * (graph.sizes == 1), np.zeros(graph.n_vertices, np.bool_)
+    rows: Ints = k * (graph.sizes == 1)
+    solved = np.zeros(graph.n_vertices, np.bool_)
     solved[graph.members[graph.offsets[:-1][graph.sizes == 1]]] = True
     rng = np.random.default_rng(seed)
     draw = GenericMatrix(system, rng)

@@ -12,10 +12,11 @@ from drplan.planning.forest import Forest, Node, OptimalForest
 from drplan.planning.schedule import schedule
 from drplan.planning.theorem17 import Theorem17Forest
 from incidence.errors import InputError, LimitError
-from incidence.model import System
+from incidence.model import Framework, System
 from incidence.realization.plan_blocks import RigidPart
 from incidence.realization.plan_text import DEPTH, LINES, plan_text, tree_text
 from incidence.rigidity.rank import DEFAULT_ERROR, LAST_COMBINATORIAL_DIMENSION
+from incidence.rigidity.verdict import as_system
 from incidence.text import Report, counted, edge_text
 from pebblegame.hypergraph import Edge
 
@@ -137,7 +138,9 @@ class Plan(Report):
     def unused_rows(self) -> dict[Edge, int]:
         """The hyperedges of the rigid part with rows that the plan leaves out, and how many."""
         redundant, edge = self.forest.blocks.redundant, self.system.hypergraph.edge
-        return {edge(number): int(redundant[number]) for number in np.flatnonzero(redundant)}
+        return {
+            edge(number): int(redundant[number]) for number in np.flatnonzero(redundant).tolist()
+        }
 
     @cached_property
     def subsystem(self) -> System:
@@ -189,7 +192,11 @@ class Plan(Report):
 
 
 def plan(
-    system: System, method: str = "optimal", seed: int = 0, *, limit: int = EXHAUSTIVE_LIMIT
+    system: System | Framework,
+    method: str = "optimal",
+    seed: int = 0,
+    *,
+    limit: int = EXHAUSTIVE_LIMIT,
 ) -> Plan:
     """A DR-plan of least maximum fan-in, or with `method="theorem17"` the paper's.
 
@@ -204,8 +211,7 @@ def plan(
     >>> best.max_fan_in, plan(System(3, edges), "theorem17").max_fan_in
     (7, 8)
     """
-    if not isinstance(system, System):
-        raise InputError(f"expected a System, got {type(system).__name__}")
+    system = as_system(system)
     if method not in METHODS:
         raise InputError(f"the method must be {' or '.join(METHODS)}, not {method!r}")
     if limit < 0:
