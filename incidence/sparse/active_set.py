@@ -1,0 +1,172 @@
+"""The default LASSO solver: Goldfarb and Idnani's active-set method, on the dual problem.
+
+The optimal residual is the projection of the signal on {r : |⟨r, dⱼ⟩| ≤ alpha for all j}. The
+atom that violates this most is brought in, while those already in stay at their bounds; one
+whose coefficient reaches zero on the way leaves. That ends, at the exact solution.
+
+With G the Gram matrix of the atoms that are in, `root` is a matrix R with RᵀR = G⁻¹. It gains
+a row when an atom enters, and loses one, after a reflection, when an atom leaves.
+"""
+
+import math
+
+from incidence.sparse.atoms import Atoms
+from incidence.sparse.batches import Block, Codes, emit, fetch
+from incidence.sparse.checks import Array
+from incidence.sparse.gaps import gap_is_within, update_correlations
+from incidence.sparse.rows import dot, inlined, inner, outer
+from incidence.sparse.simd import lanes, load, muladd, store, total, zero
+
+# A smaller squared distance of an atom from the span of others is rounding error.
+_DEPENDENT = 1e-13
+_REFINEMENTS = 3
+# The rows of the work array `small`, which has an entry for each atom that is in.
+_GIVEN, _SOLVED = 0, 1
+
+
+@outer
+def active_set_chunk(
+    chunk: Array,
+    atoms: Atoms,
+    alpha: float,
+    rtol: float,
+    max_iter: int,
+    block: Block,
+    work: tuple[Array, ...],
+    codes: Codes,
+) -> None:
+    """Solve the LASSO for each signal of the chunk."""
+    _, lengths, panels, _ = atoms
+    support, coefficients = work[:2]
+    for signal in range(len(chunk)):
+        row = fetch(chunk, signal, panels, block)
+        norm = block[1][row]
+        count, finished = 0, True
+        if 0 < norm < math.inf:
+            count, finished = _solve(block, row, atoms, alpha / norm, rtol, max_iter, work)
+        emit(codes, signal, norm, lengths, support, coefficients, count, finished)
+
+
+@inlined
+def _solve(
+    block: Block,
+    row: int,
+    atoms: Atoms,
+    alpha: float,
+    rtol: float,
+    max_iter: int,
+    work: tuple[Array, ...],
+) -> tuple[int, bool]:
+    support, coefficients, wide, _, _, small = work
+    lengths = atoms[1]
+    count = refinements = 0
+    for iteration in range(max_iter + 1):
+        atom = update_correlations(block, row, atoms, count, work)
+        if gap_is_within(rtol, block, row, lengths, alpha, atom, count, work):
+            return count, True
+        if iteration == max_iter or refinements == _REFINEMENTS:
+            break
+        excess = abs(wide[0, atom]) - alpha / lengths[atom]
+        inside = False
+        for place in range(count):
+            inside |= support[place] == atom
+        if excess > 0 and not inside:
+            count = _enter(atom, excess, atoms, count, work)
+            continue
+        # Only rounding errors are left. A Newton step puts the atoms back at their bounds.
+        refinements += 1
+        for place in range(count):
+            bound = math.copysign(alpha / lengths[support[place]], coefficients[place])
+            small[_GIVEN, place] = wide[0, support[place]] - bound
+        _apply_inverse(count, work)
+        for place in range(count):
+            coefficients[place] += small[_SOLVED, place]
+    return count, False
+
+
+@inlined
+def _enter(atom: int, excess: float, atoms: Atoms, count: int, work: tuple[Array, ...]) -> int:
+    """Raise the atom's coefficient until its correlation has lost its `excess`."""
+    units, _, panels, gram = atoms
+    support, coefficients, wide, _, root, small = work
+    sign = math.copysign(1.0, wide[0, atom])
+    gained = 0.0
+    while True:
+        for place in range(count):
+            other = support[place]
+            small[_GIVEN, place] = (
+                gram[atom, other] if len(gram) else dot(units, atom, units, other)
+            )
+        distance = 1 - _apply_inverse(count, work)
+        independent = distance > _DEPENDENT and count < panels.shape[1]
+        step, leaving = excess / distance if independent else math.inf, -1
+        for place in range(count):
+            speed = sign * small[_SOLVED, place] * math.copysign(1.0, coefficients[place])
+            if step * speed > abs(coefficients[place]):
+                step, leaving = abs(coefficients[place]) / speed, place
+        if step == math.inf:
+            return count
+        for place in range(count):
+            coefficients[place] -= sign * step * small[_SOLVED, place]
+        gained += step
+        if leaving < 0:
+            break
+        excess = max(excess - step * distance, 0.0)
+        count -= 1
+        _leave(leaving, count, work)
+    small[_SOLVED, count] = -1
+    scale = 1 / math.sqrt(distance)
+    for start in range(0, count + 1, lanes(root)):
+        store(root, (count, start), scale * load(small, (_SOLVED, start)))
+    if count % lanes(root) == 0:
+        for earlier in range(count):
+            store(root, (earlier, count), 0)
+    support[count], coefficients[count] = atom, sign * gained
+    return count + 1
+
+
+@inner
+def _apply_inverse(count: int, work: tuple[Array, ...]) -> float:
+    """Set `solved` to G⁻¹·given, and return ⟨given, solved⟩."""
+    root, small = work[4:]
+    for start in range(0, count + 1, lanes(root)):
+        store(small, (_SOLVED, start), 0)
+    energy = 0.0
+    for line in range(count):
+        products = zero(root)
+        for start in range(0, count, lanes(root)):
+            products = muladd(load(root, (line, start)), load(small, (_GIVEN, start)), products)
+        weight = total(products)
+        energy += weight * weight
+        _add_line(small, _SOLVED, weight, root, line, count)
+    return energy
+
+
+@inlined
+def _add_line(target: Array, row: int, factor: float, source: Array, line: int, count: int) -> None:
+    for start in range(0, count, lanes(target)):
+        part = muladd(factor, load(source, (line, start)), load(target, (row, start)))
+        store(target, (row, start), part)
+
+
+@inlined
+def _leave(place: int, last: int, work: tuple[Array, ...]) -> None:
+    """Remove the atom at `place`, and move the `last` one there."""
+    support, coefficients, _, _, root, small = work
+    energy = 0.0
+    for line in range(last + 1):
+        energy += root[line, place] ** 2
+    # Householder's reflection gathers the atom's column in the last row, which is then dropped.
+    shift = math.copysign(math.sqrt(energy), root[last, place])
+    weight = -1 / (energy + shift * root[last, place])
+    for start in range(0, last + 1, lanes(root)):
+        mixture = shift * load(root, (last, start))
+        for line in range(last + 1):
+            mixture = muladd(root[line, place], load(root, (line, start)), mixture)
+        store(small, (_SOLVED, start), weight * mixture)
+    for line in range(last):
+        _add_line(root, line, root[line, place], small, _SOLVED, last + 1)
+    for line in range(last):
+        root[line, place] = root[line, last]
+        root[line, last] = 0
+    support[place], coefficients[place] = support[last], coefficients[last]

@@ -1,0 +1,202 @@
+"""What all coders share: signals go to a kernel in chunks, and a CSR array comes back."""
+
+import math
+import os
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from incidence.errors import InputError
+from incidence.sparse.atoms import Atoms, correlate
+from incidence.sparse.checks import Array, not_finite, precision, whole_number
+from incidence.sparse.rows import inner, normalize, padded, readable
+from incidence.text import counted, listed
+
+Progress = Callable[[int], object]
+# A few signals at length 1, their former lengths, and their correlations with the unit atoms.
+Block = tuple[Array, Array, Array]
+# The three arrays of a chunk's CSR form, and each signal's outcome.
+Codes = tuple[Array, Array, Array, Array]
+Result = TypeVar("Result")
+
+FINISHED, UNFINISHED, OVERFLOW, NOT_FINITE = range(4)
+BLOCK_SIZE = 32
+_OPERATIONS_PER_CHUNK = 2**26
+_MOST_CHUNK_SIZE = 2**13
+
+
+class ConvergenceWarning(UserWarning):
+    """Some signals did not reach their tolerance. `signals` holds their indices."""
+
+    signals: Array
+
+
+def warn_unfinished(signals: Array, failure: str) -> None:
+    """Tell the caller of a coder which signals, if any, came to this `failure`."""
+    if len(signals):
+        which = f"{listed(signals, str, most=5)}, counted from 0"
+        warning = ConvergenceWarning(f"{counted(len(signals), 'signal')} ({which}) {failure}")
+        warning.signals = signals
+        warnings.warn(warning, stacklevel=3)
+
+
+@cache
+def _blas() -> Any:
+    """The controller of the threads of numpy's and scipy's linear algebra."""
+    import scipy.linalg  # noqa: F401  (its library must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """A context in which linear algebra rounds the same way whatever the number of threads."""
+    limit: AbstractContextManager[object] = _blas().limit(limits=1)
+    return limit
+
+
+def thread_count(threads: int | None) -> int:
+    """As many as asked, or else as BLAS may use, which follows OMP_NUM_THREADS and joblib."""
+    if threads is not None:
+        return whole_number(threads, "threads")
+    counts = [library.num_threads for library in _blas().lib_controllers]
+    return int(min(counts, default=os.cpu_count() or 1))
+
+
+def in_order(work: Callable[[int], Result], jobs: range, threads: int | None) -> Iterator[Result]:
+    """`map` on several threads, which never run far ahead of the consumer."""
+    threads = thread_count(1 if threads is None and len(jobs) == 1 else threads)
+    if threads == 1 or len(jobs) == 1:
+        yield from map(work, jobs)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Result]] = deque()
+        for job in jobs:
+            pending.append(pool.submit(work, job))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def encode(
+    signals: Array,
+    atoms: Atoms,
+    solve: Callable[[Array, Block, Codes], None],
+    *,
+    most: int,
+    operations: int,
+    threads: int | None,
+    progress: Progress | None,
+) -> tuple[csr_array, Array]:
+    """The codes that `solve` writes, and the indices of the signals that it left unfinished.
+
+    A code has at `most` so many atoms, and takes about so many `operations` after the product.
+    """
+    units, _, panels, gram = atoms
+    n_signals, dimension = signals.shape
+    step = max(1, min(_MOST_CHUNK_SIZE, _OPERATIONS_PER_CHUNK // (operations + panels.size)))
+    if panels.size + operations < _OPERATIONS_PER_CHUNK:
+        step += -step % BLOCK_SIZE
+
+    def work(first: int) -> Codes:
+        chunk = readable(signals[first : first + step], units.dtype)
+        count, held = len(chunk), min(len(chunk), BLOCK_SIZE)
+        correlations = padded(held, gram.shape[1], units.dtype)
+        block = padded(held, dimension, units.dtype), np.empty(held), correlations
+        values, indices = np.empty(count * most, units.dtype), np.empty(count * most, np.int32)
+        ends, outcomes = np.zeros(count + 1, np.int32), np.zeros(count, np.int8)
+        solve(chunk, block, (values, indices, ends, outcomes))
+        return values[: ends[-1]], indices[: ends[-1]], ends, outcomes
+
+    firsts = range(0, n_signals, step)
+    chunks = in_order(work, firsts, threads)
+    values, indices, ends, outcomes = _join(chunks, n_signals, precision(signals), progress)
+    codes = csr_array((values, indices, ends), shape=(n_signals, len(units)))
+    return codes, outcomes.nonzero()[0]
+
+
+def _join(chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progress | None) -> Codes:
+    values, indices = np.empty(0, dtype), np.empty(0, np.int32)
+    ends, outcomes = np.zeros(n_signals + 1, np.int32), np.empty(n_signals, np.int8)
+    done = filled = 0
+    for new_values, new_indices, new_ends, new_outcomes in chunks:
+        _refuse_failures(new_outcomes, done)
+        last, end = done + len(new_outcomes), filled + len(new_values)
+        if end > len(values):
+            # Room for all codes if the rest are like those so far. Resizing copies nothing.
+            room = end + math.ceil(1.05 * end / last * (n_signals - last))
+            if filled:
+                values.resize(room, refcheck=False)
+                indices.resize(room, refcheck=False)
+            else:
+                values, indices = np.empty(room, dtype), np.empty(room, np.int32)
+        if end >= 2**31:
+            ends = ends.astype(np.int64, copy=False)
+        values[filled:end], indices[filled:end] = new_values, new_indices
+        np.add(new_ends, filled, out=ends[done : last + 1], dtype=ends.dtype)
+        outcomes[done:last] = new_outcomes
+        done, filled = last, end
+        if progress is not None:
+            progress(done)
+    if filled < len(values):
+        values.resize(filled, refcheck=False)
+        indices.resize(filled, refcheck=False)
+    return values, indices, ends, outcomes
+
+
+def _refuse_failures(outcomes: Array, first: int) -> None:
+    worst = int(outcomes.argmax())
+    if outcomes[worst] == NOT_FINITE:
+        raise not_finite("signal", first + worst)
+    if outcomes[worst] == OVERFLOW:
+        raise InputError(f"the code of signal {first + worst} overflows; rescale the atoms")
+
+
+@inner
+def fetch(chunk: Array, signal: int, panels: Array, block: Block) -> int:
+    """The signal's row in the block, which is refilled when the signals, in turn, run out."""
+    units, norms, correlations = block
+    row = signal % BLOCK_SIZE
+    if row == 0:
+        count = min(BLOCK_SIZE, len(chunk) - signal)
+        for place in range(count):
+            norms[place] = normalize(chunk, signal + place, units, place)
+        correlate(units, row, count, panels, correlations)
+    return row
+
+
+@inner
+def emit(
+    codes: Codes,
+    signal: int,
+    norm: float,
+    lengths: Array,
+    support: Array,
+    coefficients: Array,
+    count: int,
+    finished: bool,
+) -> None:
+    """Append the code of a unit signal in unit atoms, at its true scale and in atom order."""
+    values, indices, ends, outcomes = codes
+    outcome = FINISHED if finished else UNFINISHED
+    for place in range(count):
+        atom = support[place]
+        slot = ends[signal]
+        # Counting the smaller indices sorts without a branch to mispredict.
+        for other in range(count):
+            slot += support[other] < atom
+        indices[slot] = atom
+        values[slot] = coefficients[place] * (norm / lengths[atom])
+        if not math.isfinite(values[slot]):
+            outcome = OVERFLOW
+    ends[signal + 1] = ends[signal] + count
+    outcomes[signal] = outcome if math.isfinite(norm) else NOT_FINITE

@@ -1,0 +1,66 @@
+"""What the LASSO kernels share: the residual's correlations, and the duality gap.
+
+The kernels work with unit signals and unit atoms, so an atom's penalty is alpha over its length.
+Their work arrays start with `support`, `coefficients`, `wide` and `residual`. The first row of
+`wide` has the correlations, and the second has the atoms' lengths.
+"""
+
+from incidence.sparse.atoms import Atoms, correlate_one
+from incidence.sparse.batches import Block
+from incidence.sparse.checks import Array
+from incidence.sparse.rows import inner, subtract_rows
+from incidence.sparse.simd import if_greater, lanes, lead, load, winner, zero
+
+
+@inner
+def update_correlations(
+    block: Block, row: int, atoms: Atoms, count: int, work: tuple[Array, ...]
+) -> int:
+    """Correlate the residual of a code of `count` atoms; return the atom that it favours most."""
+    signals, _, correlations = block
+    units, _, panels, gram = atoms
+    support, coefficients, wide, residual = work[:4]
+    if len(gram) and count <= panels.shape[1]:
+        subtract_rows(correlations, row, gram, support, coefficients, count, wide)
+    else:
+        subtract_rows(signals, row, units, support, coefficients, count, residual)
+        correlate_one(residual, 0, panels, wide)
+    leaders = zero(wide), zero(wide)
+    for start in range(0, wide.shape[1], lanes(wide)):
+        part = load(wide, (0, start)) * load(wide, (1, start))
+        leaders = lead(leaders, if_greater(part, 0, part, 0 - part), start)
+    atom: int = winner(leaders)
+    return atom
+
+
+@inner
+def gap_is_within(
+    rtol: float,
+    block: Block,
+    row: int,
+    lengths: Array,
+    alpha: float,
+    favourite: int,
+    count: int,
+    work: tuple[Array, ...],
+) -> bool:
+    """Whether the duality gap is at most `rtol` of the objective.
+
+    The dual point is the residual, shrunk until its correlation with the `favourite` is allowed.
+    """
+    support, coefficients, wide = work[:3]
+    largest = abs(wide[0, favourite]) * lengths[favourite]
+    if count == 0 and largest <= alpha:
+        return True
+    shrink = min(1.0, alpha / largest)
+    # The gap is then at least this share of the objective, and the sums can be skipped.
+    if (1 - shrink) ** 2 > 4 * rtol:
+        return False
+    penalty = alignment = explained = 0.0
+    for place in range(count):
+        atom, coefficient = support[place], coefficients[place]
+        penalty += abs(coefficient) * alpha / lengths[atom]
+        alignment += coefficient * wide[0, atom]
+        explained += coefficient * block[2][row, atom]
+    loss = max(1 - explained - alignment, 0.0) / 2
+    return (1 - shrink) ** 2 * loss + penalty - shrink * alignment <= rtol * (loss + penalty)

@@ -1,0 +1,312 @@
+"""Greedy pursuit: matching pursuit, and its orthogonal and order-recursive refinements."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+
+from incidence.errors import InputError
+from incidence.sparse import checks
+from incidence.sparse.atoms import Atoms, correlate_one, prepare
+from incidence.sparse.batches import Block, Codes, Progress, emit, encode, fetch, warn_unfinished
+from incidence.sparse.checks import Array
+from incidence.sparse.rows import add_multiple, dot, inlined, outer, padded, subtract_rows
+from incidence.sparse.simd import (
+    epsilon,
+    if_greater,
+    lanes,
+    lead,
+    load,
+    muladd,
+    store,
+    winner,
+    zero,
+)
+
+# In units of epsilon: a smaller correlation, or squared distance from a span, is rounding error.
+_NOISE = 16
+_DEPENDENT = 64
+_STEPS_PER_DIMENSION = 1000
+
+
+def omp(
+    X: ArrayLike,
+    D: ArrayLike,
+    sparsity: int | None = None,
+    *,
+    tol: float | None = None,
+    rtol: float | None = None,
+    order_recursive: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> csr_array:
+    """Orthogonal matching pursuit: codes with X ≈ codes @ D, for m signals and n atoms in rows.
+
+    Each step takes the atom at the least angle to the residual, and projects the signal on all
+    atoms taken. With `order_recursive` it takes the atom that leaves the least residual. It stops
+    at `sparsity` atoms, at a residual of norm `tol` or of `rtol` times the signal's, or when no
+    atom can help. If no `sparsity` is given, signals left above the tolerance are named in a
+    ConvergenceWarning. `progress` is called with the number of signals done.
+
+    A signal of length d with s atoms costs O(n(d + s²)).
+
+    >>> omp([[3.0, 0.0, 4.0]], [[1, 0, 0], [0, 1, 0], [0, 0, 2]], sparsity=2).toarray()
+    array([[3., 0., 2.]])
+    """
+    signals, rows = checks.signals_and_atoms(X, D)
+    bounds = _bounds(sparsity, "sparsity", tol, rtol)
+    most = min(rows.shape) if sparsity is None else checks.possible_sparsity(sparsity, *rows.shape)
+    likely = min(most, 16) if sparsity is None else most
+    dtype = checks.precision(signals)
+    atoms = prepare(rows, dtype, uses=len(signals) * (likely - 1))
+    n_panels, _, width = atoms[2].shape
+    # With an odd number of rows, the panels do not compete for the same sets of the cache.
+    height = most | 1
+
+    def solve(chunk: Array, block: Block, codes: Codes) -> None:
+        work = (
+            padded(n_panels * height, width, dtype).reshape(n_panels, height, width),
+            np.empty((most, most), dtype),
+            np.empty(most, dtype),
+            np.empty(most, dtype),
+            np.empty(most, np.int32),
+            padded(2, len(rows), dtype),
+            padded(1, rows.shape[1], dtype),
+        )
+        _omp_chunk(chunk, atoms, *bounds, bool(order_recursive), block, work, codes)
+
+    operations = len(rows) * likely * (likely if len(atoms[3]) else rows.shape[1])
+    codes, unfinished = encode(
+        signals, atoms, solve, most=most, operations=operations, threads=threads, progress=progress
+    )
+    if sparsity is None:
+        warn_unfinished(unfinished, "stayed above the tolerance: no further atom helps")
+    return codes
+
+
+def matching_pursuit(
+    X: ArrayLike,
+    D: ArrayLike,
+    steps: int | None = None,
+    *,
+    tol: float | None = None,
+    rtol: float | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> csr_array:
+    """Matching pursuit: each step moves the residual's part along one atom into the code.
+
+    An atom may be taken again, so a code has at most `steps` atoms. The other arguments are as
+    for `omp`. Without `steps`, a signal of length d is given up after 1000·d steps of O(n) each.
+
+    >>> matching_pursuit([1.0, 0.0], [[2, 0], [0, 2]], steps=5).toarray()
+    array([[0.5, 0. ]])
+    """
+    signals, rows = checks.signals_and_atoms(X, D)
+    bounds = _bounds(steps, "steps", tol, rtol)
+    dimension = rows.shape[1]
+    limit = _STEPS_PER_DIMENSION * dimension if steps is None else steps
+    limit = checks.whole_number(limit, "steps")
+    likely, most = dimension if steps is None else limit, min(limit, len(rows))
+    dtype = checks.precision(signals)
+    atoms = prepare(rows, dtype, uses=len(signals) * likely)
+
+    def solve(chunk: Array, block: Block, codes: Codes) -> None:
+        work = (
+            np.empty(most),
+            np.empty(most, np.int32),
+            np.full(len(rows), -1, np.int32),
+            padded(1, len(rows), dtype),
+        )
+        _matching_chunk(chunk, atoms, *bounds, limit, block, work, codes)
+
+    operations = 4 * len(rows) * likely * (1 if len(atoms[3]) else dimension)
+    codes, unfinished = encode(
+        signals, atoms, solve, most=most, operations=operations, threads=threads, progress=progress
+    )
+    if steps is None:
+        warn_unfinished(unfinished, "stayed above the tolerance")
+    return codes
+
+
+def _bounds(count: object, name: str, tol: float | None, rtol: float | None) -> tuple[float, float]:
+    if count is None and tol is None and rtol is None:
+        raise InputError(f"say when to stop: give {name}, tol or rtol")
+    return (
+        0.0 if tol is None else checks.size(tol, "tol"),
+        0.0 if rtol is None else checks.size(rtol, "rtol"),
+    )
+
+
+@inlined
+def _most_correlated(correlations: Array, row: int) -> int:
+    leaders = zero(correlations), zero(correlations)
+    for start in range(0, correlations.shape[1], lanes(correlations)):
+        part = load(correlations, (row, start))
+        leaders = lead(leaders, part * part, start)
+    atom: int = winner(leaders)
+    return atom
+
+
+@inlined
+def _gram_row(atoms: Atoms, atom: int, spare: Array) -> tuple[Array, int]:
+    units, _, panels, gram = atoms
+    if len(gram):
+        return gram, atom
+    correlate_one(units, atom, panels, spare)
+    return spare, 0
+
+
+@outer
+def _omp_chunk(
+    chunk: Array,
+    atoms: Atoms,
+    tol: float,
+    rtol: float,
+    order_recursive: bool,
+    block: Block,
+    work: tuple[Array, ...],
+    codes: Codes,
+) -> None:
+    _, lengths, panels, _ = atoms
+    coefficients, support = work[3], work[4]
+    for signal in range(len(chunk)):
+        row = fetch(chunk, signal, panels, block)
+        norm = block[1][row]
+        count, finished = 0, True
+        if tol < norm < math.inf and rtol < 1:
+            goal = max(tol / norm, rtol) ** 2
+            count, finished = _pursue(block, row, atoms, goal, order_recursive, work)
+        emit(codes, signal, norm, lengths, support, coefficients, count, finished)
+
+
+@inlined
+def _pursue(
+    block: Block, row: int, atoms: Atoms, goal: float, recursive: bool, work: tuple[Array, ...]
+) -> tuple[int, bool]:
+    """Code one unit signal until its residual's energy is `goal`; say if that was reached.
+
+    Gram–Schmidt turns the chosen atoms into q₀, q₁, …, which are known only by their
+    `overlaps` with all atoms. `factor` is the chosen atoms' Cholesky factor, with its diagonal
+    inverted, and `projections` are the signal's along the q.
+    """
+    signals, _, correlations = block
+    overlaps, factor, projections, coefficients, support, spare, residual = work
+    width, rounding = lanes(signals), epsilon(signals)
+    energy = growth = 1.0
+    count = 0
+    atom = _most_correlated(correlations, row)
+    while True:
+        distance = 1.0
+        for earlier in range(count):
+            overlap = overlaps[atom // width, earlier, atom % width]
+            factor[count, earlier] = overlap
+            distance -= overlap * overlap
+        correlation = correlations[row, atom]
+        # Rounding errors grow with the coefficients, whose squares `growth` follows.
+        spent = correlation**2 <= (_NOISE * rounding) ** 2 * growth
+        spent |= distance <= _DEPENDENT * rounding
+        if not spent:
+            scale = 1 / math.sqrt(distance)
+            factor[count, count] = scale
+            projections[count] = correlation * scale
+            support[count] = atom
+            energy -= (correlation * scale) ** 2
+            growth += (correlation * scale * scale) ** 2
+            count += 1
+            spent = count == len(support)
+        if spent or (goal > 0 and energy <= goal + _DEPENDENT * rounding * growth):
+            _back_substitute(factor, projections, count, coefficients)
+            # The running energy has lost half its digits by the time it is small.
+            subtract_rows(signals, row, atoms[0], support, coefficients, count, residual)
+            energy = dot(residual, 0, residual, 0)
+            if spent or energy <= goal:
+                return count, energy <= max(goal, (_DEPENDENT * rounding) ** 2 * growth)
+        atom = _orthogonalize(atoms, atom, count - 1, correlations, row, recursive, work)
+
+
+@inlined
+def _back_substitute(factor: Array, projections: Array, count: int, coefficients: Array) -> None:
+    for place in range(count - 1, -1, -1):
+        value = projections[place]
+        for later in range(count - 1, place, -1):
+            value -= factor[later, place] * coefficients[later]
+        coefficients[place] = value * factor[place, place]
+
+
+@inlined
+def _orthogonalize(
+    atoms: Atoms,
+    atom: int,
+    place: int,
+    correlations: Array,
+    row: int,
+    recursive: bool,
+    work: tuple[Array, ...],
+) -> int:
+    """In one pass over the atoms: find the newest q, take it from the residual, choose again."""
+    overlaps, factor, projections, _, _, spare, _ = work
+    gram, gram_row = _gram_row(atoms, atom, spare)
+    scale, projection = -factor[place, place], -projections[place]
+    leaders = zero(overlaps), zero(overlaps)
+    for panel in range(len(overlaps)):
+        start = panel * lanes(overlaps)
+        known = zero(overlaps)
+        for earlier in range(place):
+            known = muladd(factor[place, earlier], load(overlaps, (panel, earlier, 0)), known)
+        overlap = (known - load(gram, (gram_row, start))) * scale
+        store(overlaps, (panel, place, 0), overlap)
+        correlation = muladd(projection, overlap, load(correlations, (row, start)))
+        store(correlations, (row, start), correlation)
+        score = correlation * correlation
+        if recursive:
+            # spare[1] holds each atom's squared distance from the span of the chosen ones.
+            distance = (load(spare, (1, start)) if place else zero(spare) + 1) - overlap * overlap
+            store(spare, (1, start), distance)
+            score = if_greater(distance, 2 * _DEPENDENT * epsilon(spare), score / distance, 0)
+        leaders = lead(leaders, score, start)
+    chosen: int = winner(leaders)
+    return chosen
+
+
+@outer
+def _matching_chunk(
+    chunk: Array,
+    atoms: Atoms,
+    tol: float,
+    rtol: float,
+    steps: int,
+    block: Block,
+    work: tuple[Array, ...],
+    codes: Codes,
+) -> None:
+    units, lengths, panels, _ = atoms
+    residuals, norms, correlations = block
+    coefficients, support, places, spare = work
+    noise = _NOISE * epsilon(chunk)
+    for signal in range(len(chunk)):
+        row = fetch(chunk, signal, panels, block)
+        norm = norms[row]
+        count, finished = 0, True
+        if tol < norm < math.inf and rtol < 1:
+            goal = max(tol / norm, rtol, noise) ** 2
+            for _ in range(steps):
+                atom = _most_correlated(correlations, row)
+                step = correlations[row, atom]
+                finished = False
+                if abs(step) <= epsilon(chunk):
+                    break
+                if places[atom] < 0:
+                    places[atom], support[count], coefficients[count] = count, atom, 0.0
+                    count += 1
+                coefficients[places[atom]] += step
+                add_multiple(residuals, row, -step, units, atom)
+                finished = dot(residuals, row, residuals, row) <= goal
+                if finished:
+                    break
+                gram, gram_row = _gram_row(atoms, atom, spare)
+                add_multiple(correlations, row, -step, gram, gram_row)
+        emit(codes, signal, norm, lengths, support, coefficients, count, finished)
+        for place in range(count):
+            places[support[place]] = -1

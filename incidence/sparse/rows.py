@@ -1,0 +1,134 @@
+"""Kernels on rows that are padded with zeros to whole vectors."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from incidence.sparse.checks import Array, not_finite
+from incidence.sparse.simd import VECTOR_BYTES, lanes, load, muladd, store, total, zero
+from pebblegame.jit import kernel
+
+# These kernels allocate nothing, so they go without reference counts, which would cost as much
+# as a short row's arithmetic.
+inner = kernel(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inlined = kernel(
+    _nrt=False,
+    error_model="numpy",
+    no_cpython_wrapper=True,
+    no_cfunc_wrapper=True,
+    forceinline=True,
+)
+outer = kernel(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+
+_CACHE_LINE = 64
+
+
+def padded(count: int, length: int, dtype: Any) -> Array:
+    """`count` rows of at least `length` zeros, each on cache lines of its own."""
+    row_bytes = -(-length * np.dtype(dtype).itemsize // VECTOR_BYTES) * VECTOR_BYTES
+    memory = np.zeros(count * row_bytes + _CACHE_LINE, np.uint8)
+    shape = count, row_bytes // np.dtype(dtype).itemsize
+    return np.ndarray(shape, dtype, memory, _misalignment(memory))
+
+
+@outer
+def _misalignment(memory: Array) -> int:
+    return -np.int64(memory.ctypes.data) % _CACHE_LINE  # type: ignore[return-value]
+
+
+def readable(rows: Array, dtype: Any) -> Array:
+    """The rows as kernels take them. All are read-only, so that one compilation serves all."""
+    view = np.ascontiguousarray(rows, dtype).view()
+    view.setflags(write=False)
+    return view
+
+
+def unit_rows(rows: Array, dtype: Any, noun: str, first: int = 0) -> tuple[Array, Array]:
+    """Padded rows of length 1, or 0, and their former lengths. Errors count from `first`."""
+    units, lengths = padded(*rows.shape, dtype), np.empty(len(rows))
+    bad = _normalize_all(readable(rows, dtype), units, lengths)
+    if bad >= 0:
+        raise not_finite(noun, first + bad)
+    return units, lengths
+
+
+def directions(rows: Array, noun: str, first: int = 0) -> tuple[Array, Array]:
+    """`unit_rows` in double precision, without the padding."""
+    units, lengths = unit_rows(rows, np.float64, noun, first)
+    return units[:, : rows.shape[1]], lengths
+
+
+@outer
+def _normalize_all(rows: Array, units: Array, lengths: Array) -> int:
+    for row in range(len(rows)):
+        lengths[row] = normalize(rows, row, units, row)
+        if not math.isfinite(lengths[row]):
+            return row
+    return -1
+
+
+@inner
+def normalize(source: Array, row: int, target: Array, target_row: int) -> float:
+    """Copy an unpadded row at length 1. Its length is returned, and is not finite if it is not."""
+    length = source.shape[1]
+    whole = length - length % lanes(source)
+    squares = zero(source)
+    for start in range(0, whole, lanes(source)):
+        part = load(source, (row, start))
+        squares = muladd(part, part, squares)
+    energy = np.float64(total(squares))
+    for entry in range(whole, length):
+        energy += source[row, entry] * source[row, entry]
+    if 1e-24 < energy < 1e36:
+        norm = math.sqrt(energy)
+        factor = 1 / norm
+        for start in range(0, whole, lanes(source)):
+            store(target, (target_row, start), load(source, (row, start)) * factor)
+        for entry in range(whole, length):
+            target[target_row, entry] = source[row, entry] * factor
+        return norm
+    # The squares may have overflowed or underflowed, which hypot does not.
+    norm = 0.0
+    for entry in range(length):
+        norm = math.hypot(norm, np.float64(source[row, entry]))
+    for entry in range(length):
+        target[target_row, entry] = source[row, entry] / norm if norm > 0 else 0.0
+    return norm
+
+
+@inlined
+def dot(left: Array, left_row: int, right: Array, right_row: int) -> float:
+    """The inner product of two rows."""
+    products = zero(left)
+    for start in range(0, left.shape[1], lanes(left)):
+        products = muladd(load(left, (left_row, start)), load(right, (right_row, start)), products)
+    product: float = total(products)
+    return product
+
+
+@inlined
+def add_multiple(target: Array, row: int, factor: float, source: Array, source_row: int) -> None:
+    """target[row] += factor · source[source_row]."""
+    for start in range(0, target.shape[1], lanes(target)):
+        part = muladd(factor, load(source, (source_row, start)), load(target, (row, start)))
+        store(target, (row, start), part)
+
+
+@inlined
+def set_multiple(target: Array, row: int, factor: float, source: Array, source_row: int) -> None:
+    """target[row] = factor · source[source_row]."""
+    for start in range(0, target.shape[1], lanes(target)):
+        store(target, (row, start), factor * load(source, (source_row, start)))
+
+
+@inlined
+def subtract_rows(
+    source: Array, row: int, rows: Array, picks: Array, weights: Array, count: int, target: Array
+) -> None:
+    """target[0] = source[row] − Σ weights[i] · rows[picks[i]], over i < count."""
+    for start in range(0, target.shape[1], lanes(target)):
+        part = zero(target)
+        for place in range(count):
+            part = muladd(weights[place], load(rows, (picks[place], start)), part)
+        store(target, (0, start), load(source, (row, start)) - part)
