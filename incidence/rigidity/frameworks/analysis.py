@@ -1,0 +1,178 @@
+"""The rank, the infinitesimal flexes and the stresses of one framework."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from incidence.errors import InputError, LimitError, NoAnswerError
+from incidence.model import Framework
+from incidence.rigidity.frameworks.entries import Array, Entries
+from incidence.rigidity.frameworks.geometry import Geometry
+from incidence.rigidity.frameworks.triangular import BlockRank, block_rank
+from incidence.rigidity.frameworks.validation import geometry_of, validation_of
+from incidence.rigidity.generic import pebble_orientation
+from incidence.text import Report, counted
+from pebblegame.arrays import Ints, Mask, frozen
+
+MAX_BASIS_ENTRIES = 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis(Report):
+    """The linearisation of one framework. What is undecided is None.
+
+    `gap` is the factor by which the least singular value that is not taken for zero exceeds the
+    error of the matrix; under 1,000 it is not clear. It is None in exact arithmetic.
+    """
+
+    rank_bounds: tuple[int, int]
+    gap: float | None
+    method: str
+    _geometry: Geometry = field(repr=False)
+    _blocks: BlockRank = field(repr=False)
+    _most: int | None = field(repr=False)
+
+    @property
+    def framework(self) -> Framework:
+        """The framework that flexes and stresses refer to. Rounded points have length 1 in it."""
+        return self._geometry.framework
+
+    @property
+    def rank(self) -> int | None:
+        least, most = self.rank_bounds
+        return least if least == most else None
+
+    @property
+    def dof(self) -> int | None:
+        """The dimension of the space of infinitesimal flexes."""
+        return None if self.rank is None else self.framework.system.n_unknowns - self.rank
+
+    @property
+    def redundancy(self) -> int | None:
+        """The dimension of the space of stresses."""
+        return None if self.rank is None else self.framework.system.n_constraints - self.rank
+
+    @property
+    def rigid(self) -> bool | None:
+        """Whether the framework is infinitesimally rigid."""
+        return self._reaches(self.framework.system.n_unknowns)
+
+    @property
+    def independent(self) -> bool | None:
+        return self._reaches(self.framework.system.n_constraints)
+
+    @property
+    def singular_blocks(self) -> Ints:
+        """For each vertex, then each hyperedge, a number for its diagonal block of the matrix.
+
+        It is −1 where that block is square and clearly nonsingular.
+        """
+        return self._blocks.singular
+
+    def _reaches(self, rank: int) -> bool | None:
+        least, most = self.rank_bounds
+        return None if least < rank <= most else least == rank
+
+    @cached_property
+    def flexes(self) -> Array:
+        """A (dof, n, d) basis: velocities of `framework.coordinates`, orthogonal to them."""
+        rows, columns = self._lines(self._blocks.moving)
+        # Every row that touches a vertex that may move belongs to a block that may move.
+        with self._geometry.precision():
+            vectors = self._kernel(self._geometry.matrix, rows, columns, self.dof)
+            return frozen(self._geometry.flexes(vectors))
+
+    @cached_property
+    def affine_flexes(self) -> Array:
+        """The same flexes as (dof, n, d − 1) velocities of `framework.affine()`."""
+        flexes, last = self.flexes, self.framework.coordinates[:, -1:]
+        with self._geometry.precision():
+            return frozen((flexes[:, :, :-1] - flexes[:, :, -1:] * self.framework.affine()) / last)
+
+    @cached_property
+    def stresses(self) -> Array:
+        """A (redundancy, n_pins, d) basis: a covector ω for each pin, zero on its span.
+
+        With each of `framework.pins` written as Σ bᵢpᵢ, Σ bᵢω is zero at every vertex.
+        """
+        rows, columns = self._lines(self._blocks.stressed)
+        with self._geometry.precision():
+            matrix = self._geometry.matrix.transposed()
+            vectors = self._kernel(matrix, columns, rows, self.redundancy)
+            return frozen(self._geometry.stresses(vectors))
+
+    def _lines(self, nodes: Mask) -> tuple[Mask, Mask]:
+        """The rows and the columns of these vertices and hyperedges."""
+        system = self.framework.system
+        vertices, edges = np.split(nodes, [system.n_vertices])
+        return edges[self._geometry.row_edges], np.repeat(vertices, system.d - 1)
+
+    def _kernel(self, matrix: Entries, rows: Mask, columns: Mask, nullity: int | None) -> Array:
+        if nullity is None:
+            raise NoAnswerError(str(self))
+        count = nullity if self._most is None else min(nullity, self._most)
+        if count * len(columns) > MAX_BASIS_ENTRIES:
+            raise LimitError(
+                f"a basis of {count:,} vectors of {len(columns):,} numbers is past the limit of "
+                f"{MAX_BASIS_ENTRIES:,} numbers; ask for fewer with most="
+            )
+        vectors = np.zeros((count, len(columns)), matrix.values.dtype)
+        if count:
+            part = matrix.restricted(rows, columns)
+            vectors[:, columns] = self._geometry.null_vectors(part, nullity, count)
+        return vectors
+
+    def __str__(self) -> str:
+        how = self.method if self.gap is None else f"{self.method}, gap {self.gap:.1e}"
+        if self.dof is None or self.redundancy is None:
+            least, most = self.rank_bounds
+            why = "too large to settle exactly" if self.gap is None else "no clear gap"
+            return f"The framework's rank is undecided, from {least:,} to {most:,}: {why} ({how})."
+        return (
+            f"The framework has rank {self.rank:,} ({how}), with "
+            f"{counted(self.dof, 'infinitesimal flex', 'infinitesimal flexes')} and "
+            f"{counted(self.redundancy, 'stress', 'stresses')}."
+        )
+
+
+def analysis_of(
+    geometry: Geometry, most: int | None = None, *, ceiling: int | None = None, quick: bool = False
+) -> Analysis:
+    """Analyse a valid framework, whose rank is known not to pass `ceiling`."""
+    with geometry.precision():
+        blocks = block_rank(geometry, quick)
+    highest = blocks.most
+    if blocks.least < highest:
+        ceiling = pebble_orientation(geometry.system).size if ceiling is None else ceiling
+        highest = max(blocks.least, min(highest, ceiling))
+    gap = blocks.gap if blocks.gap < np.inf else None
+    return Analysis((blocks.least, highest), gap, geometry.method, geometry, blocks, most)
+
+
+def analyse(
+    framework: Framework,
+    digits: int | None = None,
+    tolerance: float | None = None,
+    most: int | None = None,
+) -> Analysis:
+    """The rank of this very framework's rigidity matrix, and on request its flexes and stresses.
+
+    Rational input is treated exactly, doubles by singular values, and longer numbers in mpmath.
+    `digits` chooses the precision instead; up to 16 means doubles. `tolerance` is `validate`'s,
+    and `most` limits how many flexes and stresses are computed. Large blocks stay sparse.
+
+    >>> from incidence import System
+    >>> system = System(3, [("a",), ("a", "b")], pins=[(0, 0), (1, 0)])
+    >>> analysis = analyse(Framework(system, [(0, 0), (2, 0)]))
+    >>> print(analysis)
+    The framework has rank 3 (exact), with 1 infinitesimal flex and 0 stresses.
+    >>> (analysis.affine_flexes[0] != 0).tolist()
+    [[False, False], [True, False]]
+    """
+    if most is not None and most < 0:
+        raise InputError(f"most must not be negative, not {most}")
+    geometry = geometry_of(framework, digits, tolerance)
+    if not (validation := validation_of(geometry)):
+        raise InputError(f"this is not a framework: {str(validation).splitlines()[0]}")
+    return analysis_of(geometry, most)

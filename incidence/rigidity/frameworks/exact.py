@@ -1,0 +1,159 @@
+"""Frameworks with rational coordinates, in integer arithmetic."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpz_mat
+
+from incidence.errors import LimitError
+from incidence.model import Framework
+from incidence.model.points import Points
+from incidence.rigidity.frameworks.entries import Array, Entries, Stack
+from incidence.rigidity.frameworks.geometry import Geometry, Ranks
+from incidence.rigidity.modular.field import random_prime
+from incidence.rigidity.modular.matrix import Factorization, Matrix
+from pebblegame.arrays import Ints, offsets_of
+
+# Up to this many entries a matrix goes straight to FLINT.
+SMALL = 2_500
+# Elimination over the integers is measured as entries × rank × bits of an entry.
+MAX_WORK = 10**11
+QUICK_WORK = 4 * 10**9
+
+
+def integer_rows(points: Points) -> tuple[list[list[int]], list[int]]:
+    """Each rational point times the least number that makes it whole, and those numbers."""
+    rows = points.tolist()
+    scales = [math.lcm(*(value.denominator for value in row)) for row in rows]
+    return [
+        [value.numerator * (scale // value.denominator) for value in row]
+        for row, scale in zip(rows, scales, strict=True)
+    ], scales
+
+
+class ExactGeometry(Geometry):
+    """Working points are the given ones with their denominators cleared."""
+
+    method = "exact"
+    tolerance = 0.0
+    max_entries = 20_000_000
+
+    def __init__(self, framework: Framework) -> None:
+        super().__init__(framework)
+        self.framework = framework
+        self._points, self._point_scales = integer_rows(framework.coordinates)
+        self._pins, pin_scales = integer_rows(framework.pins)
+        self._stress_scales = [(scale, 1) for scale in pin_scales]
+        self.dimensions = self.system.hypergraph.sizes.copy()
+        self.is_off = np.zeros(self.system.n_pins, np.bool_)
+        self.errors = np.zeros(self.system.n_edges)
+        self.coefficients = []
+        offsets = self.system.pin_offsets.tolist()
+        for group in self.classes:
+            rows = [
+                b
+                for edge, members in zip(group.edges.tolist(), group.members.tolist(), strict=True)
+                for b in self._express(edge, members, offsets[edge], offsets[edge + 1])
+            ]
+            self.coefficients.append(np.array(rows, object))
+        self.residual = max(self.distances(np.flatnonzero(self.is_off)), default=0.0)
+
+    def _express(self, edge: int, members: list[int], first: int, end: int) -> list[list[int]]:
+        """The whole b of each pin of a hyperedge. Notes what is wrong with the hyperedge."""
+        size = len(members)
+        vectors = [self._points[vertex] for vertex in members] + self._pins[first:end]
+        echelon, denominator, rank = fmpz_mat(vectors).transpose().rref()
+        columns = echelon.transpose().tolist()
+        dimension = size
+        if not columns[size - 1][size - 1]:
+            dimension = self.dimensions[edge] = fmpz_mat(vectors[:size]).rank()
+        found = []
+        for pin, column in enumerate(columns[size:], first):
+            if rank > dimension:
+                self.is_off[pin] = any(column[dimension:])
+            b = list(map(int, column[:size]))
+            common = math.gcd(*b) or 1
+            self._stress_scales[pin] = self._stress_scales[pin][0] * int(denominator), common
+            found.append([value // common for value in b])
+        return found
+
+    def _span(self, members: list[int]) -> fmpz_mat:
+        return fmpz_mat([self._points[vertex] for vertex in members])
+
+    def distances(self, pins: Ints) -> list[float]:
+        sines = []
+        for pin in pins.tolist():
+            members = self.system.hypergraph.members_of(self.pin_edges[pin]).tolist()
+            echelon, _, rank = self._span(members).rref()
+            basis, point = echelon.tolist()[:rank], self._pins[pin]
+            flat, solid = (
+                int((m * m.transpose()).det()) for m in map(fmpz_mat, (basis, [*basis, point]))
+            )
+            sines.append(math.sqrt(solid / (flat * sum(value * value for value in point))))
+        return sines
+
+    def find_normals(self) -> list[Array]:
+        def normals(members: list[int]) -> list[list[int]]:
+            kernel, nullity = self._span(members).nullspace()
+            return [_primitive(row) for row in kernel.transpose().tolist()[:nullity]]
+
+        return [np.array(list(map(normals, g.members.tolist())), object) for g in self.classes]
+
+    def find_tangents(self) -> Array:
+        d = self.system.d
+        held = (self.framework.coordinates != 0).argmax(axis=1)
+        moving = np.arange(d - 1) + (np.arange(d - 1) >= held[:, None])
+        return np.eye(d, dtype=np.int64).astype(object)[moving]
+
+    def ranks(self, stack: Stack, errors: Array, quick: bool) -> Ranks:
+        if math.prod(stack.entries.shape) <= SMALL:
+            ranks = np.array([fmpz_mat(matrix).rank() for matrix in stack.dense().tolist()])
+            return Ranks(ranks, ranks)
+        bounds = np.array([_rank_bounds(stack[index], quick) for index in range(len(stack))])
+        return Ranks(bounds[:, 0], bounds[:, 1])
+
+    def null_vectors(self, matrix: Entries, nullity: int, count: int) -> Array:
+        if (work := _work(matrix)) > MAX_WORK:
+            raise LimitError(
+                f"an exact kernel of a {matrix.shape[0]:,} × {matrix.shape[1]:,} matrix is "
+                f"{work / MAX_WORK:,.1f} times the limit; ask for digits=15"
+            )
+        kernel, _ = fmpz_mat(*matrix.shape, matrix.dense().ravel().tolist()).nullspace()
+        return np.array([_primitive(row) for row in kernel.transpose().tolist()[:count]], object)
+
+    def given_velocities(self, velocities: Array) -> Array:
+        scales = np.array([Fraction(1, scale) for scale in self._point_scales], object)
+        given: Array = velocities * scales[:, None]
+        return given
+
+    def given_covectors(self, covectors: Array) -> Array:
+        scales = np.array([Fraction(*ratio) for ratio in self._stress_scales], object)
+        given: Array = covectors * scales[:, None]
+        return given
+
+
+def _primitive(row: list[int]) -> list[int]:
+    values = list(map(int, row))
+    common = math.gcd(*values)
+    return [value // common for value in values]
+
+
+def _work(matrix: Entries) -> int:
+    bits = max((value.bit_length() for value in matrix.values.tolist()), default=0)
+    return math.prod(matrix.shape) * max(min(matrix.shape), 1) * max(bits, 64)
+
+
+def _rank_bounds(matrix: Entries, quick: bool) -> tuple[int, int]:
+    """The rank modulo a prime is a lower bound, and settles the matter when it is full."""
+    prime = random_prime(np.random.default_rng(0))
+    residues = ((matrix.values + prime // 2) % prime - prime // 2).astype(float)
+    order = np.flatnonzero(residues)
+    order = order[np.argsort(matrix.rows[order], kind="stable")]
+    offsets = offsets_of(np.bincount(matrix.rows[order], minlength=matrix.shape[0]))
+    columns = matrix.columns[order].astype(np.int32)
+    least = Factorization(Matrix(offsets, columns, residues[order], matrix.shape[1], prime)).rank
+    if least == min(matrix.shape) or _work(matrix) > (QUICK_WORK if quick else MAX_WORK):
+        return least, min(matrix.shape)
+    rank = int(fmpz_mat(matrix.dense().tolist()).rank())
+    return rank, rank

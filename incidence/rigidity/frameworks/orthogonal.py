@@ -1,0 +1,108 @@
+"""Orthogonal bases and well-spread coordinates, for doubles and for mpmath's numbers alike."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from incidence.model.points import Points, to_multiprecision, unit_rows
+from incidence.rigidity.frameworks.entries import Array
+
+SAMPLE = 4_000
+MAX_SPREADING_STEPS = 12
+# Below these relative sizes, a coordinate or a direction is taken for rounding and not enlarged.
+FLAT_COORDINATE = 1e-12
+FLAT_DIRECTION = 1e-8
+
+
+def lengths(vectors: Array) -> Array:
+    """Euclidean lengths along the last axis."""
+    found: Array = (np.abs(vectors) ** 2).sum(axis=-1) ** 0.5
+    return found
+
+
+def normalised(vectors: Array) -> Array:
+    """Unit vectors along the last axis; zero stays zero."""
+    sizes = lengths(vectors)
+    unit: Array = vectors / np.where(sizes == 0, 1, sizes)[..., None]
+    return unit
+
+
+def adjoint(stack: Array) -> Array:
+    return stack.conj().swapaxes(-1, -2)
+
+
+def rounded_rows(points: Points, digits: int | None) -> Points:
+    """Unit rows in doubles, or with `digits` in mpmath's working precision."""
+    if digits is None:
+        return unit_rows(points)
+    return normalised(np.frompyfunc(to_multiprecision, 1, 1)(points))
+
+
+def orthonormalise(stack: Array, d: int, flat: object) -> tuple[Array, Array]:
+    """Gram–Schmidt on the rows of each matrix, always taking the longest row that is left.
+
+    Only the first d columns are measured; further ones are carried along. Returns the rows and the
+    lengths that they had. A row no longer than `flat` is returned as zero.
+    """
+    rest, everyone = stack.copy(), np.arange(len(stack))
+    basis = np.zeros_like(stack[:, :d])
+    heights = []
+    for step in range(basis.shape[1]):
+        row = rest[everyone, lengths(rest[:, :, :d]).argmax(axis=1)][:, None]
+        # A second projection restores the orthogonality that a short row has lost.
+        row = row - (row[:, :, :d] @ adjoint(basis[:, :step, :d])) @ basis[:, :step]
+        height = lengths(row[:, 0, :d])
+        is_flat = height <= flat
+        row = row * (~is_flat / np.where(is_flat, 1, height))[:, None, None]
+        rest = rest - (rest[:, :, :d] @ adjoint(row[:, :, :d])) * row
+        basis[:, step] = row[:, 0]
+        heights.append(height)
+    return basis, np.stack(heights, axis=1)
+
+
+def complement(basis: Array) -> Array:
+    """Orthonormal rows that complete each matrix of orthonormal rows, by Householder's method."""
+    count, size, d = basis.shape
+    frame = np.broadcast_to(np.eye(d, dtype=basis.dtype), (count, d, d))
+    for step in range(size):
+        mirror = basis[:, step : step + 1] @ adjoint(frame)
+        first = mirror[:, 0, :1]
+        mirror[:, 0, :1] = first + np.where(first == 0, 1, normalised(first))
+        mirror = normalised(mirror)
+        frame = frame[:, 1:] - 2 * adjoint(mirror)[:, 1:] * (mirror @ frame)
+    return frame
+
+
+@dataclass(frozen=True)
+class Spreading:
+    """A projective map, on rows, and the factor by which it enlarges rounding errors."""
+
+    matrix: Array
+    magnification: float
+
+
+def spreading(points: Array) -> Spreading:
+    """A map that spreads unit rows evenly over the sphere, by Tyler's iteration.
+
+    Angles measured after it hardly depend on the coordinates in which the points were given.
+    """
+    sample = points
+    if len(points) > SAMPLE:
+        sample = points[np.random.default_rng(0).choice(len(points), SAMPLE, replace=False)]
+    sample = sample.astype(complex) if sample.dtype == object else sample
+    sample = sample if sample.imag.any() else sample.real
+    largest = np.abs(sample).max(axis=0, initial=0)
+    matrix = np.diag(1 / np.where(largest > FLAT_COORDINATE, largest, 1))
+    if len(sample) <= points.shape[1]:
+        return Spreading(np.eye(points.shape[1]), 1.0)
+    unevenness = np.inf
+    for _ in range(MAX_SPREADING_STEPS):
+        _, values, axes = np.linalg.svd(normalised(sample @ matrix), full_matrices=False)
+        values = np.where(values > FLAT_DIRECTION * values[0], values / values[0], 1)
+        # With many points in one subspace there is no even spread, and going on would do harm.
+        if not 1.5 < 1 / values.min() < 0.9 * unevenness:
+            break
+        unevenness = 1 / values.min()
+        matrix = matrix @ (adjoint(axes) / values)
+    growth = lengths(np.abs(sample) @ np.abs(matrix)) / lengths(sample @ matrix)
+    return Spreading(matrix, float(growth.max()))

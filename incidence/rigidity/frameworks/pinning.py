@@ -1,0 +1,119 @@
+"""What can be said about given pins before any vertex is placed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import fmpz_mat
+
+from incidence.errors import InputError
+from incidence.model import System
+from incidence.model.points import Points
+from incidence.rigidity.frameworks.exact import integer_rows
+from incidence.rigidity.frameworks.orthogonal import (
+    normalised,
+    orthonormalise,
+    rounded_rows,
+    spreading,
+)
+from incidence.rigidity.frameworks.rounded import DOUBLE_DIGITS, Precision, correct_digits
+from incidence.rigidity.frameworks.validation import first_lines
+from incidence.text import Report, counted, edge_text
+from pebblegame.arrays import Ints, spans
+from pebblegame.hypergraph import Edge
+
+
+@dataclass(frozen=True)
+class PinSpan:
+    """A hyperedge, its number of pins, and the dimension of their span in R^d."""
+
+    edge: Edge
+    pins: int
+    dimension: int
+
+    def __str__(self) -> str:
+        subject = f"The {self.pins:,} pins of {edge_text(self.edge)}"
+        span = f"span {counted(self.dimension, 'dimension')}"
+        if self.dimension > len(self.edge):
+            return (
+                f"{subject} {span}, more than {counted(len(self.edge), 'vertex', 'vertices')} "
+                "can: there is no realization."
+            )
+        return f"{subject} are linearly dependent: they {span}."
+
+
+@dataclass(frozen=True)
+class PinFindings(Report):
+    """Hyperedges whose pins are dependent, and those whose pins span more than the hyperedge can.
+
+    A hyperedge may be both. Rounded pins count as dependent within `tolerance`.
+    """
+
+    dependent: tuple[PinSpan, ...]
+    overfull: tuple[PinSpan, ...]
+    tolerance: float
+
+    @property
+    def ok(self) -> bool:
+        return not self.dependent and not self.overfull
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "dependent": [dict(vars(span)) for span in self.dependent],
+            "overfull": [dict(vars(span)) for span in self.overfull],
+            "tolerance": self.tolerance,
+        }
+
+    def __str__(self) -> str:
+        if self.ok:
+            return "On each hyperedge the pins are linearly independent, and they fit in its span."
+        only_dependent = tuple(s for s in self.dependent if s.dimension <= len(s.edge))
+        return "\n".join(
+            first_lines(self.overfull, "more such hyperedge")
+            + first_lines(only_dependent, "more such hyperedge")
+        )
+
+
+def pin_findings(system: System) -> PinFindings:
+    """Compare the span of each hyperedge's pins with their number and with its size. Linear time.
+
+    >>> print(pin_findings(System(3, [("a", "b")], pins=[[(1, 2, 3), (2, 4, 6)]])))
+    The 2 pins of {a, b} are linearly dependent: they span 1 dimension.
+    """
+    if system.pins is None:
+        raise InputError("the system has no pins")
+    edges = np.flatnonzero(system.weights > 1)
+    weights, graph = system.weights[edges], system.hypergraph
+    digits, tolerance = correct_digits(system.pins), 0.0
+    if digits is None or not len(edges):
+        ranks = [fmpz_mat(integer_rows(system.pins_of(edge))[0]).rank() for edge in edges.tolist()]
+        dimensions = np.array(ranks, np.int64)
+    else:
+        starts = system.pin_offsets[edges]
+        dimensions, tolerance = _rounded_dimensions(system.pins, starts, weights, digits)
+
+    def found(chosen: np.ndarray) -> tuple[PinSpan, ...]:
+        labels = map(graph.edge, edges[chosen].tolist())
+        return tuple(map(PinSpan, labels, weights[chosen].tolist(), dimensions[chosen].tolist()))
+
+    return PinFindings(
+        found(dimensions < weights), found(dimensions > graph.sizes[edges]), tolerance
+    )
+
+
+def _rounded_dimensions(
+    pins: Points, starts: Ints, weights: Ints, digits: int
+) -> tuple[Ints, float]:
+    precision = Precision(digits if digits > DOUBLE_DIGITS else None)
+    dimensions, d = np.zeros_like(weights), pins.shape[1]
+    with precision.context():
+        unit = rounded_rows(pins, precision.digits)
+        spread = spreading(unit)
+        tolerance = precision.tolerance(digits, spread.magnification)
+        for weight in np.unique(weights):
+            chosen = weights == weight
+            own = normalised(unit[spans(starts[chosen], weights[chosen])] @ spread.matrix)
+            _, heights = orthonormalise(own.reshape(-1, weight, d), d, tolerance)
+            dimensions[chosen] = (heights > tolerance).sum(axis=1)
+    return dimensions, float(tolerance)

@@ -1,0 +1,257 @@
+import json
+from fractions import Fraction
+
+import mpmath
+import networkx as nx
+import numpy as np
+import pytest
+
+from incidence import System
+from incidence.errors import InputError, LimitError, NoAnswerError
+from incidence.formats import from_record
+from incidence.model import Framework
+from incidence.rigidity.frameworks import analyse, random_framework, spectrum, validate
+
+TRIANGLE = System(3, [(0, 1), (1, 2), (0, 2)], weights=2)
+COUNTEREXAMPLE = System(4, nx.from_graph6_bytes(b"EEzg"))
+
+
+@pytest.fixture(scope="module")
+def verdicts(cases):
+    records = map(json.loads, (cases / "verdicts.jsonl").read_text().splitlines())
+    return [(from_record(record), record["metadata"]["expected"]) for record in records]
+
+
+def rebuilt(framework, pins, positions):
+    return Framework(framework.system.with_pins(pins), positions)
+
+
+def assert_kernels(analysis, tolerance=1e-9):
+    """Flexes and stresses are what their definitions say, by a computation of their own."""
+    framework, system = analysis.framework, analysis.framework.system
+    points, pins = framework.coordinates.astype(complex), framework.pins.astype(complex)
+    flexes, stresses = (
+        np.array([(v / np.abs(v).max()).astype(complex) for v in basis]).reshape(basis.shape)
+        for basis in (analysis.flexes, analysis.stresses)
+    )
+    scale = np.linalg.norm(points, axis=1).max()
+    forces = np.zeros((len(stresses), *points.shape), complex)
+    for edge in range(system.n_edges):
+        members = system.hypergraph.members_of(edge)
+        inverse = np.linalg.pinv(points[members])
+        off_span = np.eye(system.d) - inverse @ points[members]
+        for pin in range(*system.pin_offsets[edge : edge + 2]):
+            b = pins[pin] @ inverse
+            assert np.abs(b @ flexes[:, members] @ off_span).max(initial=0) <= tolerance * max(
+                abs(b)
+            )
+            assert np.abs(stresses[:, pin] @ points[members].T).max(initial=0) < tolerance * scale
+            forces[:, members] += b[:, None] * stresses[:, pin][:, None]
+    assert np.abs(forces).max(initial=0) < tolerance * max(np.abs(pins).max() / scale, 1)
+    assert np.abs((flexes * points.conj()).sum(axis=2)).max(initial=0) < tolerance * scale
+    for basis in flexes, stresses:
+        if len(basis) and not framework.is_exact:
+            assert np.linalg.matrix_rank(basis.reshape(len(basis), -1)) == len(basis)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_random_frameworks_have_the_generic_rank(verdicts, exact):
+    for seed, (system, expected) in enumerate(verdicts):
+        framework = random_framework(system, seed, exact)
+        assert validate(framework).valid
+        analysis = analyse(framework)
+        for key in "rank", "dof", "redundancy", "rigid", "independent":
+            assert getattr(analysis, key) == expected[key]
+        assert (len(analysis.flexes), len(analysis.stresses)) == (analysis.dof, analysis.redundancy)
+        assert (analysis.gap is None) == exact
+        assert_kernels(analysis)
+
+
+def small_integer_framework(system, rng):
+    """Coordinates of −1, 0 and 1 give points at infinity, parallels and many special cases."""
+    positions = rng.integers(-1, 2, (system.n_vertices, system.d))
+    pins = [
+        rng.integers(-1, 3, (weight, len(edge))) @ positions[list(edge)]
+        for edge, weight in zip(system.edges, system.weights, strict=True)
+    ]
+    try:
+        framework = Framework(system.with_pins([p.tolist() for p in pins]), positions)
+    except InputError:
+        return None
+    return framework if validate(framework) else None
+
+
+def plain_rank(framework):
+    """The rank of x = Σ bᵢpᵢ in all of p and b, less the unknowns b: no normals, no blocks."""
+    system, d = framework.system, framework.system.d
+    points, pins = framework.coordinates.astype(float), framework.pins.astype(float)
+    n_b = int(system.weights @ system.hypergraph.sizes)
+    matrix, column = np.zeros((d * system.n_pins, points.size + n_b)), points.size
+    for pin, edge in enumerate(np.repeat(np.arange(system.n_edges), system.weights)):
+        members = system.hypergraph.members_of(edge)
+        for vertex, b in zip(members, pins[pin] @ np.linalg.pinv(points[members]), strict=True):
+            matrix[d * pin : d * pin + d, d * vertex : d * vertex + d] = b * np.eye(d)
+            matrix[d * pin : d * pin + d, column] = points[vertex]
+            column += 1
+    return np.linalg.matrix_rank(matrix, tol=1e-9) - n_b
+
+
+def test_special_frameworks_in_every_arithmetic_and_under_projective_maps(verdicts):
+    rng, n_special = np.random.default_rng(1), 0
+    for index, (system, expected) in enumerate(verdicts[:80]):
+        tries = (small_integer_framework(system, rng) for _ in range(10))
+        if (framework := next(filter(None, tries), None)) is None:
+            continue
+        rank = plain_rank(framework)
+        n_special += rank < expected["rank"]
+        for digits in (None, 15, 40) if index % 5 == 0 else (None, 15):
+            analysis = analyse(framework, digits)
+            assert analysis.rank == rank
+            assert_kernels(analysis)
+        d = system.d
+        turns = np.linalg.qr(rng.standard_normal((2, d, d)))[0]
+        squeeze = turns[0] * np.logspace(0, -5, d) @ turns[1]
+        for transform in squeeze, turns[0] + 0.5j * turns[1], np.diag(np.logspace(0, 9, d)):
+            pins, positions = (
+                x.astype(float) @ transform * 10.0 ** rng.integers(-100, 100, (len(x), 1))
+                for x in (framework.pins, framework.coordinates)
+            )
+            analysis = analyse(rebuilt(framework, pins, positions))
+            assert analysis.rank == rank
+            if np.iscomplexobj(transform):
+                assert_kernels(analysis)
+    assert n_special > 20
+
+
+def nearly_special(offset):
+    """Vertex 2 is the meeting point of two lines whose angle is about `offset`."""
+    system = System(
+        3,
+        [(0,), (1,), (0, 2), (1, 2)],
+        pins=[(0, 0), (2, 0), (Fraction(1, 2), offset / 2), (Fraction(3, 2), offset / 2)],
+    )
+    other = system.add_edge([3], pins=[(1, 3)]).add_edge([4], pins=[(-2, 1)])
+    return Framework(other, [(0, 0), (2, 0), (1, offset), (1, 3), (-2, 1)])
+
+
+@pytest.mark.parametrize(("exponent", "rank"), [(3, 10), (9, 10), (13, None), (20, 9)])
+def test_doubles_are_undecided_between_zero_and_clearly_nonzero(exponent, rank):
+    framework = nearly_special(Fraction(1, 10**exponent))
+    analysis = analyse(framework, digits=15)
+    assert analysis.rank == rank
+    assert analyse(framework).rank == analyse(framework, digits=40).rank == 10
+    if rank is None:
+        assert (analysis.rank_bounds, analysis.rigid, analysis.dof) == ((9, 10), None, None)
+        assert analysis.gap < 1000
+        assert "undecided" in str(analysis)
+        with pytest.raises(NoAnswerError, match="no clear gap"):
+            _ = analysis.flexes
+
+
+def test_precision_past_the_range_of_doubles():
+    framework = nearly_special(Fraction(1, 10**400))
+    assert [analyse(framework, digits).rank for digits in (300, 500)] == [9, 10]
+
+
+def test_multiprecision_input_gives_flexes_of_its_own_precision():
+    exact = random_framework(COUNTEREXAMPLE, exact=True)
+    with mpmath.workdps(60):
+        pins, positions = (x * mpmath.sqrt(2) for x in (exact.pins, exact.coordinates))
+    analysis = analyse(rebuilt(exact, pins, positions))
+    assert (analysis.rank, analysis.method) == (17, "singular values at 60 digits")
+    with mpmath.workdps(80):
+        truth = np.frompyfunc(lambda x: mpmath.mpf(x.numerator) / x.denominator, 1, 1)(
+            analyse(exact).affine_flexes[0]
+        )
+        found = analysis.affine_flexes[0]
+        largest = np.abs(truth).argmax()
+        assert np.abs(found / found.flat[largest] - truth / truth.flat[largest]).max() < 1e-50
+
+
+def test_fractions_give_exact_kernels():
+    whole = random_framework(COUNTEREXAMPLE, exact=True)
+    pins, positions = (
+        x * np.array([[Fraction(3, 7 + i)] for i in range(len(x))])
+        for x in (whole.pins, whole.coordinates)
+    )
+    analysis = analyse(rebuilt(whole, pins, positions))
+    assert all(isinstance(value, Fraction) for value in analysis.flexes.flat)
+    assert not (analysis.flexes * positions).sum(axis=2).any()
+    assert_kernels(analysis)
+
+
+def strip(n):
+    return System(3, [(0,), (1,), *((v - step, v) for v in range(2, n) for step in (1, 2))])
+
+
+def test_a_long_chain_of_good_blocks_is_rigid_despite_its_tiny_singular_values():
+    analysis = analyse(random_framework(strip(2000)))
+    assert analysis.rigid
+    assert analysis.gap > 1e3
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_large_blocks_agree_with_their_planted_rank(exact):
+    cubic = nx.random_regular_graph(3, 200, seed=1)
+    cubic.remove_edge(*next(iter(cubic.edges)))
+    system = System(4, nx.disjoint_union(cubic, nx.from_graph6_bytes(b"EEzg")))
+    analysis = analyse(random_framework(system, exact=exact))
+    assert (analysis.dof, analysis.redundancy) == (3, 1)
+    if not exact:
+        assert_kernels(analysis)
+
+
+def test_the_sparse_iteration_agrees_with_the_dense_decomposition(verdicts, monkeypatch):
+    graph = nx.random_regular_graph(4, 150, seed=2)
+    # Two vertices of four triangles each hide stresses and flexes from every count.
+    for hub in 0, 1:
+        for pair in range(4):
+            nx.add_cycle(graph, [hub, f"{hub}a{pair}", f"{hub}b{pair}"])
+    frameworks = [random_framework(System(d, graph)) for d in (3, 4, 5)]
+    frameworks.append(random_framework(System(4, nx.random_regular_graph(3, 100, seed=3))))
+    frameworks.append(rebuilt(frameworks[0], frameworks[0].pins * 1j, frameworks[0].positions))
+    monkeypatch.setattr(spectrum, "DENSE_WORK", 10**12)
+    dense = list(map(analyse, frameworks))
+    monkeypatch.setattr(spectrum, "DENSE_WORK", 0)
+    for framework, truth in zip(frameworks, dense, strict=True):
+        analysis = analyse(framework, most=3)
+        assert analysis.rank == truth.rank is not None
+        assert analysis.gap == pytest.approx(truth.gap, rel=0.5)
+        assert len(analysis.stresses) == min(3, truth.redundancy)
+        assert_kernels(analysis)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(
+    ("system", "rank"),
+    [(System(3, []), 0), (System(3, [], vertices="ab"), 0), (System(2, [(0,)], weights=3), 1)],
+)
+def test_trivial_systems(system, rank, exact):
+    analysis = analyse(random_framework(system, exact=exact))
+    assert analysis.rank == rank
+    assert analysis.flexes.shape == (analysis.dof, system.n_vertices, system.d)
+    assert analysis.stresses.shape == (analysis.redundancy, system.n_pins, system.d)
+
+
+def test_bad_requests_are_refused():
+    framework = random_framework(TRIANGLE)
+    for options in {"digits": 0}, {"tolerance": 2.0}, {"most": -1}:
+        with pytest.raises(InputError):
+            analyse(framework, **options)
+    with pytest.raises(InputError, match="off its span"):
+        analyse(Framework(framework.system, np.eye(3)))
+    with pytest.raises(InputError, match="expected a Framework"):
+        analyse(framework.system)
+    with pytest.raises(LimitError):
+        random_framework(System(3, [(0, 1)], weights=10**9))
+    with pytest.raises(LimitError, match="most="):
+        _ = analyse(random_framework(System(3, [], vertices=range(10_000)))).flexes
+
+
+@pytest.mark.slow
+def test_flexes_of_ten_thousand_vertices():
+    graph = nx.random_regular_graph(3, 10_000, seed=0)
+    graph.remove_edge(*next(iter(graph.edges)))
+    analysis = analyse(random_framework(System(4, graph)))
+    assert (analysis.dof, analysis.redundancy) == (2, 0)
+    assert_kernels(analysis)
