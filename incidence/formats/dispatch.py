@@ -2,9 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from functools import partial
 from itertools import islice
 from pathlib import PurePath
 from typing import TextIO
@@ -16,6 +15,7 @@ from incidence.formats.jsontext import documents, encode_line, encode_spread
 from incidence.formats.reading import (
     FilePath,
     collector_paused,
+    dimension,
     located,
     open_text,
     read_rest,
@@ -29,23 +29,15 @@ EXTENSIONS = {
     "json": (".json",),
     "jsonl": (".jsonl", ".ndjson"),
     "hif": (".hif.json", ".hif"),
-    "edgelist": (".txt", ".edgelist", ".edges", ".el", ".dat", ".tsv"),
+    "edgelist": (".txt", ".edgelist", ".edges", ".el", ".dat"),
     "csv": (".csv",),
+    "tsv": (".tsv",),
     "weighted-edgelist": (".weighted.edgelist", ".weighted-edgelist"),
     "graph6": (".g6", ".graph6"),
     "sparse6": (".s6", ".sparse6"),
 }
-LISTS = ("edgelist", "csv", "weighted-edgelist")
+LISTS = ("edgelist", "csv", "tsv", "weighted-edgelist")
 STREAMS = ("jsonl", "graph6", "sparse6")
-
-_WRITERS: dict[str, Callable[[System], bytes]] = {
-    "json": lambda system: encode_spread(native.to_record(system)),
-    "jsonl": lambda system: encode_line(native.to_record(system)),
-    "hif": lambda system: encode_spread(hif.to_record(system)),
-    "graph6": graph6.write_graph6,
-    "sparse6": graph6.write_sparse6,
-    **{format: partial(listwriter.write, format=format) for format in LISTS},
-}
 
 
 def format_of(path: FilePath, format: str | None) -> str:
@@ -78,17 +70,18 @@ def load_all(
     format = format_of(path, format)
     with open_text(path) as stream:
         if format in LISTS:
+            d = dimension(None, d)
             with collector_paused():
                 system = edgelist.read(read_rest(stream), d, header, format == "weighted-edgelist")
             yield system
         elif format in ("graph6", "sparse6"):
-            yield from graph6.read(stream, d)
+            yield from graph6.read(stream, dimension(None, d))
         else:
             yield from _read_json(stream, d, format)
 
 
 def _read_json(stream: TextIO, d: int | None, format: str) -> Iterator[System]:
-    line = 0
+    line: int | None = 0
     for line, document in documents(stream):
         # XGI and HyperNetX name their files .json.
         reader = hif.read if format == "hif" or "incidences" in document else native.read
@@ -97,7 +90,6 @@ def _read_json(stream: TextIO, d: int | None, format: str) -> Iterator[System]:
                 system = reader(document, d)
         except InputError as error:
             raise error if line is None else located(f"line {line}", error) from None
-        document.clear()
         yield system
     if line == 0 and format != "jsonl":
         raise InputError("it is empty")
@@ -128,14 +120,27 @@ def dumps(system: Savable, format: str = "json") -> str:
     Bg
     """
     format = format_of("-", format)
-    return _encode(system, "jsonl" if format == "json" else format).decode().removesuffix("\n")
+    text = b"".join(_encode(system, "jsonl" if format == "json" else format))
+    return text.decode().removesuffix("\n")
 
 
-def _encode(system: Savable, format: str) -> bytes:
+def _encode(system: Savable, format: str) -> Iterable[bytes]:
+    """The text in pieces. Any refusal comes before the first."""
     if not isinstance(system, Savable):
         raise InputError(f"expected a System or a Framework, got {type(system).__name__}")
-    with collector_paused():
-        return _WRITERS[format](system.system if isinstance(system, Framework) else system)
+    system = system.system if isinstance(system, Framework) else system
+    match format:
+        case "json":
+            return encode_spread(native.to_record(system))
+        case "jsonl":
+            return [encode_line(native.to_record(system))]
+        case "hif":
+            return encode_spread(hif.to_record(system))
+        case "graph6":
+            return [graph6.write_graph6(system)]
+        case "sparse6":
+            return [graph6.write_sparse6(system)]
+    return [listwriter.write(system, format)]
 
 
 def save(
@@ -153,7 +158,7 @@ def save(
             raise InputError(
                 f"{format} holds exactly one system; for any number, write {', '.join(STREAMS)}"
             )
-    texts = (_encode(system, format) for system in items)
+    texts = (text for system in items for text in _encode(system, format))
     if path == "-":
         sys.stdout.writelines(text.decode() for text in texts)
         return

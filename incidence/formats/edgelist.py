@@ -2,14 +2,11 @@
 
 import ast
 import re
-from array import array
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain, islice
-from typing import Any
+from itertools import chain, islice, takewhile
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,157 +15,202 @@ from incidence.errors import HyperedgeError, InputError
 from incidence.formats.headers import (
     HOW_TO_SAY,
     Columns,
+    Verdict,
     columns_of,
-    header_kind,
+    is_header,
     is_number,
-    stands_apart,
+    judge,
 )
 from incidence.formats.jsontext import plain_data
-from incidence.formats.reading import dimension, excerpt, located
+from incidence.formats.reading import excerpt, located
 from incidence.formats.rows import split_rows
-from incidence.formats.values import as_labels, packed
+from incidence.formats.values import LabelList, coded_system, joined, lengths, packed
 from incidence.model import System
-from incidence.model.system import require_size
-from pebblegame.arrays import offsets_of
+from pebblegame.arrays import Ints, offsets_of
 
 Row = tuple[int, list[str]]
 
 METADATA_MARK = "# metadata: "
 MOST_TITLE_ROWS = 10
 MOST_LABEL_DIGITS = 100
+BATCH = 5000
 
 _BREAKS = re.compile(r"[\s,;|]+")
 _ARROWS = {"-", "--", "->", "<->", "=>", "→", "–"}
 _MISSING = {"NA", "N/A", "NaN", "nan", "None", "null", "NULL"}
 
 
-@dataclass
-class Table:
-    """Hyperedges as they stand in the file: all labels in a row, still as text."""
+class Layout(NamedTuple):
+    """How many rows come before the hyperedges, the last of those, and what it says."""
 
-    labels: list[str]
-    sizes: "array[int]"
-    lines: "array[int]"
-    weights: list[Any]
-
-    def line_of(self, label: str) -> int:
-        ends = np.cumsum(self.sizes)
-        return self.lines[int(np.searchsorted(ends, self.labels.index(label), side="right"))]
+    n_skipped: int
+    heading: list[str] | None
+    columns: Columns
+    weight_is_last: bool
 
 
-def read(text: str, d: int | None, header: bool | None, weighted: bool) -> System:
+class Table(NamedTuple):
+    """The hyperedges in the file's order, with their labels as a `LabelList` gives them."""
+
+    codes: Ints
+    names: tuple[Any, ...]
+    offsets: Ints
+    weights: Any
+    lines: Ints
+
+    def line_of(self, name: str) -> int:
+        place = (self.codes == self.names.index(name)).argmax()
+        return int(self.lines[np.searchsorted(self.offsets, place, side="right") - 1])
+
+
+def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
     """The system of a list. With `weighted`, each row's last field is its weight."""
-    d = dimension(None, d)
-    require_size(d)
-    rows = split_rows(text)
-    top = list(islice(rows, MOST_TITLE_ROWS))
+    top = list(islice(split_rows(text), MOST_TITLE_ROWS))
     if not top:
         raise InputError("it holds no hyperedge")
-    skipped = _header_rows(text, top, header, weighted)
-    heading, columns = None, Columns()
-    if skipped:
-        number, heading = top[skipped - 1]
-        try:
-            columns = columns_of(heading)
-        except InputError as error:
-            raise located(f"line {number}", error) from None
-    table = _read_rows(chain(top[skipped:], rows), heading, columns, weighted)
-    labels = _labels(table, text)
+    layout = _layout(text, top, header, weighted)
+    table = _read_table(text, layout, True) or _read_table(text, layout, False)
+    assert table is not None
+    if header is None:
+        for name in set(layout.heading or ()).intersection(table.names):
+            if not is_number(name):
+                raise InputError(
+                    f"line {top[0][0]}: this reads as a header, but {excerpt(name)} is also a "
+                    f"vertex on line {table.line_of(name)}; {HOW_TO_SAY}"
+                )
+    codes, names = _settle_labels(table, text)
     try:
-        return System.from_flat(
-            d,
-            labels,
-            offsets_of(np.array(table.sizes)),
-            weights=packed(table.weights),
-            metadata=_metadata(text),
+        return coded_system(
+            d, names, codes, table.offsets, None, weights=table.weights, metadata=_metadata(text)
         )
     except HyperedgeError as error:
-        place = sum(table.sizes[: error.index + 1]) - 1
-        has_weights = weighted or columns.weight is not None
+        start, stop = table.offsets[error.index : error.index + 2]
         hint = ""
-        if table.sizes[error.index] > 2 and not has_weights and is_number(table.labels[place]):
+        may_be_weight = stop - start > 2 and not weighted and layout.columns.weight is None
+        if may_be_weight and (not names or is_number(str(names[codes[stop - 1]]))):
             hint = "; if the last field is a weight, pass --format weighted-edgelist"
         raise InputError(f"line {table.lines[error.index]}: {error.cause}{hint}") from None
 
 
-def _header_rows(text: str, top: list[Row], header: bool | None, weighted: bool) -> int:
+def _layout(text: str, top: list[Row], header: bool | None, weighted: bool) -> Layout:
+    n_skipped = 0 if header is False else _header_rows(text, top, bool(header), weighted)
+    if not n_skipped:
+        return Layout(0, None, Columns(), weighted)
+    number, heading = top[n_skipped - 1]
+    try:
+        columns = columns_of(heading)
+    except InputError as error:
+        raise located(f"line {number}", error) from None
+    return Layout(n_skipped, heading, columns, weighted and columns.weight is None)
+
+
+def _header_rows(text: str, top: list[Row], declared: bool, weighted: bool) -> int:
     """How many of the first rows are titles and a header."""
-    if header is False:
-        return 0
-    kinds = [header_kind(fields) for _, fields in top]
-    if header:
-        # Titles may stand above a known header, but hyperedges may not.
-        last = kinds.index("sure") if "sure" in kinds else 0
-        if last and all(_stands_apart(text, top[row][1], last + 1, False) for row in range(last)):
-            return last + 1
-        if len(top) > 1 and kinds[0] is None and _stands_apart(text, top[1][1], 2, weighted):
-            if kinds[1]:
-                return 2
-            raise InputError(
-                f"line {top[1][0]}: this too may be a header or a title; "
-                "start all but the last of them with #"
-            )
+    known = [is_header(fields) for _, fields in top]
+    if known[0]:
         return 1
-    number, fields = top[0]
-    if kinds[0] == "sure":
-        return 1
-    if _stands_apart(text, fields, 1, weighted):
-        if kinds[0] == "possible":
-            return 1
-        shown = excerpt(" ".join(fields).strip())
-        raise InputError(f"line {number}: {shown} may be a header or a title; {HOW_TO_SAY}")
-    return 0
+    if not declared:
+        verdict = _judge_row(text, top[0][1], 1, weighted)
+        if verdict == "doubt" or (verdict == "data" and any(known) and _is_alone(top, known)):
+            shown = excerpt(" ".join(top[0][1]).strip())
+            raise InputError(f"line {top[0][0]}: {shown} may be a header or a title; {HOW_TO_SAY}")
+        return int(verdict == "header")
+    # Titles may stand above a known header, but hyperedges may not.
+    if any(known):
+        start = known.index(True) + 1
+        if all(_judge_row(text, row, start, False) != "data" for _, row in top[1 : start - 1]):
+            return start
+    verdict = _judge_row(text, top[1][1], 2, weighted) if len(top) > 1 else "data"
+    if verdict == "doubt":
+        raise InputError(
+            f"line {top[1][0]}: this too may be a header or a title; "
+            "if it is, start the lines above it with #"
+        )
+    return 2 if verdict == "header" else 1
 
 
-def _stands_apart(text: str, fields: list[str], start: int, weighted: bool) -> bool:
-    """Whether a row differs from all rows from `start` on. Most files show at once that it does not."""
+def _is_alone(top: list[Row], known: list[bool]) -> bool:
+    """Whether a later row names columns, with words that the other first rows do not use."""
+    fields = top[known.index(True)][1]
+    others = chain.from_iterable(row for _, row in top if row is not fields)
+    return len(fields) > 1 and set(fields).isdisjoint(others)
+
+
+def _judge_row(text: str, fields: list[str], start: int, weighted: bool) -> Verdict:
+    """Judge a row by those from `start` on. In most files the first few show that it is data."""
     fields = _without_weight(fields, weighted and is_number(fields[-1]))
     for most in (100, None):
         rows = islice(split_rows(text), start, most)
         others = set(chain.from_iterable(_without_weight(row, weighted) for _, row in rows))
-        if not stands_apart(fields, others - {""}):
-            return False
-    return True
+        if (verdict := judge(fields, others - {""})) == "data":
+            break
+    return verdict
 
 
 def _without_weight(fields: list[str], weighted: bool) -> list[str]:
     return fields[:-1] if weighted or fields[-1][0] == "{" else fields
 
 
-def _read_rows(
-    rows: Iterator[Row], heading: list[str] | None, columns: Columns, weighted: bool
-) -> Table:
-    table = Table([], array("q"), array("q"), [])
-    has_columns = columns.weight is not None or bool(columns.skipped)
-    weighted = weighted and columns.weight is None
-    for number, fields in rows:
-        if fields == heading:
-            continue
-        weight = 1
-        try:
-            if has_columns:
-                fields, weight = _by_columns(fields, columns)
-            if weighted:
-                if len(fields) < 2:
-                    raise InputError("a row needs its vertices and then its weight")
-                weight = _weight(fields.pop())
-            elif fields and fields[-1][:1] == "{" and columns.weight is None:
-                weight = _networkx_weight(fields.pop())
-                if len(fields) == 2 and fields[0] == fields[1]:
-                    # A loop is networkx's only way to write a hyperedge of one vertex.
-                    fields.pop()
-        except InputError as error:
-            raise located(f"line {number}", error) from None
+def _read_table(text: str, layout: Layout, as_integers: bool) -> Table | None:
+    """All hyperedges; None if they were to be read `as_integers`, and some label is not one."""
+    rows = islice(split_rows(text), layout.n_skipped, None)
+    labels, sizes, weights, lines = LabelList(), [], [], []
+    has_columns = layout.columns.weight is not None or bool(layout.columns.skipped)
+    while batch := list(islice(rows, BATCH)):
+        if layout.heading:
+            # Files that were joined repeat their header.
+            batch = [row for row in batch if row[1] != layout.heading]
+        edges = [fields for _, fields in batch]
+        flat = list(chain.from_iterable(edges))
+        written = "".join(flat)
+        if has_columns or layout.weight_is_last or "{" in written or "" in flat:
+            weights.append(packed([_take_weight(*row, layout, has_columns) for row in batch]))
+            flat = list(chain.from_iterable(edges))
+            written = "".join(flat)
+        else:
+            weights.append(np.ones(len(batch), np.int64))
+        if not as_integers:
+            labels.extend(flat)
+        elif (integers := _integers(flat, written)) is None:
+            return None
+        else:
+            labels.extend_integers(integers)
+        sizes.append(lengths(edges))
+        lines.append(np.array([number for number, _ in batch], np.int64))
+    return Table(*labels.finish(), offsets_of(joined(sizes)), joined(weights), joined(lines))
+
+
+def _integers(labels: list[str], written: str) -> Ints | None:
+    # int() alone would also take 1_000 and other scripts' digits.
+    if written.isascii() and "_" not in written:
+        with suppress(ValueError, OverflowError):
+            return np.fromiter(map(int, labels), np.int64, len(labels))
+    return None
+
+
+def _take_weight(number: int, fields: list[str], layout: Layout, has_columns: bool) -> Any:
+    """Return a row's weight, and leave only its vertices in `fields`."""
+    weight = 1
+    try:
+        if has_columns:
+            weight = _take_columns(fields, layout.columns)
         if "" in fields:
-            fields = [field for field in fields if field]
-        table.labels += fields
-        table.sizes.append(len(fields))
-        table.lines.append(number)
-        table.weights.append(weight)
-    return table
+            fields[:] = filter(None, fields)
+        if layout.weight_is_last:
+            if len(fields) < 2:
+                raise InputError("a row needs its vertices and then its weight")
+            weight = _weight(fields.pop())
+        elif fields and fields[-1][0] == "{" and layout.columns.weight is None:
+            weight = _networkx_weight(fields.pop())
+            if len(fields) == 2 and fields[0] == fields[1]:
+                # A loop is networkx's only way to write a hyperedge of one vertex.
+                fields.pop()
+    except InputError as error:
+        raise located(f"line {number}", error) from None
+    return weight
 
 
-def _by_columns(fields: list[str], columns: Columns) -> tuple[list[str], Any]:
+def _take_columns(fields: list[str], columns: Columns) -> Any:
     if len(fields) > columns.width:
         raise InputError(f"it has {len(fields)} fields, and the header {columns.width}")
     weight = 1
@@ -177,7 +219,10 @@ def _by_columns(fields: list[str], columns: Columns) -> tuple[list[str], Any]:
             raise InputError(f"it has no weight in column {columns.weight + 1}")
         weight = _weight(fields[columns.weight])
         fields[columns.weight] = ""
-    return [f for column, f in enumerate(fields) if f and column not in columns.skipped], weight
+    for column in columns.skipped:
+        if column < len(fields):
+            fields[column] = ""
+    return weight
 
 
 @lru_cache(maxsize=1024)
@@ -203,19 +248,17 @@ def _networkx_weight(text: str) -> Any:
     return 1
 
 
-def _labels(table: Table, text: str) -> Any:
-    """Integers if every label is a whole number, and otherwise the strings."""
-    labels = table.labels
-    # int() alone would also take 1_000 and other scripts' digits.
-    if (written := "".join(labels)).isascii() and "_" not in written:
-        with suppress(ValueError, OverflowError):
-            return np.fromiter(map(int, labels), np.int64, len(labels))
-    if None not in map(whole_number, labels):
-        return as_labels(packed([*map(whole_number, labels)]))
-    distinct = dict.fromkeys(labels)
-    if fault := misread_label(distinct, text):
+def _settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:
+    """Codes and names: integers if every label is a whole number, and otherwise the strings."""
+    numbers = list(takewhile(lambda number: number is not None, map(whole_number, table.names)))
+    if table.names and len(numbers) == len(table.names):
+        labels = LabelList()
+        labels.extend(numbers)
+        codes, names = labels.finish()
+        return codes[table.codes], names
+    if fault := _misread_label(table.names, text):
         raise InputError(f"line {table.line_of(fault[0])}: {excerpt(fault[0])} {fault[1]}")
-    return labels
+    return table.codes, table.names
 
 
 def whole_number(label: str) -> int | None:
@@ -226,10 +269,14 @@ def whole_number(label: str) -> int | None:
     return int(value) if value == value.to_integral_value() else None
 
 
-def misread_label(labels: dict[str, None], text: str) -> tuple[str, str] | None:
+def _misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None:
     """A label that is more likely a slip than a name, and why. Quotes in `text` make it a name."""
-    odd = [label for label in labels if not label.isalnum() or label in _MISSING]
-    quoted = set(re.findall(r'"((?:[^"\n]|"")*+)"', text)) if odd else set()
+    odd = [label for label in labels if not label.replace("_", "").isalnum() or label in _MISSING]
+    if not odd:
+        return None
+    known = set(labels)
+    quoted = set(re.findall(r'"((?:[^"\n]|"")*+)"', text))
+    alone = set(re.findall(r"^[ \t]*+(\([^()\n]*+\))[\s,;]*?$", text, re.MULTILINE))
     numeric = all(is_number(label) or label in _MISSING for label in labels)
     for label in odd:
         if label.replace('"', '""') in quoted:
@@ -239,9 +286,9 @@ def misread_label(labels: dict[str, None], text: str) -> tuple[str, str] | None:
             cause = "is no vertex; remove it"
         elif sum(map(label.count, "([{")) != sum(map(label.count, ")]}")):
             cause = "has an unmatched bracket; write hyperedges without brackets"
-        elif label[0] in "[{" or (label[0] == "(" and f"\n{label}\n" in f"\n{text}\n"):
+        elif label[0] in "[{" or label in alone:
             cause = "is in brackets; write hyperedges without them"
-        elif len(parts) > 1 and all(not p or is_number(p) or p in labels for p in parts):
+        elif len(parts) > 1 and all(not p or is_number(p) or p in known for p in parts):
             cause = "has another separator than most rows; use one separator throughout"
         else:
             continue

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import HyperedgeError, InputError, LimitError
-from incidence.formats.reading import content_lines, dimension, excerpt, located
+from incidence.formats.reading import content_lines, excerpt, located
 from incidence.formats.values import refuse_points
 from incidence.model import System
 from incidence.model.system import require_size
@@ -130,10 +130,8 @@ def _read_order(text: str) -> tuple[int, int]:
     return n, stop
 
 
-def read(stream: TextIO, d: int | None) -> Iterator[System]:
+def read(stream: TextIO, d: int) -> Iterator[System]:
     """A system for each line. As in nauty, graph6 and sparse6 may share a file."""
-    d = dimension(None, d)
-    require_size(d)
     lines = content_lines(stream)
     previous = None
     # Batches grow from one line, so that a slow producer's first graphs are not held back.

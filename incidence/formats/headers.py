@@ -1,11 +1,14 @@
 """Telling a header or a title from the first hyperedge of a text list, and reading its columns."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Set
+from string import digits
 from typing import Literal, NamedTuple
 
 from incidence.errors import InputError
 from incidence.formats.reading import excerpt
+
+Verdict = Literal["header", "data", "doubt"]
 
 HOW_TO_SAY = "pass --header to skip it or --no-header to read it (in Python, header=)"
 
@@ -41,18 +44,47 @@ def _names_both_ends(names: list[str]) -> bool:
     return not (_SOURCES.isdisjoint(names) or _TARGETS.isdisjoint(names))
 
 
-def header_kind(fields: list[str]) -> Literal["sure", "possible"] | None:
-    """Whether a row is made of column names; "possible" if they are common labels too."""
-    if len(fields) > 5000:
-        return None
+def _is_known(name: str) -> bool:
+    return _is_word(name) or name in _NOTES or bool(_SHORT.fullmatch(name))
+
+
+def is_header(fields: list[str]) -> bool:
+    """Whether a row is known as a header by its words alone."""
+    # pandas' own column numbers come after the empty heading of its index.
+    if len(fields) > 2 and fields == ["", *map(str, range(len(fields) - 1))]:
+        return True
     names = [_plain(field) for field in fields if field]
-    known = all(_is_word(name) or name in _NOTES or _SHORT.fullmatch(name) for name in names)
-    if _names_both_ends(names) or (known and any(map(_is_word, names))):
-        return "sure"
-    if fields == ["", *map(str, range(len(fields) - 1))]:
-        # pandas' own column numbers, after the empty heading of its index.
-        return "sure" if len(fields) > 2 else None
-    return "possible" if known else None
+    return _names_both_ends(names) or (all(map(_is_known, names)) and any(map(_is_word, names)))
+
+
+def judge(fields: list[str], others: Set[str]) -> Verdict:
+    """What a first row is, beside the labels of all other rows.
+
+    >>> others = {"1", "2", "3"}
+    >>> judge(["4", "5"], others), judge(["u", "v"], others), judge(["My", "graph"], others)
+    ('data', 'header', 'doubt')
+    """
+    fields = [field for field in fields if field]
+    unseen = [field for field in fields if field not in others]
+    if not others or not unseen:
+        return "data"
+    if len(unseen) < len(fields):
+        # A title such as "Example 3" over numbers.
+        has_word = any(len(field) > 3 and field[0].isalpha() for field in unseen)
+        return "doubt" if has_word and all(map(is_number, others)) else "data"
+    known = all(_is_known(_plain(field)) for field in fields)
+    missing = set(map(_shape, fields))
+    for label in others:
+        missing.discard(_shape(label))
+        if not missing:
+            break
+    else:
+        return "header" if known else "doubt"
+    # u, v could head a, b or be their fellows; v1, v2 above v3 are fellows.
+    stem = fields[0].rstrip(digits)
+    if known and len(fields) > 1 and not any(x != x.rstrip(digits) == stem for x in others):
+        return "doubt"
+    return "data"
 
 
 def columns_of(fields: list[str]) -> Columns:
@@ -68,10 +100,10 @@ def columns_of(fields: list[str]) -> Columns:
         skipped.update(column for column, name in enumerate(names) if name in _NOTES)
     if _names_both_ends(names):
         for field, name in zip(fields, names, strict=True):
-            if name and not (_is_word(name) or name in _NOTES or _SHORT.fullmatch(name)):
+            if name and not _is_known(name):
                 raise InputError(
                     f"the column {excerpt(field)} is not known; "
-                    "remove it, or head it vertex or weight"
+                    "remove it, head it vertex or weight, or pass --no-header if this is no header"
                 )
     return Columns(weights[0] if weights else None, frozenset(skipped), len(fields))
 
@@ -89,11 +121,3 @@ def _shape(label: str) -> str:
         "9" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in label
     )
     return re.sub(r"(9)9+|(aa)a+|(AA)A+", r"\1\2\3", "".join(classes))
-
-
-def stands_apart(fields: list[str], others: Collection[str]) -> bool:
-    """Whether no field of a row is among the other labels, and none looks like any of them."""
-    fields = [field for field in fields if field]
-    if not others or any(field in others for field in fields):
-        return False
-    return set(map(_shape, fields)).isdisjoint(map(_shape, others))

@@ -1,6 +1,6 @@
 """The Hypergraph Interchange Format of XGI and HyperNetX."""
 
-from itertools import count
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -9,21 +9,20 @@ from numpy.typing import NDArray
 
 from incidence.errors import HyperedgeError, InputError
 from incidence.formats.jsontext import Document, batches, decode, plain_data, require_keys
-from incidence.formats.native import gather_pins, pins_by_edge
+from incidence.formats.native import ALL_OR_NONE, pins_by_edge, read_weights
 from incidence.formats.reading import dimension
 from incidence.formats.values import (
     Label,
+    LabelList,
     Point,
     PointList,
-    as_labels,
+    coded_system,
     joined,
-    packed,
+    placed,
     point_lists,
-    require_one_kind,
     writable_labels,
 )
 from incidence.model import System
-from incidence.model.system import require_size
 from pebblegame.arrays import Ints, offsets_of, spans
 
 KEYS = ("network-type", "metadata", "nodes", "edges", "incidences")
@@ -60,7 +59,7 @@ class Edge(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 def read(document: Document, d: int | None) -> System:
-    """The system of one HIF document. Attributes with no meaning here are passed over."""
+    """The system of one HIF document, which is emptied. Foreign attributes are passed over."""
     require_keys(document, KEYS, "incidences")
     kind = Literal["undirected", "directed", "asc"]
     if decode(document.get("network-type", b'"asc"'), kind, "$.network-type") == "directed":
@@ -68,109 +67,114 @@ def read(document: Document, d: int | None) -> System:
     metadata = decode(document.get("metadata", b"{}"), dict[str, Any], "$.metadata")
     metadata = plain_data(metadata, "$.metadata")
     stated_d = decode(msgspec.json.encode(metadata.pop("d", None)), int | None, "$.metadata.d")
-    owners, members = _read_incidences(document)
-    nodes, positions = _read_nodes(document)
-    listed, listed_weights, pins = _read_edges(document)
+    edge_labels, node_labels = LabelList(), LabelList()
+    positions = _read_nodes(document, node_labels)
+    listed_weights, pins = _read_edges(document, edge_labels)
+    one_each = np.ones(len(node_labels), np.int64)
+    _read_incidences(document, edge_labels, node_labels)
+    document.clear()
     d = dimension(stated_d, d)
-    require_size(d)
 
-    names, entries, edge_of = _number(listed, owners)
-    vertices, node_entries, vertex_of = _number(nodes, members)
-    kept = _first_entries(entries, "edges", listed_weights, pins)
-    kept_nodes = _first_entries(node_entries, "nodes", np.ones(len(nodes), np.int64), positions)
-    weights = joined([listed_weights[kept], np.ones(len(names) - len(kept), np.int64)])
-    # Incidences are a set: one that is listed twice says nothing new.
-    _, distinct = np.unique(edge_of * len(vertices) + vertex_of, return_index=True)
-    distinct.sort()
-    order = distinct[np.argsort(edge_of[distinct], kind="stable")]
-    offsets = offsets_of(np.bincount(edge_of[order], minlength=len(names)))
-    if not len(nodes):
-        vertices = None
-    elif len(positions.widths) and len(kept_nodes) < len(vertices):
-        raise InputError(f"$.nodes: node {vertices.tolist()[len(kept_nodes)]!r} has no position")
+    edge_codes, edge_names, edge_of = _number(edge_labels)
+    node_codes, node_names, node_of = _number(node_labels)
+    edges = _first_entries(edge_of[: len(listed_weights)], "edges", listed_weights, pins)
+    nodes = _first_entries(node_of[: len(one_each)], "nodes", one_each, positions)
+    members, offsets = _group(
+        edge_of[len(listed_weights) :], node_of[len(one_each) :], len(edge_codes)
+    )
+    if len(positions.widths) and len(nodes) < len(node_codes):
+        name = _name(node_codes, node_names, len(nodes))
+        raise InputError(f"$.nodes: node {name!r} has no position, and others have one")
     try:
-        if len(pins.widths) and len(kept) < len(names):
-            raise HyperedgeError(len(kept), "either every hyperedge has its pins or none has")
-        system = System.from_flat(
+        if len(pins.widths) and len(edges) < len(edge_codes):
+            raise HyperedgeError(len(edges), ALL_OR_NONE)
+        system = coded_system(
             d,
-            as_labels(members[order]),
+            node_names,
+            node_codes[members],
             offsets,
-            weights=weights,
-            pins=_rows_of(pins, listed_weights, kept),
-            vertices=None if vertices is None else as_labels(vertices),
-            positions=_rows_of(positions, np.ones(len(nodes), np.int64), kept_nodes),
+            # XGI lists only some nodes, in an order that means nothing.
+            node_codes if len(nodes) == len(node_codes) else np.sort(node_codes),
+            weights=joined([listed_weights[edges], np.ones(len(edge_codes) - len(edges), int)]),
+            pins=_rows_of(pins, listed_weights, edges) if len(pins.widths) else None,
             metadata=metadata,
         )
     except HyperedgeError as error:
-        raise InputError(f"edge {names.tolist()[error.index]!r}: {error.cause}") from None
-    require_one_kind(pins, positions)
+        place = f"$.edges[{edges[error.index]}]" if error.index < len(edges) else "$.incidences"
+        name = _name(edge_codes, edge_names, error.index)
+        raise InputError(f"{place}: edge {name!r}: {error.cause}") from None
+    if len(positions.widths):
+        return placed(system, _rows_of(positions, one_each, nodes), pins, "$.nodes")
     return system
 
 
-def _read_incidences(document: Document) -> tuple[NDArray[Any], NDArray[Any]]:
-    owners, members = [], []
+def _read_incidences(document: Document, edges: LabelList, nodes: LabelList) -> None:
     for first, batch in batches(document, "incidences", Incidence):
         if any(directions := [item.direction for item in batch]):
             index = first + [*map(bool, directions)].index(True)
             raise InputError(f"$.incidences[{index}]: it has a direction, {_UNDIRECTED}")
-        owners.append(packed([item.edge for item in batch]))
-        members.append(packed([item.node for item in batch]))
-    return joined(owners), joined(members)
+        edges.extend([item.edge for item in batch])
+        nodes.extend([item.node for item in batch])
 
 
-def _read_nodes(document: Document) -> tuple[NDArray[Any], PointList]:
-    nodes, positions = [], PointList()
-    placed = None
+def _read_nodes(document: Document, labels: LabelList) -> PointList:
+    positions = PointList()
+    has_positions = False
     for first, batch in batches(document, "nodes", Node):
-        points = [item.attrs.position for item in batch]
-        if placed is None:
-            placed = bool(points) and points[0] is not None
-        if points.count(None) != (0 if placed else len(points)):
-            index = first + [point is None for point in points].index(placed)
+        points: list[Any] = [item.attrs.position for item in batch]
+        if first == 0:
+            has_positions = bool(points) and points[0] is not None
+        if points.count(None) != (0 if has_positions else len(points)):
+            index = first + [point is None for point in points].index(has_positions)
             raise InputError(f"$.nodes[{index}]: either every node has a position or none has")
-        positions.extend(points if placed else [])
-        nodes.append(packed([item.node for item in batch]))
-    return joined(nodes), positions
+        positions.extend(points if has_positions else [])
+        labels.extend([item.node for item in batch])
+    return positions
 
 
-def _read_edges(document: Document) -> tuple[NDArray[Any], NDArray[Any], PointList]:
-    names, weights, pins = [], [], PointList()
-    pinned = None
+def _read_edges(document: Document, labels: LabelList) -> tuple[NDArray[Any], PointList]:
+    weights, pins = [], PointList()
+    pinned = False
     for first, batch in batches(document, "edges", Edge):
-        if pinned is None:
+        if first == 0:
             pinned = bool(batch) and batch[0].attrs.pins is not None
         stated = [item.attrs.weight if item.weight is None else item.weight for item in batch]
-        try:
-            for index, item in enumerate(batch, first):
-                if item.attrs.weight != item.weight and None not in (
-                    item.attrs.weight,
-                    item.weight,
-                ):
-                    cause = f"weight is {item.weight}, but attrs.weight is {item.attrs.weight}"
-                    raise HyperedgeError(index, cause)
-            groups = [item.attrs.pins for item in batch]
-            weights.append(gather_pins(stated, groups, pinned, pins, first))
-        except HyperedgeError as error:
-            raise InputError(f"$.edges[{error.index}]: {error.cause}") from None
-        names.append(packed([item.edge for item in batch]))
-    return joined(names), joined(weights), pins
+        for index, item in enumerate(batch):
+            if item.attrs.weight not in (stated[index], None):
+                raise InputError(
+                    f"$.edges[{first + index}]: its weight is {item.weight}, "
+                    f"but its attrs.weight is {item.attrs.weight}"
+                )
+        groups = [item.attrs.pins for item in batch]
+        weights.append(read_weights(stated, groups, pinned, pins, first))
+        labels.extend([item.edge for item in batch])
+    return joined(weights), pins
 
 
-def _number(listed: NDArray[Any], used: NDArray[Any]) -> tuple[NDArray[Any], Ints, Ints]:
-    """The distinct names in order of appearance, and the number of each listed and used one."""
-    names = joined([listed, used])
-    if names.dtype == object:
-        seen: dict[Label, int] = {}
-        first = np.fromiter(map(seen.setdefault, names.tolist(), count()), np.int64, len(names))
-    else:
-        compact = len(names) and names.min() >= 0 and names.max() < len(names)
-        codes = names if compact else np.unique(names, return_inverse=True)[1]
-        earliest = np.full(len(names), len(names))
-        np.minimum.at(earliest, codes, np.arange(len(names)))
-        first = earliest[codes]
-    is_first = first == np.arange(len(names))
-    numbers = (np.cumsum(is_first) - 1)[first]
-    return names[is_first], numbers[: len(listed)], numbers[len(listed) :]
+def _number(labels: LabelList) -> tuple[Ints, tuple[Any, ...], Ints]:
+    """The distinct codes in order of appearance, their names, and each label's number."""
+    codes, names = labels.finish()
+    keys = codes
+    if len(codes) and not 0 <= codes.min() <= codes.max() < len(codes):
+        keys = np.unique(codes, return_inverse=True)[1]
+    places = np.arange(len(codes), dtype=np.int32)
+    earliest = np.full(len(codes), len(codes), np.int32)
+    np.minimum.at(earliest, keys, places)
+    first = earliest[keys]
+    is_first = first == places
+    return codes[is_first], names, (np.cumsum(is_first, dtype=np.int32) - 1)[first]
+
+
+def _name(codes: Ints, names: tuple[Any, ...], number: int) -> Any:
+    return names[number] if names else int(codes[number])
+
+
+def _group(edge_of: Ints, node_of: Ints, n_edges: int) -> tuple[Ints, Ints]:
+    """Incidences as a ragged array. They are a set: one listed twice says nothing new."""
+    _, distinct = np.unique(edge_of.astype(np.int64) << 32 | node_of, return_index=True)
+    distinct.sort(kind="stable")
+    order = distinct[np.argsort(edge_of[distinct], kind="stable")]
+    return node_of[order], offsets_of(np.bincount(edge_of[order], minlength=n_edges))
 
 
 def _first_entries(numbers: Ints, key: str, weights: NDArray[Any], points: PointList) -> Ints:
@@ -189,34 +193,36 @@ def _first_entries(numbers: Ints, key: str, weights: NDArray[Any], points: Point
 
 
 def _rows_of(points: PointList, counts: Ints, kept: Ints) -> Any:
-    """The points of the kept entries, or None if the file has none."""
-    if not len(points.widths):
-        return None
+    """The points of the kept entries."""
     rows, places = points.rows(), spans(offsets_of(counts)[kept], counts[kept])
     return rows[places] if isinstance(rows, np.ndarray) else [rows[place] for place in places]
 
 
 def to_record(system: System) -> dict[str, Any]:
-    """The HIF document of a system. A weight stands twice, because XGI keeps only `attrs`."""
+    """The HIF document of a system, with iterators for its long lists."""
     if "d" in system.metadata:
         raise InputError("HIF keeps the dimension in metadata.d, and the metadata has that key")
     labels = writable_labels(system)
-    nodes: list[dict[str, Any]] = [{"node": label} for label in labels]
+    nodes: Iterator[dict[str, Any]] = ({"node": label} for label in labels)
     if system.positions is not None:
-        for node, position in zip(nodes, point_lists(system.positions), strict=True):
-            node["attrs"] = {"position": position}
-    edges: list[dict[str, Any]] = [
-        {"edge": edge, "weight": weight, "attrs": {"weight": weight}}
-        for edge, weight in enumerate(system.weights.tolist())
-    ]
-    for edge, pins in zip(edges, pins_by_edge(system), strict=False):
-        edge["attrs"]["pins"] = pins
+        located = zip(labels, point_lists(system.positions), strict=True)
+        nodes = ({"node": label, "attrs": {"position": point}} for label, point in located)
     graph = system.hypergraph
-    pairs = zip(graph.owners.tolist(), graph.members.tolist(), strict=True)
+    pairs = zip(graph.owners.data, graph.members.data, strict=True)
     return {
         "network-type": "undirected",
         "metadata": {"d": system.d, **plain_data(system.metadata, "metadata")},
         "nodes": nodes,
-        "edges": edges,
-        "incidences": [{"edge": edge, "node": labels[vertex]} for edge, vertex in pairs],
+        "edges": _edge_entries(system),
+        "incidences": ({"edge": edge, "node": labels[vertex]} for edge, vertex in pairs),
     }
+
+
+def _edge_entries(system: System) -> Iterator[dict[str, Any]]:
+    pins = pins_by_edge(system)
+    for edge, weight in enumerate(system.weights.tolist()):
+        # The weight stands twice, because XGI keeps only `attrs`.
+        attributes = {"weight": weight}
+        if system.pins is not None:
+            attributes["pins"] = next(pins)
+        yield {"edge": edge, "weight": weight, "attrs": attributes}

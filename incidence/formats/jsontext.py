@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import islice
 from math import isfinite
 from typing import Any, TextIO
 
@@ -16,11 +17,14 @@ from incidence.formats.reading import content_lines, excerpt, read_rest
 Document = dict[str, Raw]
 
 MAX_DEPTH = 100
-BATCH = 20_000
+BATCH_BYTES = 200_000
+BATCH_ITEMS = 10_000
 
 _COMMENT_LINE = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
 # Inside one document, a brace that closes is never followed by one that opens.
 _BETWEEN_DOCUMENTS = re.compile(r"\}[ \t]*+\n\s*+(?=\{)")
+_ITEM_ENDS = {b"}": re.compile(rb"\}\s*+,(?=\s*+\{)"), b"]": re.compile(rb"\]\s*+,(?=\s*+\[)")}
+_COMMA = re.compile(b",")
 _TOO_DEEP = f"the nesting is past the limit of {MAX_DEPTH} levels"
 
 
@@ -28,9 +32,16 @@ class _CutOffError(InputError):
     """The text ends inside a document."""
 
 
+class _Key:
+    """A key that equals no other, so that a repeated one is not lost in decoding."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
 @cache
 def _decoder(schema: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(schema)
+    return msgspec.json.Decoder(schema, dec_hook=lambda kind, value: kind(value))
 
 
 def documents(stream: TextIO) -> Iterator[tuple[int | None, Document]]:
@@ -50,7 +61,7 @@ def documents(stream: TextIO) -> Iterator[tuple[int | None, Document]]:
     try:
         first = parse_document(line, number)
     except _CutOffError:
-        yield from _spread_documents(f"{line}\n{read_rest(stream)}", number)
+        yield from _spread_documents(read_rest(stream, line + "\n"), number)
         return
     del line
     yield number, first
@@ -67,6 +78,7 @@ def _spread_documents(text: str, line: int) -> Iterator[tuple[int | None, Docume
         line += text.count("\n", start, gap.end())
         start = gap.end()
     last = parse_document(text[start:], line)
+    # From here the document alone holds the text, and can let it go.
     del text
     yield line if start else None, last
 
@@ -74,31 +86,26 @@ def _spread_documents(text: str, line: int) -> Iterator[tuple[int | None, Docume
 def parse_document(text: str, line: int = 1) -> Document:
     """Check the syntax of one object, which starts on this line of its file."""
     try:
-        document: Document = _decoder(Document).decode(text)
+        entries = _decoder(dict[_Key, Raw]).decode(text)
     except RecursionError:
         raise LimitError(f"line {line}: {_TOO_DEEP}") from None
     except msgspec.ValidationError:
         raise InputError(f"line {line}: expected a JSON object, not {excerpt(text)}") from None
     except msgspec.DecodeError as error:
         raise _syntax_error(text, line, str(error)) from None
-    # The decoder keeps only the last value of a repeated key; the others leave colons unexplained.
-    colons = sum(1 + key.count(":") + bytes(raw).count(b":") for key, raw in document.items())
-    if text.count(":") > colons:
-        key = max(document, key=lambda key: text.count(f'"{key}"') - _uses(key, document))
-        raise InputError(f"line {line}: the key {excerpt(key)} is given twice")
+    document: Document = {}
+    for key, raw in entries.items():
+        if document.setdefault(key.name, raw) is not raw:
+            raise InputError(f"line {line}: the key {excerpt(key.name)} is given twice")
     return document
-
-
-def _uses(key: str, document: Document) -> int:
-    return sum(bytes(raw).count(f'"{key}"'.encode()) for raw in document.values())
 
 
 def _syntax_error(text: str, line: int, message: str) -> InputError:
     found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", message)
-    if not found:
+    at = len(text.encode()[: int(found[2])].decode(errors="ignore")) if found else len(text)
+    if not found or not text[at:].strip():
         line += text.rstrip().count("\n")
         return _CutOffError(f"line {line}: the JSON is cut off before its brackets close")
-    at = len(text.encode()[: int(found[2])].decode(errors="ignore"))
     line += text.count("\n", 0, at)
     column = at - text.rfind("\n", 0, at)
     near = text[at : at + 20].partition("\n")[0]
@@ -126,7 +133,7 @@ def decode(raw: Raw | bytes, schema: Any, path: str, first: int = 0) -> Any:
         return _decoder(schema).decode(raw)
     except RecursionError:
         raise LimitError(f"{path}: {_TOO_DEEP}") from None
-    except msgspec.DecodeError as error:
+    except msgspec.ValidationError as error:
         cause, _, inner = str(error).partition(" - at `$")
         inner = re.sub(r"^\[(\d+)", lambda index: f"[{int(index[1]) + first}", inner.rstrip("`"))
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
@@ -144,13 +151,25 @@ def field(document: Document, key: str, schema: Any) -> Any:
 def batches(document: Document, key: str, schema: Any) -> Iterator[tuple[int, list[Any]]]:
     """A long array in parts, each with its first index, so that few objects exist at a time."""
     raw, path = document.get(key, b"[]"), f"$.{key}"
-    if len(raw) < 10 * BATCH:
+    view = memoryview(raw)
+    if len(view) < BATCH_BYTES or view[:1] != b"[":
         yield 0, decode(raw, list[schema], path)
         return
-    items = decode(raw, list[Raw], path)
-    for first in range(0, len(items), BATCH):
-        part = b"[" + b",".join(items[first : first + BATCH]) + b"]"
-        yield first, decode(part, list[schema], path, first)
+    item_end = _ITEM_ENDS.get(bytes(view[-64:-1]).rstrip()[-1:], _COMMA)
+    first, start, size = 0, 1, BATCH_BYTES
+    while start < len(view):
+        found = item_end.search(view, start + size)
+        stop = found.end() if found else len(view)
+        try:
+            items = decode(b"[%b]" % view[start : stop - 1], list[schema], path, first)
+        except msgspec.DecodeError:
+            # The whole is valid JSON, so this cut was inside an item.
+            if not found:
+                raise
+            size = 2 * (stop - start)
+            continue
+        yield first, items
+        first, start, size = first + len(items), stop, BATCH_BYTES
 
 
 def plain_data(value: Any, path: str, depth: int = 0) -> Any:
@@ -176,14 +195,20 @@ def encode_line(record: dict[str, Any]) -> bytes:
     return msgspec.json.encode(record) + b"\n"
 
 
-def encode_spread(record: dict[str, Any]) -> bytes:
-    """A document with a line for each key, and for each item of a list of lists or objects."""
+def encode_spread(record: dict[str, Any]) -> Iterator[bytes]:
+    """A document with a line for each key, and for each item of an iterator or a nested list."""
     encoder = msgspec.json.Encoder()
-    parts = []
-    for key, value in record.items():
-        if isinstance(value, list) and value and isinstance(value[0], list | tuple | dict):
-            text = b"[\n  " + encoder.encode_lines(value)[:-1].replace(b"\n", b",\n  ") + b"]"
-        else:
-            text = encoder.encode(value)
-        parts.append(encoder.encode(key) + b": " + text)
-    return b"{" + b",\n ".join(parts) + b"}\n"
+    for index, (key, value) in enumerate(record.items()):
+        yield (b",\n " if index else b"{") + encoder.encode(key) + b": "
+        if isinstance(value, list) and value and isinstance(value[0], list | dict):
+            value = iter(value)
+        if not isinstance(value, Iterator):
+            yield encoder.encode(value)
+            continue
+        yield b"["
+        comma = b""
+        while items := list(islice(value, BATCH_ITEMS)):
+            yield comma + b"\n  " + encoder.encode_lines(items)[:-1].replace(b"\n", b",\n  ")
+            comma = b","
+        yield b"]"
+    yield b"}\n"

@@ -7,12 +7,13 @@ import msgspec
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.formats.edgelist import METADATA_MARK, whole_number
-from incidence.formats.headers import header_kind, stands_apart
+from incidence.formats.edgelist import METADATA_MARK, MOST_TITLE_ROWS, whole_number
+from incidence.formats.headers import is_header, judge
 from incidence.formats.jsontext import plain_data
 from incidence.formats.values import refuse_points, writable_labels
 from incidence.model import System
 
+_SHEETS = {"csv": ",", "tsv": "\t"}
 _BARE = re.compile(r"(?!(?:NA|NaN|nan|None|null|NULL)$)\w[\w.:+-]*")
 # A spreadsheet would run a cell that starts so as a formula, in quotes or not.
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.]*$)")
@@ -28,26 +29,25 @@ def write(system: System, format: str) -> bytes:
         raise InputError(f"{format} cannot hold the isolated vertex {vertex!r}; write JSON")
     if not graph.n_edges:
         raise InputError(f"{format} cannot hold a system with no hyperedge; write JSON")
-    separator = "," if format == "csv" else " "
+    separator = _SHEETS.get(format, " ")
     names = _written_labels(system, format)
     flat = list(map(names.__getitem__, graph.members.tolist()))
     rows = [separator.join(flat[start:stop]) for start, stop in pairwise(graph.offsets.tolist())]
     width = int(graph.sizes.max())
-    heading = [f"vertex{column + 1}" for column in range(width)] if width > 2 else None
-    heading = heading or ["source", "target"][:width]
+    heading = ["source", "target"] if width == 2 else ["vertex"] * width
     weights = graph.weights.tolist()
-    has_column = format == "csv" and max(weights) > 1
+    has_column = format in _SHEETS and max(weights) > 1
     if has_column:
-        gaps = (width + 1 - graph.sizes).tolist()
-        rows = [f"{row}{',' * gap}{w}" for row, gap, w in zip(rows, gaps, weights, strict=True)]
-        heading.append("weight")
+        gaps = map(separator.__mul__, (width + 1 - graph.sizes).tolist())
+        rows = [f"{row}{gap}{w}" for row, gap, w in zip(rows, gaps, weights, strict=True)]
     elif format == "weighted-edgelist":
         rows = [f"{row} {weight}" for row, weight in zip(rows, weights, strict=True)]
     else:
         for edge in np.flatnonzero(graph.weights > 1).tolist():
             rows[edge] += f" {{'weight': {weights[edge]}}}"
     if has_column or _needs_header(system):
-        rows.insert(0, separator.join(_unlike_labels(heading, system, has_column)))
+        heading = _unlike_labels([*heading, "weight"] if has_column else heading, system)
+        rows.insert(0, separator.join(heading))
     if system.metadata:
         metadata = msgspec.json.encode(plain_data(system.metadata, "metadata")).decode()
         rows.insert(0, METADATA_MARK + metadata)
@@ -70,7 +70,7 @@ def _written_labels(system: System, format: str) -> list[str]:
             continue
         if not name or name[0] == "{" or re.search("[\n\r\0]", name):
             raise InputError(f"{format} cannot hold the label {name!r}; write JSON")
-        if format == "csv" and _FORMULA.match(name):
+        if format in _SHEETS and _FORMULA.match(name):
             raise InputError(f"a spreadsheet would run the label {name!r} as a formula; write JSON")
         names[index] = '"' + name.replace('"', '""') + '"'
     return names
@@ -81,14 +81,14 @@ def _needs_header(system: System) -> bool:
     graph = system.hypergraph
     if type(graph.vertices[0]) is int:
         return False
-    first = list(map(str, graph.edge(0)))
+    top = [list(map(str, graph.edge(edge))) for edge in range(min(graph.n_edges, MOST_TITLE_ROWS))]
     others = graph.labels(np.flatnonzero(np.bincount(graph.members[graph.offsets[1] :])))
-    return header_kind(first) == "sure" or stands_apart(first, set(map(str, others)))
+    return any(map(is_header, top)) or judge(top[0], set(map(str, others))) != "data"
 
 
-def _unlike_labels(heading: list[str], system: System, has_column: bool) -> list[str]:
-    """A header that the reader knows and that no hyperedge equals."""
-    heading[0] = heading[0] if heading[0] == "source" or has_column else "vertex"
-    while heading[0] in system.vertices:
-        heading[0] += "_"
+def _unlike_labels(heading: list[str], system: System) -> list[str]:
+    """The same column names, with underscores added where a vertex is called so."""
+    labels = set(system.vertices)
+    while not labels.isdisjoint(heading):
+        heading = [name + "_" for name in heading]
     return heading

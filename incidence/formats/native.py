@@ -1,6 +1,6 @@
 """The project's own JSON record of one system."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain, pairwise
 from numbers import Number
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from incidence.errors import HyperedgeError, InputError
+from incidence.errors import HyperedgeError, InputError, LimitError
 from incidence.formats.jsontext import (
     Document,
     batches,
@@ -17,26 +17,27 @@ from incidence.formats.jsontext import (
     plain_data,
     require_keys,
 )
-from incidence.formats.reading import collector_paused, dimension
+from incidence.formats.reading import collector_paused, dimension, located
 from incidence.formats.values import (
     Label,
+    LabelList,
     Point,
     PointList,
-    as_labels,
+    coded_system,
     joined,
     lengths,
     packed,
+    placed,
     point_lists,
-    require_one_kind,
     writable_labels,
 )
 from incidence.model import Framework, System
 from incidence.model.points import format_number
-from incidence.model.system import require_size
 from incidence.text import counted
-from pebblegame.arrays import offsets_of
+from pebblegame.arrays import Ints, offsets_of
 
 VERSION = 1
+ALL_OR_NONE = "either every hyperedge has its pins or none has"
 NULL = msgspec.Raw(b"null")
 KEYS = ("version", "d", "vertices", "edges", "positions", "metadata")
 
@@ -48,81 +49,86 @@ class Edge(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 
 def read(document: Document, d: int | None) -> System:
-    """The system of one decoded record, in time linear in its length."""
+    """The system of one record, in linear time. The document is emptied, to free its text early."""
     if (version := field(document, "version", int)) not in (None, VERSION):
         raise InputError(f"$.version: this release reads version {VERSION}, not {version}")
     require_keys(document, KEYS, "edges")
     d = dimension(field(document, "d", int), d)
-    require_size(d)
     metadata = plain_data(field(document, "metadata", dict[str, Any]), "$.metadata")
-    vertices = field(document, "vertices", list[Label])
-    if vertices is not None:
-        vertices = as_labels(packed(vertices))
+    labels, pins = LabelList(), PointList()
+    if has_vertices := document.get("vertices", NULL) != NULL:
+        for _, vertices in batches(document, "vertices", Label):
+            labels.extend(vertices)
+    n_listed = len(labels)
+    offsets, weights = _read_edges(document, labels, pins)
     positions = PointList()
     if has_positions := document.get("positions", NULL) != NULL:
         for _, points in batches(document, "positions", Point):
             positions.extend(points)
+    document.clear()
+    codes, names = labels.finish()
     try:
-        labels, offsets, weights, pins = _read_edges(document)
-        system = System.from_flat(
+        system = coded_system(
             d,
-            labels,
+            names,
+            codes[n_listed:],
             offsets,
+            codes[:n_listed] if has_vertices else None,
             weights=weights,
             pins=pins.rows() if len(pins.widths) else None,
-            vertices=vertices,
-            positions=positions.rows() if has_positions else None,
             metadata=metadata,
         )
     except HyperedgeError as error:
         raise InputError(f"$.edges[{error.index}]: {error.cause}") from None
-    require_one_kind(pins, positions)
-    return system
+    except InputError as error:
+        raise error if isinstance(error, LimitError) else located("$.vertices", error) from None
+    return placed(system, positions.rows(), pins, "$.positions") if has_positions else system
 
 
-def _read_edges(document: Document) -> tuple[Any, Any, Any, PointList]:
-    labels, sizes, weights, pins = [], [], [], PointList()
-    pinned = None
+def _read_edges(document: Document, labels: LabelList, pins: PointList) -> tuple[Ints, Any]:
+    """The hyperedges' offsets and weights; their labels and pins are added to the lists."""
+    sizes, weights = [], []
+    pinned = False
     for first, edges in batches(document, "edges", list[Label] | Edge):
-        if pinned is None:
+        if first == 0:
             pinned = bool(edges) and type(edges[0]) is Edge and edges[0].pins is not None
         if pinned or Edge in set(map(type, edges)):
             edges = [edge if type(edge) is Edge else Edge(edge) for edge in edges]
             stated = [edge.weight for edge in edges]
-            weights.append(gather_pins(stated, [edge.pins for edge in edges], pinned, pins, first))
+            weights.append(read_weights(stated, [edge.pins for edge in edges], pinned, pins, first))
             edges = [edge.vertices for edge in edges]
         else:
             weights.append(np.ones(len(edges), np.int64))
         sizes.append(lengths(edges))
-        labels.append(packed(list(chain.from_iterable(edges))))
-    return as_labels(joined(labels)), offsets_of(joined(sizes)), joined(weights), pins
+        labels.extend(list(chain.from_iterable(edges)))
+    return offsets_of(joined(sizes)), joined(weights)
 
 
-def gather_pins(
+def read_weights(
     weights: list[Any], groups: list[Any], pinned: bool, pins: PointList, first: int
 ) -> Any:
     """Add some hyperedges' pins to `pins` and return their weights. None stands for not given."""
     if groups.count(None) != (0 if pinned else len(groups)):
         odd = next(index for index, group in enumerate(groups) if (group is None) == pinned)
-        raise HyperedgeError(first + odd, "either every hyperedge has its pins or none has")
+        raise InputError(f"$.edges[{first + odd}]: {ALL_OR_NONE}")
     if not pinned:
         return packed([1 if weight is None else weight for weight in weights])
     for index, (weight, group) in enumerate(zip(weights, groups, strict=True), first):
         if not group:
-            raise HyperedgeError(index, "its list of pins is empty")
+            raise InputError(f"$.edges[{index}]: its list of pins is empty")
         if weight is not None and weight != len(group):
             cause = f"its weight is {weight}, but it has {counted(len(group), 'pin')}"
-            raise HyperedgeError(index, cause)
+            raise InputError(f"$.edges[{index}]: {cause}")
     pins.extend(list(chain.from_iterable(groups)))
     return lengths(groups)
 
 
-def pins_by_edge(system: System) -> list[list[Point]]:
-    """Each hyperedge's pins as JSON holds them; an empty list if the system has none."""
-    if system.pins is None:
-        return []
-    rows = point_lists(system.pins)
-    return [rows[start:stop] for start, stop in pairwise(system.pin_offsets.tolist())]
+def pins_by_edge(system: System) -> Iterator[list[Point]]:
+    """Each hyperedge's pins as JSON holds them; nothing if the system has none."""
+    if system.pins is not None:
+        rows = point_lists(system.pins)
+        for start, stop in pairwise(system.pin_offsets.tolist()):
+            yield rows[start:stop]
 
 
 def to_record(system: System | Framework) -> dict[str, Any]:
@@ -137,7 +143,8 @@ def to_record(system: System | Framework) -> dict[str, Any]:
         labels = list(map(vertices.__getitem__, system.hypergraph.members.tolist()))
         bounds = pairwise(system.hypergraph.offsets.tolist())
         edges: list[Any] = [labels[start:stop] for start, stop in bounds]
-        if pins := pins_by_edge(system):
+        if system.pins is not None:
+            pins = pins_by_edge(system)
             edges = [{"vertices": e, "pins": own} for e, own in zip(edges, pins, strict=True)]
         else:
             for edge in np.flatnonzero(system.weights > 1).tolist():

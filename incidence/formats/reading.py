@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from incidence.errors import InputError, LimitError
+from incidence.model.system import require_size
 
 FilePath = str | os.PathLike[str]
 
@@ -51,16 +52,18 @@ def open_text(path: FilePath) -> Iterator[TextIO]:
         raise located(source_name(path), error) from None
 
 
-def read_rest(stream: TextIO) -> str:
-    """All that is left of a stream that holds one system."""
+def read_rest(stream: TextIO, start: str = "") -> str:
+    """All that is left of a stream that holds one system, after the `start` already read."""
     if stream.seekable():
-        _require_length(os.fstat(stream.fileno()).st_size)
-    pieces: list[str] = []
+        position = stream.buffer.tell()
+        _require_length(stream.buffer.seek(0, os.SEEK_END) - position)
+        stream.buffer.seek(position)
+    pieces = [start]
     while piece := stream.read(PIECE):
         if "\0" in piece:
             raise InputError("it holds zero bytes, so it is not UTF-8 text; save it as UTF-8")
-        pieces.append(piece)
         _require_length((len(pieces) - 1) * PIECE)
+        pieces.append(piece)
     return "".join(pieces)
 
 
@@ -86,18 +89,18 @@ def _long_line(start: str, stream: TextIO) -> str:
 
 def _require_length(length: int) -> None:
     if length > MAX_CHARACTERS:
-        raise LimitError(f"one system's text is past the limit of {MAX_CHARACTERS:,} characters")
+        raise LimitError(f"its text is past the limit of {MAX_CHARACTERS:,} characters")
 
 
 def dimension(stated: int | None, given: int | None) -> int:
     """The d of a system, from its file or from the caller. The two may not disagree."""
-    if stated is None:
-        if given is None:
-            raise InputError("the file does not give d; pass --dim (in Python, d=)")
-        return given
-    if given is not None and given != stated:
+    d = given if stated is None else stated
+    if d is None:
+        raise InputError("the file does not give d; pass --dim (in Python, d=)")
+    require_size(d)
+    if given not in (None, d):
         raise InputError(f"the file has d = {stated}, but d = {given} was asked for")
-    return stated
+    return d
 
 
 @contextmanager

@@ -10,7 +10,9 @@ from incidence.formats.reading import PIECE, excerpt
 
 SEPARATORS = ";\t,|"
 SAMPLED_ROWS = 200
+FIRST_BLOCK = 4096
 
+_TRAILING = SEPARATORS + " "
 _QUOTED = r'"(?:[^"]|"")*+"'
 # networkx writes attributes as a Python dict and some labels as tuples, with no quotes around them.
 _DICT = r"""\{(?:'[^']*+'|"[^"]*+"|[^#'"])*\}"""
@@ -31,14 +33,14 @@ def split_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """
     separator = find_separator(text)
     number = 0
-    for block in blocks_of(text):
-        yield from split_block(block, separator, number)
+    for block in _blocks(text):
+        yield from _split_block(block, separator, number)
         number += block.count("\n") + 1
 
 
-def blocks_of(text: str) -> Iterator[str]:
+def _blocks(text: str) -> Iterator[str]:
     """Pieces of whole lines, without the line ends between them. The first is short."""
-    start, size = 0, 4096
+    start, size = 0, FIRST_BLOCK
     while (stop := text.find("\n", start + size)) >= 0:
         yield text[start:stop]
         start, size = stop + 1, PIECE
@@ -49,33 +51,39 @@ def find_separator(text: str) -> str | None:
     """The separator that most of the first rows use; None stands for white space."""
     if declared := re.match(r"sep=(.)\n", text):
         return declared[1]
-    lines = chain.from_iterable(block.split("\n") for block in blocks_of(text))
+    lines = chain.from_iterable(block.split("\n") for block in _blocks(text))
     used = filter(None, map(_separators_in, filter(_BREAK.search, lines)))
     votes = Counter(chain.from_iterable(islice(used, SAMPLED_ROWS)))
     best = max(SEPARATORS + " ", key=votes.__getitem__)
+    # Among bare numbers, a space between two is a separator as good as a tab.
+    if best == "\t" and re.fullmatch(r"[\d\s]*+", text) and re.search(r"\d ++\d", text):
+        return None
     return best if votes[best] and best != " " else None
 
 
 def _separators_in(line: str) -> set[str]:
     bare = _NOT_SEPARATING.sub(lambda match: "" if match[0][0] in "#{" else "x", line[:4096])
-    bare = bare.rstrip(SEPARATORS + " ").lstrip(" ")
+    bare = bare.rstrip(_TRAILING).lstrip(" ")
     found = {match[1] or ("\t" if "\t" in match[0] else " ") for match in _BREAK.finditer(bare)}
     return found - {" "} or found
 
 
-def split_block(block: str, separator: str | None, before: int) -> Iterator[tuple[int, list[str]]]:
+def _split_block(block: str, separator: str | None, before: int) -> Iterator[tuple[int, list[str]]]:
     """The rows of some whole lines, of which the first has the number `before` + 1."""
     lines = block.split("\n")
     if before == 0 and lines[0] == f"sep={separator}":
         lines[0] = ""
-    has_markup = any(mark in block for mark in '"#({')
-    field = _field_pattern(separator)
-    trailing = SEPARATORS + " "
-    for number, line in enumerate(lines, before + 1):
-        if has_markup:
-            fields = _split_marked(line, separator, field, number)
-        else:
-            fields = _split_plain(line.rstrip(trailing), separator)
+    if any(mark in block for mark in '"#(') or block.count("{") > block.count("{}"):
+        field = _field_pattern(separator)
+        numbered = enumerate(lines, before + 1)
+        rows = (_split_marked(line, separator, field, number) for number, line in numbered)
+    elif separator is None:
+        rows = (line.rstrip(_TRAILING).split() for line in lines)
+    elif any(space in block for space in " \t") or not block.isascii():
+        rows = (_split_plain(line.rstrip(_TRAILING), separator) for line in lines)
+    else:
+        rows = (line.rstrip(_TRAILING).split(separator) for line in lines)
+    for number, fields in enumerate(rows, before + 1):
         while fields and not fields[-1]:
             fields.pop()
         if fields:
@@ -89,7 +97,8 @@ def _split_plain(line: str, separator: str | None) -> list[str]:
 def _field_pattern(separator: str | None) -> re.Pattern[str]:
     stop = r"\s" if separator is None else re.escape(separator)
     space = r"\s*+" if separator is None else rf"[^\S{stop}]*+"
-    end = rf"(?:[;,|\s]*+(?:#.*)?$|{space}{stop})" if separator else r"(?:[;,|\s]*+(?:#.*)?$|\s)"
+    gap = stop if separator is None else space + stop
+    end = rf"(?:[;,|\s]*+(?:#.*)?$|{gap})"
     return re.compile(rf'{space}({_QUOTED}|{_DICT}|{_TUPLE}|(?!")[^{stop}#]*+){end}')
 
 
@@ -99,7 +108,7 @@ def _split_marked(
     if '"' not in line and "#" not in line and "(" not in line:
         head, brace, tail = line.partition("{")
         if not brace:
-            return _split_plain(line.rstrip(SEPARATORS + " "), separator)
+            return _split_plain(line.rstrip(_TRAILING), separator)
         if head[-1:] == (separator or " ") and tail[-1:] == "}":
             return [*_split_plain(head[:-1], separator), brace + tail]
     fields = []
@@ -114,6 +123,6 @@ def _split_marked(
         if text[:1] == '"':
             text = text[1:-1].replace('""', '"')
         elif start == len(line):
-            text = text.rstrip(SEPARATORS + " ")
+            text = text.rstrip(_TRAILING)
         fields.append(text)
     return fields

@@ -1,17 +1,20 @@
 """Labels and points between a file's lists and a system's arrays."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import InputError
+from incidence.formats.reading import located
 from incidence.model import System
 from incidence.model.points import Points, digits_of, format_number, kind_of
 from pebblegame.arrays import Ints
+from pebblegame.hypergraph import Hypergraph
 
 Label = int | str
 Point = list[int | float | str]
@@ -34,14 +37,62 @@ def joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
     return np.concatenate(parts, dtype=None if len({p.dtype for p in parts}) == 1 else object)
 
 
-def as_labels(array: NDArray[Any]) -> Any:
-    """Packed labels as `System.from_flat` takes them."""
-    return array.tolist() if array.dtype == object else array
-
-
 def lengths(rows: Sequence[Any]) -> Ints:
     """The length of each row."""
     return np.fromiter(map(len, rows), np.int64, len(rows))
+
+
+class LabelList:
+    """Labels gathered in parts, as codes: machine integers stand for themselves, until another
+    label comes; from then on every label is numbered in order of appearance and stored once.
+    """
+
+    def __init__(self) -> None:
+        self._parts: list[Ints] = []
+        self._numbers: defaultdict[Label, int] = defaultdict(count().__next__)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._parts))
+
+    def extend(self, labels: list[Any]) -> None:
+        if not self._numbers:
+            if (array := packed(labels)).dtype != object:
+                self.extend_integers(array)
+                return
+            self._parts = [self._numbered(part.tolist()) for part in self._parts]
+        self._parts.append(self._numbered(labels))
+
+    def extend_integers(self, labels: Ints) -> None:
+        """Add machine integers to a list that holds nothing else."""
+        self._parts.append(labels)
+
+    def _numbered(self, labels: list[Label]) -> Ints:
+        return np.fromiter(map(self._numbers.__getitem__, labels), np.int64, len(labels))
+
+    def finish(self) -> tuple[Ints, tuple[Any, ...]]:
+        """The codes, and the label of each code; no labels if the codes stand for themselves."""
+        codes, names = joined(self._parts), tuple(self._numbers)
+        self._parts.clear()
+        self._numbers.clear()
+        return codes, names
+
+
+def coded_system(
+    d: int, names: tuple[Any, ...], codes: Ints, offsets: Ints, listed: Ints | None, **rest: Any
+) -> System:
+    """`System.from_flat` for what a `LabelList` gives. `listed` are the codes of `vertices`."""
+    if not names:
+        return System.from_flat(d, codes, offsets, vertices=listed, **rest)
+    # On a fault, or with integers to sort, the labels themselves are needed.
+    if listed is not None or str in map(type, names):
+        with suppress(InputError):
+            system = System.from_flat(d, codes, offsets, vertices=listed, **rest)
+            graph = system.hypergraph
+            graph = Hypergraph.from_arrays(names, graph.offsets, graph.members, graph.weights)
+            return System.from_parts(d, graph, system.pins, None, system.metadata)
+    labels = [names[code] for code in codes.tolist()]
+    vertices = None if listed is None else [names[code] for code in listed.tolist()]
+    return System.from_flat(d, labels, offsets, vertices=vertices, **rest)
 
 
 class PointList:
@@ -62,18 +113,24 @@ class PointList:
     def rows(self) -> Any:
         """A matrix; or, where the lengths differ, a list for the model to find the fault in."""
         widths, numbers = self.widths, joined(self._numbers)
+        self._numbers = [numbers]
         if len(widths) and (widths == widths[0]).all():
             return numbers.reshape(len(widths), widths[0])
         return np.split(numbers, np.cumsum(widths))[:-1]
 
 
-def require_one_kind(pins: PointList, positions: PointList) -> None:
-    """Refuse affine pins beside homogeneous positions, and the reverse."""
-    if len(pins.widths) and len(positions.widths) and pins.widths[0] != positions.widths[0]:
+def placed(system: System, positions: Any, pins: PointList, path: str) -> System:
+    """The system with its positions, which must be affine if its pins were, and only then."""
+    try:
+        system = system.with_positions(positions)
+    except InputError as error:
+        raise located(path, error) from None
+    if len(positions) and len(pins.widths) and pins.widths[0] != len(positions[0]):
         raise InputError(
-            f"pins have {pins.widths[0]} coordinates and positions {positions.widths[0]}; "
+            f"{path}: positions have {len(positions[0])} coordinates and pins {pins.widths[0]}; "
             "a file's points are all homogeneous or all affine"
         )
+    return system
 
 
 def point_lists(points: Points) -> list[Point]:

@@ -36,15 +36,19 @@ class PointError(InputError):
         self.index = index
 
 
-def parse_number(text: str) -> Any:
+def parse_number(text: str, digits: int = 0) -> Any:
     """Read an integer, a fraction, a decimal or a complex number, losing no digit.
+
+    A decimal becomes a double if it has up to 17 digits, unless `digits` asks for more.
 
     >>> parse_number("2/3"), parse_number("0.5"), parse_number("1-2.5j")
     (Fraction(2, 3), 0.5, (1-2.5j))
     """
     if len(text) > 2 * MAX_DIGITS + 20:
         raise InputError(f"a number has more than {MAX_DIGITS:,} digits")
-    plain = re.sub(r" ?([-+/]) ?", r"\1", " ".join(text.lower().replace("−", "-").split()))
+    plain = " ".join(text.lower().replace("−", "-").split())
+    if " " in plain:
+        plain = re.sub(r" ?([-+/]) ?", r"\1", plain)
     plain = plain.removeprefix("(").removesuffix(")")
     if match := _FRACTION.fullmatch(plain):
         # Decimal, unlike int, reads more than 4,300 digits.
@@ -58,14 +62,18 @@ def parse_number(text: str) -> Any:
     parts = [Decimal(real or 0)]
     if imaginary is not None:
         parts.append(Decimal(imaginary if imaginary.strip("+-") else imaginary + "1"))
-    digits = max(len(part.as_tuple().digits) for part in parts)
-    if digits <= DOUBLE_DIGITS and all(abs(part.adjusted()) < 300 for part in parts):
+    digits = max(digits, *(len(part.as_tuple().digits) for part in parts))
+    if digits <= DOUBLE_DIGITS and all(map(_fits_double, parts)):
         return float(parts[0]) if imaginary is None else complex(*map(float, parts))
     import mpmath
 
     with mpmath.workdps(max(digits, DOUBLE_DIGITS)):
         values = [to_multiprecision(Fraction(part)) for part in parts]
         return values[0] if imaginary is None else mpmath.mpc(*values)
+
+
+def _fits_double(value: Decimal) -> bool:
+    return abs(value.adjusted()) < 308 or Decimal(repr(float(value))) == value
 
 
 def format_number(value: Any, digits: int = DOUBLE_DIGITS) -> int | float | str:
@@ -120,11 +128,11 @@ def _is_multiprecision(value: Any) -> bool:
     return type(value).__name__ in ("mpf", "mpc")
 
 
-def _number(value: Any) -> Any:
+def _number(value: Any, digits: int = 0) -> Any:
     if type(value) in (int, float, Fraction) or _is_multiprecision(value):
         return value
     if isinstance(value, str | Decimal):
-        return parse_number(str(value))
+        return parse_number(str(value), digits)
     if isinstance(value, bool) or not isinstance(value, Complex | Rational):
         raise InputError(f"{value!r} is not a number")
     if isinstance(value, Integral):
@@ -134,27 +142,42 @@ def _number(value: Any) -> Any:
     return float(value) if isinstance(value, Real) else complex(value)
 
 
-def _one_kind(points: Points) -> Points:
+def _one_kind(given: Points) -> Points:
     """Read each entry, and bring all to the kind that loses the least."""
+    points = given.copy()
     types = set(map(type, points.flat))
     if not types <= {int, float, Fraction}:
-        for (row, column), value in np.ndenumerate(points):
+        entries = points.reshape(-1)
+        for place, value in enumerate(given.flat):
             try:
-                points[row, column] = _number(value)
+                entries[place] = _number(value)
             except InputError as error:
+                row = place // given.shape[1]
                 raise PointError(row, f"has a bad coordinate: {error}") from None
-        types = set(map(type, points.flat))
+        types = set(map(type, entries))
     if types <= {int, Fraction}:
         return points
     if types <= {int, Fraction, float, complex}:
         try:
             return points.astype(complex if complex in types else float)
         except OverflowError:
-            raise PointError(0, "or a later one is too large to stand beside floats") from None
+            row = int(np.abs(points).max(axis=1).argmax())
+            raise PointError(row, "has a coordinate too large to stand beside floats") from None
     import mpmath
 
-    with mpmath.workdps(digits_of(points)):
-        return np.asarray(np.frompyfunc(to_multiprecision, 1, 1)(points))
+    # Text is read again: beside long decimals, "0.1" is a tenth to as many digits.
+    pairs = zip(given.flat, points.flat, strict=True)
+    written = (_written_digits(text) for text, value in pairs if _is_multiprecision(value))
+    digits = max(digits_of(points), *written)
+    with mpmath.workdps(digits):
+        precise = np.frompyfunc(lambda value: to_multiprecision(_number(value, digits)), 1, 1)
+        return np.asarray(precise(given))
+
+
+def _written_digits(value: Any) -> int:
+    """The significant digits of a decimal given as text, trailing zeros included."""
+    parts = re.findall(_UNSIGNED, str(value).lower()) if isinstance(value, str | Decimal) else []
+    return max((len(Decimal(part).as_tuple().digits) for part in parts), default=0)
 
 
 def as_points(rows: Sequence[Any] | Points, d: int) -> Points:
@@ -186,6 +209,8 @@ def _wrong_length(index: int, length: int, d: int) -> PointError:
 
 
 def _rectangle(rows: Sequence[Any] | Points, d: int) -> Points:
+    if isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.dtype == object:
+        return rows
     for index, row in enumerate(rows):
         if not is_row(row):
             raise PointError(index, f"is {row!r}, not a list of coordinates")

@@ -274,7 +274,8 @@ class System(Report):
         kept = np.asarray(weights)
         if (
             kept.shape != self.weights.shape
-            or ((kept < 0) | (kept > self.weights) | (kept % 1 > 0)).any()
+            or kept.dtype.kind not in "biuf"
+            or not ((kept >= 0) & (kept <= self.weights) & (kept == np.floor(kept))).all()
         ):
             raise InputError("each hyperedge must keep from 0 to all of its pins")
         kept = kept.astype(np.int64)
@@ -335,6 +336,10 @@ class System(Report):
             and np.array_equal(np.asarray(self.pins), np.asarray(other.pins))
             and np.array_equal(np.asarray(self.positions), np.asarray(other.positions))
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Unpickled arrays are writable, and a system is not.
+        return self.from_parts, (self.d, self.hypergraph, self.pins, self.positions, self.metadata)
 
     def __hash__(self) -> int:
         return hash((self.d, self.hypergraph))

@@ -1,0 +1,156 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+from incidence import System, load, save
+from incidence.formats.rows import split_rows
+from tests.formats.samples import weights_of
+
+CLEAN = System(4, [(1, 2), (2, 3, 4), (4,), (1, 4)], weights=[2, 1, 1, 1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2\n2 3 4\n4\n1 4\n2 1",
+        "\ufeff1,2\r\n2,3,4\r\n4\r\n1,4\r\n1,2\r\n",
+        "1\t2\r2\t3\t4\r4\r1\t4\r1\t2\r",
+        "# a, b; c\n\n1;2; # twice\n2;3;4;\n;;\n4;;\n 1 ; 4\n1;2\n",
+        "  1   2 ;\n2 3 4;\n4;\n1 4;\n1 2;\n",
+        "1, 2,\n2,\t3, 4\n4\n1, 4\n1, 2\n",
+        "1|2\n2|3|4\n4\n1|4\n1|2\n",
+        "1\t2\n2 3 4\n4\n1 \t4\n1\t2\n",
+        'sep=;\n"1";"2"\n"2";"3";"4"\n"4";"";""\n1;4\n1;2\n',
+        "1,2,\n2,3,4.0\n4,,\n1,4.000e+00\n+1,02\n",
+        "Source,TARGET\n1,2\n2,3,4\n4\nSource,TARGET\n1,4\n1,2\n",
+        "v1 v2 v3\n1 2\n2 3 4\n4\n1 4\n1 2\n",
+        "Node 1;Node 2;Node 3;Weight\n1;2;;2\n2;3;4;1\n4;;;1\n1;4;;1.0\n",
+        "weight vertex vertex vertex\n2 1 2\n1 2 3 4\n1 4\n1 1 4\n",
+        '"","V1","V2","V3"\n"1",1,2,\n"2",2,3,4\n"3",4,,\n"4",1,4,\n"5",1,2,\n',
+        "1 2 {'weight': 2, 'color': '#f00'} # note\n2 3 4 {}\n4 4 {}\n1 4 {'a': {'weight': 5}}\n",
+        "1,2,{'weight': np.float64(2.0), 'x': [1, 2]}\n2,3,4\n4\n1,4,{}\n",
+    ],
+)
+def test_files_as_saved(read, text):
+    assert read(text, "csv", 4) == CLEAN
+
+
+def test_every_bare_field_is_a_vertex(read):
+    assert read("1 2 3\n", "txt", 4).edges == ((1, 2, 3),)
+    assert read("1 2 3\n", "txt", 4, format="weighted-edgelist").weights.tolist() == [3]
+    assert read("1 2\n2 a\n", "txt", 3).vertices == ("1", "2", "a")
+    assert read("1_0 2\n2 3\n", "txt", 3).vertices == ("1_0", "2", "3")
+    assert read("New York,Oslo\nOslo,Rome\n", "csv", 3).vertices == ("New York", "Oslo", "Rome")
+    assert read("New York\tOslo\nOslo\tRome\n", "tsv", 3).n_vertices == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["v1\nv2\nv1 v3\n", "v1 v2\nv3 v4\n", "u v\nv w\n", "ada emmy\nsofia maryam\n", "8 9\n0 1"],
+)
+def test_a_first_row_like_the_others_is_data(read, text):
+    assert read(text, "txt", 3).n_edges == len(text.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("first", "rest"),
+    [
+        ("left right", "0 1\n1 2\n"),
+        ("left right", "a b\nb c\n"),
+        ("My graph", "ada emmy\nemmy sofia\n"),
+        ("Example 2", "0 1\n1 2\n"),
+        ("0 1", "a b\nb c\n"),
+        ("u v", "a b\nb c\n"),
+        ("start end", "start a\na end\n"),
+    ],
+)
+def test_a_doubtful_first_row_is_refused_until_settled(read, refusal, first, rest):
+    text = f"{first}\n{rest}"
+    message = refusal(text, "txt", 3)
+    assert message.startswith("line 1: ")
+    assert "--header" in message
+    assert "--no-header" in message
+    assert read(text, "txt", 3, header=True) == read(rest, "txt", 3, header=False)
+    assert read(text, "txt", 3, header=False).edges[0] == tuple(first.split())
+
+
+def test_titles_above_a_header(read, refusal):
+    text = "My graph, 2nd try\nExported today\n\nfrom;to;weight\n0;1;2\n1;2;1\n"
+    assert "--header" in refusal(text, "csv", 3)
+    assert read(text, "csv", 3, header=True) == System(3, [(0, 1), (1, 2)], weights=[2, 1])
+    assert "line 2: this too" in refusal("Title\nleft right\n0 1\n", "txt", 3, header=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("# only this\n", "it holds no hyperedge"),
+        ("0 1\n\n1 2 3\n", "line 3: it has 3 vertices, and d = 3 allows at most 2; if the last"),
+        ("a b\n# note\nb b\n", "line 3: vertex 'b' is repeated"),
+        ("from,to,weight\n0,1,1\n1,2,0\n", "line 3: the weight 0 is not a whole number"),
+        ("from,to,weight\n0,1,2.5\n", "line 2: the weight 2.5 is not"),
+        ("from,to,weight\n0,1,1e999\n", "line 2: the weight inf is not"),
+        ("from,to,weight\n0,1,two\n", "line 2: the weight 'two' is not"),
+        ("from,to,weight\n0,1,1\n1,2\n", "line 3: it has no weight in column 3"),
+        ("from,to,weight\n0,1,2,5\n", "line 2: it has 4 fields, and the header 3"),
+        ("source,target,length\n0,1,5\n", "line 1: the column 'length' is not known"),
+        ("u v w\n0 1 2\n", "line 1: the column w"),
+        ("0 1 {}\n1 2 {'weig", 'line 2: "{\'weig" is not a whole dict'),
+        ('a,b\nb,"c\n', "line 2: a quoted field"),
+        ("0,1\n1,2\n2 3\n", "line 3: '2 3' has another separator"),
+        ("a b\nb c\nc,a\n", "line 3: 'c,a' has another separator"),
+        ("0,1\n1,NA\n", "line 2: 'NA' is no vertex"),
+        ("a -> b\nb -> c\n", "line 1: '->' is no vertex"),
+        ("[0, 1]\n[1, 2]\n", "bracket"),
+        ("(0, 1)\n(1, 2)\n", "bracket"),
+        ("{0, 1}\n{1, 2}\n", "line 1: '{0, 1}'"),
+        ("0 1\n".encode("utf-16"), "save it as UTF-8"),
+        ("é a\n".encode("cp1252"), "save it as UTF-8"),
+    ],
+)
+def test_faults_name_place_and_cause(refusal, text, message):
+    assert message in refusal(text, "txt", 3)
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_what_networkx_writes(tmp_path, delimiter):
+    graph, path = nx.petersen_graph(), tmp_path / "graph.edgelist"
+    nx.write_edgelist(graph, path, delimiter=delimiter, data=False)
+    assert load(path, 4) == System(4, graph)
+    graph.add_edge(0, 1, weight=2, colour="dark, red")
+    graph.add_edge(3, 3)
+    nx.write_edgelist(graph, path, delimiter=delimiter)
+    assert load(path, 4) == System(4, graph)
+    nx.set_edge_attributes(graph, 3.0, "weight")
+    graph.remove_edge(3, 3)
+    nx.write_weighted_edgelist(graph, path, delimiter=delimiter)
+    assert load(path, 4, format="weighted-edgelist") == System(4, graph)
+    grid = nx.grid_2d_graph(2, 3)
+    nx.write_edgelist(grid, path, delimiter=delimiter)
+    assert weights_of(load(path, 3)) == weights_of(System(3, nx.relabel_nodes(grid, str)))
+
+
+def test_networkx_reads_our_weights(tmp_path):
+    system = System(3, [(0, 1), (1, 2)], weights=[1, 2], metadata={"name": "path"})
+    save(system, tmp_path / "graph.txt")
+    assert System(3, nx.read_edgelist(tmp_path / "graph.txt", nodetype=int)) == system
+
+
+def test_what_numpy_and_pandas_write(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    edges, path = [(5, 1), (1, 2), (2, 5)], tmp_path / "graph.csv"
+    np.savetxt(path, edges)
+    assert load(path, 3) == System(3, edges)
+    pandas.DataFrame([*edges, (7,)]).to_csv(path)
+    assert load(path, 3) == System(3, [*edges, (7,)])
+    graph = nx.Graph((*edge, {"weight": 2}) for edge in edges)
+    for index in (True, False):
+        nx.to_pandas_edgelist(graph).to_csv(path, index=index)
+        assert weights_of(load(path, 3)) == weights_of(System(3, graph))
+
+
+def test_rows_keep_inner_gaps_and_line_numbers():
+    text = "\t1\t\t2\t\n" * 3000 + '\n"a""b"\t"#"\t# note'
+    rows = list(split_rows(text))
+    assert rows[:-1] == [(number, ["", "1", "", "2"]) for number in range(1, 3001)]
+    assert rows[-1] == (3002, ['a"b', "#"])
