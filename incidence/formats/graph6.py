@@ -64,7 +64,7 @@ def decode_graph6(lines: Sequence[str]) -> Graphs:
     counts = np.bitwise_count(body).sum(axis=1, dtype=np.int64)
     _require_edges(int(counts.max()))
     graphs, columns = np.nonzero(body)
-    bits = np.flatnonzero(np.unpackbits(body[graphs, columns]))
+    bits = np.flatnonzero(np.unpackbits(np.asarray(body[graphs, columns], np.uint8)))
     pairs = 6 * columns[bits >> 3] + (bits & 7) - 2
     high = (1 + np.sqrt(1 + 8 * pairs)).astype(np.int64) >> 1
     ends = np.stack([pairs - high * (high - 1) // 2, high], axis=1).astype(np.int32)
@@ -136,21 +136,36 @@ def read(stream: TextIO, d: int) -> Iterator[System]:
     previous = None
     # Batches grow from one line, so that a slow producer's first graphs are not held back.
     size = 1
-    while batch := [(number, _bare(line)) for number, line in islice(lines, size)]:
-        longest = max(len(line) for _, line in batch)
+    while batch := [(number, _bare(line), end) for number, line, end in islice(lines, size)]:
+        longest = max(len(line) for _, line, _ in batch)
         size = min(2 * size, BATCH) if longest <= LONGEST_NAME else 1
         for (mark, _), group in groupby(batch, lambda item: (item[1][:1], len(item[1]))):
             run = list(group)
-            if mark not in ":;" and d > 2 and (systems := _read_together(run, d)):
+            if (
+                mark not in ":;"
+                and d > 2
+                and (systems := _read_together([item[1] for item in run], d))
+            ):
                 yield from systems
                 previous = systems[-1]
                 continue
-            for number, line in run if mark else ():
+            for number, line, is_ended in run if mark else ():
                 try:
                     previous = _read_line(line, d, previous)
+                    if mark == ":" and not is_ended:
+                        _require_last_vertex(previous)
                 except InputError as error:
                     raise located(f"line {number}", error) from None
                 yield previous
+
+
+def _require_last_vertex(system: System) -> None:
+    """sparse6 states no length, but its edges rise by vertex, so a cut leaves the last one bare."""
+    if system.n_vertices and system.n_vertices - 1 not in system.hypergraph.members:
+        raise InputError(
+            "the sparse6 text seems cut off: its last vertex has no edge and the line has no end; "
+            "if it is whole, end the line"
+        )
 
 
 def _bare(line: str) -> str:
@@ -161,9 +176,8 @@ def _name(line: str) -> dict[str, Any]:
     return {"name": line} if len(line) <= LONGEST_NAME and line[0] != ";" else {}
 
 
-def _read_together(run: list[tuple[int, str]], d: int) -> list[System]:
+def _read_together(lines: list[str], d: int) -> list[System]:
     """The systems of like graph6 lines, which need no merging; none if some line has a fault."""
-    lines = [line for _, line in run]
     try:
         n, starts, ends = decode_graph6(lines)
         require_size(d, n)
@@ -171,7 +185,7 @@ def _read_together(run: list[tuple[int, str]], d: int) -> list[System]:
         return []
     vertices, members = range(n), ends.ravel()
     shapes = {
-        m: (np.arange(0, 2 * m + 1, 2, np.int32), np.ones(m, np.int64))
+        m: (np.arange(0, 2 * m + 1, 2, dtype=np.int32), np.ones(m, np.int64))
         for m in set(np.diff(starts).tolist())
     }
     systems = []

@@ -50,7 +50,7 @@ def documents(stream: TextIO) -> Iterator[tuple[int | None, Document]]:
     JSON Lines is read a line at a time. Otherwise objects may follow one another, as jq prints.
     """
     lines = content_lines(stream)
-    number, line = next(lines, (0, ""))
+    number, line, _ = next(lines, (0, "", True))
     if not line:
         return
     if line[0] != "{":
@@ -65,7 +65,7 @@ def documents(stream: TextIO) -> Iterator[tuple[int | None, Document]]:
         return
     del line
     yield number, first
-    for number, line in lines:
+    for number, line, _ in lines:
         yield number, parse_document(line, number)
 
 
@@ -152,7 +152,7 @@ def batches(document: Document, key: str, schema: Any) -> Iterator[tuple[int, li
     """A long array in parts, each with its first index, so that few objects exist at a time."""
     raw, path = document.get(key, b"[]"), f"$.{key}"
     view = memoryview(raw)
-    if len(view) < BATCH_BYTES or view[:1] != b"[":
+    if len(view) < BATCH_BYTES or view[0] != ord("["):
         yield 0, decode(raw, list[schema], path)
         return
     item_end = _ITEM_ENDS.get(bytes(view[-64:-1]).rstrip()[-1:], _COMMA)
@@ -161,7 +161,9 @@ def batches(document: Document, key: str, schema: Any) -> Iterator[tuple[int, li
         found = item_end.search(view, start + size)
         stop = found.end() if found else len(view)
         try:
-            items = decode(b"[%b]" % view[start : stop - 1], list[schema], path, first)
+            items = decode(
+                b"".join([b"[", view[start : stop - 1], b"]"]), list[schema], path, first
+            )
         except msgspec.DecodeError:
             # The whole is valid JSON, so this cut was inside an item.
             if not found:

@@ -67,15 +67,16 @@ def read_rest(stream: TextIO, start: str = "") -> str:
     return "".join(pieces)
 
 
-def content_lines(stream: TextIO) -> Iterator[tuple[int, str]]:
-    """Each line, stripped, with its number. Blank lines and lines that start with # are skipped."""
+def content_lines(stream: TextIO) -> Iterator[tuple[int, str, bool]]:
+    """Each line's number, stripped text and whether it was ended, but for blanks and comments."""
     number = 0
     while line := stream.readline(PIECE):
         number += 1
         if len(line) == PIECE:
             line = _long_line(line, stream)
+        is_ended = line[-1] == "\n"
         if (line := line.strip()) and line[0] != "#":
-            yield number, line
+            yield number, line, is_ended
 
 
 def _long_line(start: str, stream: TextIO) -> str:

@@ -99,7 +99,7 @@ def _field_pattern(separator: str | None) -> re.Pattern[str]:
     space = r"\s*+" if separator is None else rf"[^\S{stop}]*+"
     gap = stop if separator is None else space + stop
     end = rf"(?:[;,|\s]*+(?:#.*)?$|{gap})"
-    return re.compile(rf'{space}({_QUOTED}|{_DICT}|{_TUPLE}|(?!")[^{stop}#]*+){end}')
+    return re.compile(rf'{space}({_QUOTED}|{_DICT}|{_TUPLE}|(?!["{{])[^{stop}#]*+){end}')
 
 
 def _split_marked(
@@ -116,7 +116,7 @@ def _split_marked(
     while start < len(line):
         if not (match := field.match(line, start)):
             raise InputError(
-                f"line {number}: a quoted field does not end at its closing quote, or has none: "
+                f"line {number}: a field does not end at its closing quote or brace, or has none: "
                 f"{excerpt(line[start:].strip())}"
             )
         text, start = match[1].strip(), match.end()

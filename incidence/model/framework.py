@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.model.points import Points, digits_of, kind_of, unit_rows
+from incidence.model.points import Points, as_fractions, digits_of, kind_of, unit_rows
 from incidence.model.system import System
 from incidence.text import Report, counted, label_text
 from pebblegame.arrays import frozen
@@ -79,7 +78,7 @@ class Framework(Report):
             with mpmath.workdps(digits_of(points)):
                 return np.asarray(points[:, :-1] / points[:, -1:])
         if kind_of(points) == "exact":
-            points = np.frompyfunc(Fraction, 1, 1)(points)
+            points = as_fractions(points)
         return np.asarray(points[:, :-1] / points[:, -1:])
 
     def __str__(self) -> str:

@@ -79,7 +79,7 @@ def _fits_double(value: Decimal) -> bool:
 def format_number(value: Any, digits: int = DOUBLE_DIGITS) -> int | float | str:
     """A value that JSON can hold and `as_points` reads back; `digits` is for multiprecision."""
     if isinstance(value, Rational):
-        if value.denominator == 1 and abs(value.numerator) < 2**53:
+        if value.denominator == 1 and abs(int(value.numerator)) < 2**53:
             return int(value.numerator)
         text = f"{Decimal(int(value.numerator))}/{Decimal(int(value.denominator))}"
         return text.removesuffix("/1")
@@ -184,7 +184,7 @@ def as_points(rows: Sequence[Any] | Points, d: int) -> Points:
     """A checked, read-only (k, d) copy. Affine points, of d − 1 coordinates, get a final 1."""
     if isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.dtype.kind in "iufc":
         dtype = {"f": float, "c": complex}.get(rows.dtype.kind, object)
-        points = np.array(rows, dtype, order="C")
+        points: Points = np.array(rows, dtype, order="C")
     else:
         points = _one_kind(_rectangle(rows, d))
     if points.shape[1] == d - 1:
@@ -228,10 +228,15 @@ def is_row(value: Any) -> bool:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
+def as_fractions(points: Points) -> Points:
+    """Exact points with no plain integer left, so that division stays exact."""
+    return np.asarray(np.frompyfunc(Fraction, 1, 1)(points))
+
+
 def unit_rows(points: Points) -> Points:
     """The points in double precision, scaled to length 1; real unless some coordinate is not."""
     if kind_of(points) == "exact":
-        points = np.frompyfunc(Fraction, 1, 1)(points)
+        points = as_fractions(points)
     # Dividing by the largest entry first keeps huge and tiny coordinates in range.
     scaled = points / np.abs(points).max(axis=1, keepdims=True)
     if scaled.dtype == object:
