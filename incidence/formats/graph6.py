@@ -64,7 +64,7 @@ def decode_graph6(lines: Sequence[str]) -> Graphs:
     counts = np.bitwise_count(body).sum(axis=1, dtype=np.int64)
     _require_edges(int(counts.max()))
     graphs, columns = np.nonzero(body)
-    bits = np.flatnonzero(np.unpackbits(np.asarray(body[graphs, columns], np.uint8)))
+    bits = np.flatnonzero(np.unpackbits(body[graphs, columns]))
     pairs = 6 * columns[bits >> 3] + (bits & 7) - 2
     high = (1 + np.sqrt(1 + 8 * pairs)).astype(np.int64) >> 1
     ends = np.stack([pairs - high * (high - 1) // 2, high], axis=1).astype(np.int32)
@@ -88,7 +88,7 @@ def _sparse6_edges(values: Bytes, n: int) -> Ints:
     width = max(n - 1, 0).bit_length()
     count = 6 * len(values) // (width + 1)
     _require_edges(count // 2)
-    bits = np.unpackbits(values[:, None] << 2, axis=1, count=6).ravel()
+    bits = np.unpackbits(values[:, None] << np.uint8(2), axis=1, count=6).ravel()
     units = bits[: count * (width + 1)].reshape(count, width + 1)
     words = np.zeros((count, 32), np.uint8)
     words[:, 32 - width :] = units[:, 1:]

@@ -98,6 +98,13 @@ def test_what_the_file_cannot_say(refusal):
     assert "line 1: incremental" in refusal(";Bw", "s6", 3)
 
 
+def test_a_cut_sparse6_file_is_noticed(refusal):
+    # With 32 vertices each character is a whole unit, so no padding betrays the cut.
+    text = nx.to_sparse6_bytes(nx.path_graph(32), header=False).strip()
+    for length in range(1, len(text)):
+        assert "cut off" in refusal(text[:length], "s6", 3)
+
+
 def test_a_batch_has_one_order():
     with pytest.raises(InputError, match="differ in their number of vertices"):
         decode_graph6(["Bw", "Cw"])

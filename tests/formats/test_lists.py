@@ -95,8 +95,8 @@ def test_titles_above_a_header(read, refusal):
         ("from,to,weight\n0,1,2,5\n", "line 2: it has 4 fields, and the header 3"),
         ("source,target,length\n0,1,5\n", "line 1: the column 'length' is not known"),
         ("u v w\n0 1 2\n", "line 1: the column w"),
-        ("0 1 {}\n1 2 {'weig", 'line 2: "{\'weig" is not a whole dict'),
-        ('a,b\nb,"c\n', "line 2: a quoted field"),
+        ("0 1 {}\n1 2 {'weig", "line 2: a field does not end at its closing quote or brace"),
+        ('a,b\nb,"c\n', "line 2: a field does not end"),
         ("0,1\n1,2\n2 3\n", "line 3: '2 3' has another separator"),
         ("a b\nb c\nc,a\n", "line 3: 'c,a' has another separator"),
         ("0,1\n1,NA\n", "line 2: 'NA' is no vertex"),
@@ -141,7 +141,7 @@ def test_what_numpy_and_pandas_write(tmp_path):
     edges, path = [(5, 1), (1, 2), (2, 5)], tmp_path / "graph.csv"
     np.savetxt(path, edges)
     assert load(path, 3) == System(3, edges)
-    pandas.DataFrame([*edges, (7,)]).to_csv(path)
+    pandas.DataFrame([*edges, (7, None)]).to_csv(path)
     assert load(path, 3) == System(3, [*edges, (7,)])
     graph = nx.Graph((*edge, {"weight": 2}) for edge in edges)
     for index in (True, False):
