@@ -1,0 +1,1 @@
+"""Solving a system block by block: linear algebra, homotopy, monodromy and certification."""

@@ -1,0 +1,189 @@
+"""From a start set to given parameters, with every path accounted for."""
+
+from collections import Counter
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from drplan.solving.budget import Budget
+from drplan.solving.compare import dephased, distinct, first_equal, signatures
+from drplan.solving.equations import in_chart, jacobian, residuals
+from drplan.solving.linear import MIN_MARGIN
+from drplan.solving.monodromy import StartSet
+from drplan.solving.shape import Complexes, Floats, Shape, unit
+from drplan.solving.tracker import CAREFUL, Ends, track
+from pebblegame.arrays import Ints, Mask
+
+# What can happen to a branch of the solutions, other than a regular realization.
+Event = Literal[
+    "degenerate",  # the vertices of a hyperedge are dependent
+    "nearly degenerate",  # too nearly to tell in double precision
+    "singular degenerate",  # dependent, at a point through which a family may pass
+    "multiple",  # an isolated realization at which paths meet
+    "family",  # a realization that is not isolated
+    "lost",  # a path that failed at every precision
+    "undecided",  # too ill-conditioned to tell whether it meets all pins
+    "unfinished",  # the budget was spent
+]
+
+MAX_CONDITION = 1e7
+CLEARLY_DEGENERATE = 1e-12
+ROUTES = 3
+_ENDGAME = 1e-5
+# A solution of multiplicity m is known to about the m-th root of the precision.
+_SINGULAR_ERROR = 1e-4
+
+
+class Fibres(NamedTuple):
+    """Isolated solutions: the target that each belongs to, and its free points."""
+
+    owners: Ints
+    positions: Complexes
+
+
+def count_degenerate(margins: Floats, events: Counter[Event]) -> Mask:
+    """Which margins are sound. The others are recorded."""
+    sound = margins >= MIN_MARGIN
+    if not sound.all():
+        clear = int((margins < CLEARLY_DEGENERATE).sum())
+        events.update({"degenerate": clear, "nearly degenerate": int((~sound).sum()) - clear})
+    return sound
+
+
+def transport(
+    shape: Shape,
+    start: StartSet,
+    targets: Complexes,
+    rng: np.random.Generator,
+    budget: Budget,
+    events: Counter[Event],
+    routes: int = ROUTES,
+) -> Fibres:
+    """The solutions for each set of parameters in `targets`, by one path from each start.
+
+    Random phases keep the paths clear of singular parameters. A target at which some path does not
+    reach a regular solution of its own gets closer attention, and new routes while a path is lost.
+    """
+    n = len(start.states)
+    turned = targets * np.exp(2j * np.pi * rng.random((*targets.shape[:2], 1)))
+    table = np.concatenate([turned, start.parameters[None]])
+    owners = np.arange(len(targets)).repeat(n)
+    starts = np.tile(start.states, (len(targets), 1))
+    ends = track(shape, starts, table, np.full_like(owners, len(targets)), owners, budget)
+    troubled = _troubled(shape, ends, owners)
+    if not troubled.any():
+        sound = count_degenerate(shape.margins(ends.states), events)
+        return Fibres(owners[sound], shape.positions(ends.states[sound]))
+    plain = ~np.isin(owners, owners[troubled])
+    plain[plain] = count_degenerate(shape.margins(ends.states[plain]), events)
+    found = [Fibres(owners[plain], shape.positions(ends.states[plain]))]
+    for owner in np.unique(owners[troubled]).tolist():
+        own, seen = Ends(*(array[owners == owner] for array in ends)), Counter[Event]()
+        positions = _mend(shape, start, turned[owner], own, budget, seen)
+        if seen["lost"] and routes > 1 and not budget.spent:
+            seen.clear()
+            again = transport(shape, start, targets[owner, None], rng, budget, seen, routes - 1)
+            if seen["lost"] or seen["unfinished"]:
+                positions = np.concatenate([again.positions, positions])
+                positions = positions[distinct(positions, _SINGULAR_ERROR)]
+            else:
+                positions = again.positions
+        events.update(seen)
+        found.append(Fibres(np.full(len(positions), owner), positions))
+    return Fibres(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _troubled(shape: Shape, ends: Ends, owners: Ints) -> Mask:
+    """Which paths have no regular end, or share theirs: then one of them has jumped."""
+    troubled = ~(ends.conditions < MAX_CONDITION)
+    keys = signatures(shape.positions(ends.states))
+    keys[:, 0] += 2 * shape.n_free * owners
+    # Degenerate ends can differ in b alone.
+    keys[:, 1] += np.abs(ends.states[:, shape.n_free * shape.d :]) @ shape.layout.slots
+    keys[troubled] = np.nan
+    first = first_equal(keys)
+    return troubled | (np.bincount(first, minlength=len(first))[first] > 1)
+
+
+def _mend(
+    shape: Shape,
+    start: StartSet,
+    target: Complexes,
+    ends: Ends,
+    budget: Budget,
+    events: Counter[Event],
+) -> Complexes:
+    """The solutions for one target: careful steps first, then more digits, then an endgame."""
+    same = np.zeros(len(ends.times), np.int64)
+    table = np.stack([start.parameters, target])
+    for contraction in CAREFUL, CAREFUL / 30:
+        again = _troubled(shape, ends, same)
+        if contraction < CAREFUL:
+            again &= (ends.times < 1 - _ENDGAME) | (ends.conditions < MAX_CONDITION)
+        zero = same[again]
+        retried = track(shape, start.states[again], table, zero, zero + 1, budget, contraction)
+        for array, values in zip(ends, retried, strict=True):
+            array[again] = values
+    regular = ends.conditions < MAX_CONDITION
+    sound = count_degenerate(shape.margins(ends.states[regular]), events)
+    positions = shape.positions(ends.states[regular][sound])
+    positions = positions[distinct(positions)]
+    events["lost"] += int(sound.sum()) - len(positions)
+    singular = []
+    for state, time in zip(ends.states[~regular], ends.times[~regular], strict=True):
+        event: Event = "lost"
+        if time >= 1 - _ENDGAME and not budget.spent:
+            event, end = _settle(shape, state, target)
+        if event == "lost" and not budget.spent:
+            from drplan.solving.precise_path import follow
+
+            if (near := follow(shape, state, time, start.parameters, target, budget)) is not None:
+                event, end = _settle(shape, near, target)
+        events["unfinished" if event == "lost" and budget.spent else event] += 1
+        if event == "multiple":
+            singular.append(end)
+    if singular:
+        positions = np.concatenate([positions, _merged(np.array(singular))])
+    return positions[distinct(positions)]
+
+
+def _merged(positions: Complexes) -> Complexes:
+    """One solution for each cluster of singular ends; real, where it is so within its error."""
+    positions = dephased(positions[distinct(positions, _SINGULAR_ERROR)])
+    real = np.abs(positions.imag).max(axis=(1, 2)) < _SINGULAR_ERROR
+    positions[real] = unit(positions[real].real)
+    return positions
+
+
+def _settle(shape: Shape, state: Complexes, target: Complexes) -> tuple[Event, Complexes]:
+    """What lies at the singular end that this state is near, and its free points."""
+    state, moving = in_chart(shape, state)
+    if not _project(shape, state, target, moving, np.zeros(len(moving))):
+        return "lost", state
+    # A family of solutions meets a hyperplane across its tangent; an isolated one does not.
+    tangent = np.linalg.svd(jacobian(shape, state, target)[:, moving])[2][-1]
+    for distance in 0.05, 0.01:
+        moved = state.copy()
+        moved[moving] += distance * tangent.conj()
+        if _project(shape, moved, target, moving, tangent):
+            degenerate = max(shape.margins(moved), shape.margins(state)) < _SINGULAR_ERROR
+            return "singular degenerate" if degenerate else "family", state
+    if shape.margins(state) < _SINGULAR_ERROR:
+        return "degenerate" if shape.margins(state) < 1e-6 else "nearly degenerate", state
+    return "multiple", unit(shape.positions(state))
+
+
+def _project(
+    shape: Shape, state: Complexes, target: Complexes, moving: Ints, held: Complexes | Floats
+) -> bool:
+    """Gauss–Newton in place, normal to `held`. Returns whether it reached a solution."""
+    least, stale = np.inf, 0
+    for _ in range(80):
+        values = residuals(shape, state, target)
+        size = np.abs(values).max()
+        least, stale = (size, 0) if size < 0.9 * least else (least, stale + 1)
+        if size < 1e-15 or not size < 1e3 or (stale > 5 and size < 1e-13) or stale > 8:
+            break
+        matrix = np.vstack([jacobian(shape, state, target)[:, moving], held])
+        state[moving] -= np.linalg.lstsq(matrix, np.append(values, 0), rcond=1e-10)[0]
+    return bool(size < 1e-13)

@@ -1,0 +1,51 @@
+"""The generic number of realizations."""
+
+import math
+
+from drplan.solving.budget import Budget, Progress
+from drplan.solving.monodromy import Completeness, StartSet, start_set, weakest
+from drplan.solving.shape import Shape
+from drplan.solving.stages import Stages
+from incidence.model import Framework, System
+from incidence.realization.plan_blocks import blocks
+from incidence.realization.problem import require_listable
+from incidence.realization.results import Count
+from incidence.rigidity.rank import generic_rank
+from incidence.rigidity.verdict import as_system
+
+
+def count_realizations(
+    system: System | Framework,
+    *,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    interruptible: bool = False,
+) -> Count:
+    """The number of complex realizations for generic pins, from the hypergraph alone.
+
+    It is the product over the blocks, and each shape of block is solved once. When the time limit
+    is reached, or at Ctrl-C if `interruptible`, the count is a lower bound.
+
+    >>> import networkx as nx
+    >>> count_realizations(System(3, nx.complete_graph(5)))
+    <Count: 6, trace test>
+    """
+    system, budget = as_system(system), Budget(time_limit, threads, progress)
+    rank = generic_rank(system, seed).rank
+    dof = system.n_unknowns - rank
+    if dof or rank < system.n_constraints:
+        return Count(system, 0 if rank < system.n_constraints else None, (), "counts", dof)
+    stages = Stages.of(blocks(system, seed), system.d)
+    require_listable(stages)
+    factors, starts = [1] * len(stages), dict[Shape, StartSet]()
+    with budget.catching_interrupt(interruptible):
+        for block in stages.nonlinear:
+            shape = stages.shape(block)[0]
+            if shape not in starts:
+                starts[shape] = start_set(shape, seed, budget)
+            factors[block] = len(starts[shape].states)
+    known: Completeness = weakest(*(start.completeness for start in starts.values()))
+    stopped = budget.cause if known == "incomplete" and budget.spent else None
+    return Count(system, math.prod(factors), tuple(factors), known, stopped=stopped)

@@ -1,0 +1,63 @@
+"""Which pins of an inconsistent system disagree with the others."""
+
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+
+from drplan.solving.budget import BudgetSpentError
+from drplan.solving.search import Search
+from drplan.solving.shape import Floats
+from drplan.solving.solver import Solver
+from incidence.realization.problem import Problem
+from incidence.realization.results import Pin
+from pebblegame.arrays import Ints
+
+CANDIDATES, ROUNDS, SUSPECTS = 200, 8, 6
+MAX_REFITTED_PINS = 5000
+
+
+def disagreeing_pins(problem: Problem) -> tuple[Pin, ...]:
+    """Few pins without which the others have a real realization, or none if none were found.
+
+    That realization is found and checked. The set need not be the smallest, or the only one.
+    """
+    best: Ints | None = None
+    with suppress(BudgetSpentError):
+        best, start = _missed_by_selected_rows(problem)
+        if len(problem.pins) <= MAX_REFITTED_PINS:
+            rounds = ROUNDS if best is None else min(ROUNDS, len(best) - 1)
+            fewer = _by_least_squares(problem, start, rounds)
+            best = best if fewer is None else fewer
+    return () if best is None else problem.named(np.sort(best))
+
+
+def _missed_by_selected_rows(problem: Problem) -> tuple[Ints | None, Floats | None]:
+    """Of the solutions that ignore the spare pins, the one that misses the fewest."""
+    if not problem.is_rigid:
+        return None, None
+    lenient = Solver(problem.stages, problem.shadowed, problem.seed, problem.budget, 1.0)
+    best, start = None, None
+    for branch in islice(Search(lenient).run(2 * len(problem.stages) + 5000), CANDIDATES):
+        distances, sound = problem.distances(branch[:, 0])
+        missed = np.flatnonzero(distances[0] > problem.tolerance)
+        if sound[0] and (best is None or len(missed) < len(best)):
+            best, start = missed, branch[0, 0].real.copy()
+            if len(best) <= 1:
+                break
+    return best, start
+
+
+def _by_least_squares(problem: Problem, start: Floats | None, rounds: int) -> Ints | None:
+    """Leave out one of the pins that fit worst; if none is enough, the worst, and go on."""
+    removed, kept = np.zeros(0, np.int64), np.arange(len(problem.pins))
+    for _ in range(min(rounds, len(kept) - 1)):
+        found = problem.refit(start, tries=8, without=removed)
+        if found.exact:
+            return removed
+        start, worst = found.positions, np.argsort(-found.distances)[:SUSPECTS]
+        for pin in kept[worst]:
+            if problem.refit(start, tries=3, without=np.append(removed, pin)).exact:
+                return np.append(removed, pin)
+        removed, kept = np.append(removed, kept[worst[0]]), np.delete(kept, worst[0])
+    return None

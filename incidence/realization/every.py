@@ -1,0 +1,216 @@
+"""All isolated realizations."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from drplan.solving.budget import Budget, BudgetSpentError, Progress
+from drplan.solving.compare import distinct, signatures
+from drplan.solving.listing import all_branches
+from drplan.solving.shape import Complexes, Floats
+from drplan.solving.solver import are_real
+from incidence.errors import LimitError
+from incidence.model import Framework, System
+from incidence.model.points import Points
+from incidence.realization import one
+from incidence.realization.notes import ROWS_ONLY, event_notes
+from incidence.realization.problem import (
+    DEFAULT_TOLERANCE,
+    ILL_CONDITIONED,
+    MAX_COORDINATES,
+    Problem,
+    require_listable,
+)
+from incidence.realization.results import NoRealizationError, Pin, Realization, Realizations
+from incidence.rigidity.verdict import as_system
+from incidence.text import counted
+
+MAX_LISTED = 1_000_000
+
+
+@dataclass
+class _Listed:
+    """A checked solution on its way to being a Realization."""
+
+    positions: Points
+    coordinates: Points
+    residual: float
+    error: float
+    real: bool
+    certified: bool = False
+
+
+def realizations(
+    system: System | Framework,
+    *,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    digits: int | None = None,
+    certify: bool = False,
+    exact: bool = True,
+    interruptible: bool = False,
+) -> Realizations:
+    """Every isolated realization, complex and real, each checked against every pin.
+
+    Each shape of block is solved once by monodromy; after that a block costs one path for each of
+    its solutions. At the time limit, or at Ctrl-C if `interruptible`, what was found is returned as
+    incomplete. `certify` proves in ball arithmetic that the realizations are distinct and which are
+    real. The other keywords are those of `realize`.
+
+    >>> edges = [(u, v) for u in range(5) for v in range(u)]
+    >>> pins = [(k * k % 23, k**3 % 31) for k in range(3, 13)]
+    >>> realizations(System(3, edges, pins=pins))
+    <Realizations: 6 complex, 4 real, trace test>
+    """
+    budget = Budget(time_limit, threads, progress)
+    problem = Problem(as_system(system), seed, budget, tolerance, digits)
+    with budget.catching_interrupt(interruptible):
+        if not problem.is_rigid:
+            return _of_flexible(problem)
+        require_listable(problem.stages)
+        return _of_rigid(problem, certify, exact and one.wants_exact(problem), time_limit is None)
+
+
+def _of_flexible(problem: Problem) -> Realizations:
+    example, pins = None, tuple[Pin, ...]()
+    notes = ["The system is flexible, so no realization is isolated."]
+    try:
+        if problem.is_real:
+            example = one.example_of(problem)
+    except NoRealizationError as error:
+        pins = error.pins
+        notes.append(f"{'There is no' if error.complete else 'The search found no'} real one.")
+    return Realizations(
+        problem.system, [], [], "counts", problem.dof, None, example, pins, notes=tuple(notes)
+    )
+
+
+def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> Realizations:
+    solver, system, notes = problem.solver, problem.system, list[str]()
+
+    def rational(guess: Floats | None) -> Realizations | None:
+        with suppress(BudgetSpentError):
+            if found := one.exact_realization(problem, guess, notes, certify):
+                return Realizations(
+                    system, [found], [found], solver.completeness, 0, certify or None
+                )
+        return None
+
+    linear = not problem.stages.nonlinear
+    if exact and linear and (result := rational(None)):
+        return result
+    listed, stopped = _list(problem, unlimited)
+    complete = solver.is_exhaustive and stopped is None
+    unique = complete and len(listed) == 1 and not linear and one.has_one_solution(problem)
+    if exact and unique and (result := rational(listed[0].positions.real)):
+        return result
+    certified = _prove(problem, listed, notes) if certify or problem.digits else None
+    listed.sort(key=lambda entry: not entry.real)
+    n_real = sum(entry.real for entry in listed)
+    completeness = solver.completeness if complete else "incomplete"
+    shared = {"n_complex": len(listed), "n_real": n_real, "completeness": completeness}
+    found = [
+        problem.realization(
+            entry.coordinates,
+            entry.error,
+            index=index,
+            real=entry.real,
+            residual=entry.residual,
+            certified=entry.certified,
+            **shared,
+        )
+        for index, entry in enumerate(listed)
+    ]
+    notes += event_notes(solver) + [f"Stopped by the {stopped}."] * bool(stopped)
+    if n_ill := sum(entry.error > ILL_CONDITIONED for entry in listed):
+        notes.append(f"Rounding the pins can move {counted(n_ill, 'realization')} appreciably.")
+    example: Realization | None = None
+    pins: tuple[Pin, ...] = ()
+    if problem.is_real and not n_real and not complete and not stopped:
+        with suppress(NoRealizationError):
+            example = one.example_of(problem)
+    if problem.is_real and not found and not example and solver.n_refused:
+        from incidence.realization.disagreement import disagreeing_pins
+
+        pins = disagreeing_pins(problem)
+    certified = certified if certify else None
+    return Realizations(
+        system, found, found[:n_real], completeness, 0, certified, example, pins, stopped, (*notes,)
+    )
+
+
+def _list(problem: Problem, unlimited: bool) -> tuple[list[_Listed], str | None]:
+    """The solutions that pass the check, in an order that no seed changes, and any early stop."""
+    solver, budget = problem.solver, problem.budget
+    most = min(MAX_LISTED, MAX_COORDINATES // max(problem.system.n_vertices * problem.system.d, 1))
+    expected = math.prod(len(solver.start(block).states) for block in problem.stages.nonlinear)
+    if expected > most and unlimited and not problem.is_overconstrained:
+        raise LimitError(
+            f"there are more than {most:,} realizations, which is too many to list; count them, "
+            "or give a time limit to get some"
+        )
+    listed: list[_Listed] = []
+    stopped = None
+    try:
+        for branches in all_branches(solver):
+            listed += _checked(problem, branches)
+            budget.progress(len(listed), expected if expected <= most else None)
+            if len(listed) >= most:
+                stopped = "size limit"
+                break
+    except BudgetSpentError:
+        solver.events["unfinished"] += 1
+    if solver.events["unfinished"] or (solver.completeness == "incomplete" and budget.was_reached):
+        stopped = budget.cause
+    if len(listed) > 1:
+        positions = np.array([entry.positions for entry in listed])
+        # Fitting can bring two branches to one solution.
+        kept = distinct(positions, 1e-6) if problem.is_overconstrained else np.arange(len(listed))
+        listed = [listed[i] for i in kept[signatures(positions[kept])[:, 0].argsort()].tolist()]
+    return listed, stopped
+
+
+def _checked(problem: Problem, branches: Complexes) -> list[_Listed]:
+    positions, errors = branches[:, 0].copy(), problem.errors(branches)
+    real = are_real(positions) & problem.is_real
+    positions[real] = positions[real].real
+    residuals, passed = problem.check(positions)
+    for index in np.flatnonzero(~passed | (problem.is_overconstrained & (residuals > 1e-13))):
+        if not real[index]:
+            problem.solver.events["undecided"] += not passed[index]
+        elif found := one.refined(problem, positions[index].real, errors[index]):
+            positions[index], errors[index] = found.positions, found.error
+            residuals[index, None], passed[index, None] = problem.check(positions[index, None])
+    columns = problem.presented(positions), residuals.tolist(), errors.tolist(), real.tolist()
+    return [
+        _Listed(points, shown.real.copy() if is_real else shown, residual, error, is_real)
+        for kept, points, shown, residual, error, is_real in zip(
+            passed, positions, *columns, strict=True
+        )
+        if kept
+    ]
+
+
+def _prove(problem: Problem, listed: list[_Listed], notes: list[str]) -> bool:
+    """Replace each solution by its enclosure's centre. Returns whether all is proved."""
+    from incidence.realization.precision import prove, proves_all
+
+    proofs = []
+    for entry in listed:
+        proof = None if problem.budget.spent else prove(problem, entry.positions)
+        proofs.append(proof)
+        problem.budget.progress(len(proofs), len(listed))
+        if proof:
+            entry.coordinates, entry.real = proof.coordinates, bool(proof.enclosure.is_real)
+            entry.error = problem.refined_error(entry.error)
+            entry.certified = not problem.is_overconstrained
+    if failed := proofs.count(None):
+        cause = "there was no time" if problem.budget.spent else "singular or ill-conditioned"
+        notes.append(f"Neither proved nor refined ({cause}): {counted(failed, 'realization')}.")
+    notes += [ROWS_ONLY] * (problem.is_overconstrained and bool(listed))
+    return proves_all(proofs) and not problem.is_overconstrained

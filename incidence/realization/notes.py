@@ -1,0 +1,31 @@
+"""What to tell the user about branches that did not end in a regular realization."""
+
+from drplan.solving.endpoints import Event
+from drplan.solving.solver import Solver
+from incidence.text import counted
+
+_TEXTS: dict[Event, str] = {
+    "degenerate": "The pins are special: {} ended where a hyperedge's vertices are dependent, "
+    "which is no realization.",
+    "singular degenerate": "The pins are special: {} ended in a family of degenerate points, "
+    "which may hide a family of realizations.",
+    "nearly degenerate": "Solving block by block degenerated: on {}, a hyperedge's vertices are "
+    "too nearly dependent for double precision.",
+    "multiple": "The pins are special: {} ended at a multiple realization, which is listed once.",
+    "family": "The pins are special: {} ended in a family of solutions, which are not isolated.",
+    "lost": "Even in high precision and on new routes, {} could not be followed.",
+    "undecided": "Whether {} can meet all pins could not be decided in double precision.",
+    "unfinished": "The search stopped with {} unfinished.",
+}
+
+ROWS_ONLY = "Proofs and further digits are for the selected rows; spare pins are met in doubles."
+
+
+def event_notes(solver: Solver, *kinds: Event) -> list[str]:
+    """A sentence for each of these kinds of event that happened; by default, of all kinds."""
+    events = solver.events
+    return [
+        text.format(counted(events[event], "branch", "branches"))
+        for event, text in _TEXTS.items()
+        if events[event] and (event in kinds or not kinds)
+    ]

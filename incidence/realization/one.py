@@ -1,0 +1,216 @@
+"""One real realization."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drplan.solving.budget import Budget, BudgetSpentError, Progress
+from drplan.solving.search import SMALL_UNKNOWNS, Search
+from drplan.solving.shape import Complexes, Floats
+from incidence.errors import InputError, NoAnswerError
+from incidence.model import Framework, System
+from incidence.model.points import kind_of, unit_rows
+from incidence.realization.notes import ROWS_ONLY, event_notes
+from incidence.realization.problem import DEFAULT_TOLERANCE, ILL_CONDITIONED, Problem
+from incidence.realization.results import (
+    HOW_KNOWN,
+    NoRealizationError,
+    Pin,
+    Realization,
+    disagreement_text,
+)
+from incidence.rigidity.verdict import as_system
+
+STEPS_PER_BLOCK, SPARE_STEPS = 30, 100_000
+# Solutions of the rigid part on which the flexible part is tried, and starts for a whole fit.
+FLEXIBLE_ATTEMPTS, WHOLE_TRIES = 10, 40
+
+
+class Found(NamedTuple):
+    """Positions that have passed the check, in the problem's coordinates."""
+
+    positions: Floats
+    error: float
+    notes: tuple[str, ...] = ()
+
+
+def realize(
+    system: System | Framework,
+    *,
+    seed: int = 0,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    digits: int | None = None,
+    certify: bool = False,
+    exact: bool = True,
+    near: Any = None,
+) -> Realization:
+    """One real realization, solved block by block and checked against every pin.
+
+    A pin is met when the sine of its angle to its span is at most `tolerance`. With `exact`,
+    rational pins give fractions if every block has one solution. `near` gives positions, or a
+    framework, whose branch is preferred. Time is linear in the number of small blocks, unless some
+    have no real solution. `NoRealizationError` says whether there is none, or none was found.
+
+    >>> pins = [(0, 0), (4, 0), (1, 1), (3, 1)]
+    >>> found = realize(System(3, [("a",), ("b",), ("a", "c"), ("b", "c")], pins=pins))
+    >>> found.coordinates.tolist()
+    [[0, 0, 1], [4, 0, 1], [2, 2, 1]]
+    """
+    budget = Budget(time_limit, threads, progress)
+    problem = Problem(as_system(system), seed, budget, tolerance, digits)
+    if not problem.is_real:
+        raise InputError("some pins are complex; ask for all realizations instead of a real one")
+    if (certify or digits) and not problem.is_rigid:
+        raise InputError("a flexible system has no isolated realization to certify or refine")
+    if near is not None:
+        given = near.coordinates if isinstance(near, Framework) else near
+        near = unit_rows(Framework(problem.system, given).coordinates)
+        near = problem.inward(near.real)
+    return _in_time(problem, near, certify, exact)
+
+
+def _in_time(
+    problem: Problem, near: Floats | None = None, certify: bool = False, exact: bool = False
+) -> Realization:
+    try:
+        return _realization(problem, near, certify, exact)
+    except BudgetSpentError:
+        raise NoRealizationError("No real realization was found within the time limit.") from None
+
+
+def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bool) -> Realization:
+    notes: list[str] = []
+    exact = exact and wants_exact(problem)
+    linear = not problem.stages.nonlinear
+    if exact and linear and (rational := exact_realization(problem, None, notes, certify)):
+        return rational
+    found = _find(problem, near)
+    unique = exact and not linear and has_one_solution(problem)
+    if unique and (rational := exact_realization(problem, found.positions, notes, certify)):
+        return rational
+    notes += [*found.notes, *event_notes(problem.solver, "family", "multiple")]
+    coordinates, error, certified = problem.presented(found.positions), found.error, False
+    if certify or problem.digits:
+        from incidence.realization.precision import prove
+
+        if proof := prove(problem, found.positions):
+            coordinates, certified = proof.coordinates, not problem.is_overconstrained
+            error = problem.refined_error(error)
+            notes += [ROWS_ONLY] * problem.is_overconstrained
+        elif problem.digits:
+            raise NoAnswerError("the realization is singular or too ill-conditioned to be refined")
+        else:
+            notes.append("Not certified: the realization is singular or too ill-conditioned.")
+    return problem.realization(
+        coordinates,
+        error,
+        residual=float(problem.check(found.positions[None])[0][0]),
+        dof=problem.dof,
+        certified=certified,
+        notes=tuple(notes),
+    )
+
+
+def wants_exact(problem: Problem) -> bool:
+    return problem.is_rigid and problem.digits is None and kind_of(problem.given) == "exact"
+
+
+def has_one_solution(problem: Problem) -> bool:
+    """Whether every block is known to have one solution for generic pins."""
+    return all(problem.solver.degrees.get(block) == 1 for block in problem.stages.nonlinear)
+
+
+def exact_realization(
+    problem: Problem, guess: Floats | None, notes: list[str], certify: bool
+) -> Realization | None:
+    from incidence.realization.precision import exact_coordinates
+
+    coordinates = exact_coordinates(problem, guess, notes)
+    if coordinates is None:
+        return None
+    return problem.realization(coordinates, 0.0, residual=0.0, certified=certify)
+
+
+def _find(problem: Problem, near: Floats | None) -> Found:
+    """The first candidate that passes the check."""
+    for found in _candidates(problem, near):
+        if found is not None and problem.check(found.positions[None])[1][0]:
+            return found
+    solver, pins = problem.solver, tuple[Pin, ...]()
+    complete = _is_settled(problem)
+    if complete:
+        how = HOW_KNOWN[solver.completeness]
+        sentences = [f"There is no real realization. The search was complete: {how}."]
+    elif problem.budget.spent:
+        raise BudgetSpentError
+    else:
+        sentences = ["No real realization was found, along the plan or by least squares."]
+    if problem.is_overconstrained and (solver.n_refused or not complete):
+        from incidence.realization.disagreement import disagreeing_pins
+
+        pins = disagreeing_pins(problem)
+        sentences += [disagreement_text(pins)] * bool(pins)
+    raise NoRealizationError(" ".join(sentences + event_notes(solver)), complete, pins)
+
+
+def _is_settled(problem: Problem) -> bool:
+    """Whether the search along the plan has shown that there is no real realization."""
+    return problem.solver.is_exhaustive and problem.solver.drift < ILL_CONDITIONED
+
+
+def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]:
+    stages, solver = problem.stages, problem.solver
+    sizes = np.diff(stages.vertex_offsets)[stages.nonlinear] * (stages.d - 1)
+    if problem.is_overconstrained and sizes.max(initial=0) > SMALL_UNKNOWNS:
+        # Spare pins guide a descent, while a large block alone has many false solutions.
+        yield _fitted(problem, near, WHOLE_TRIES // 4)
+    search, attempts = Search(solver, near), 0
+    for branch in search.run(STEPS_PER_BLOCK * len(stages) + SPARE_STEPS):
+        if problem.is_rigid:
+            yield from _finished(problem, branch)
+            continue
+        solver.completeness = "incomplete"
+        start, fixed = branch[0, 0].real, stages.blocks.block_of >= 0
+        start = start if near is None else np.where(fixed[:, None], start, near)
+        yield _fitted(problem, start, 8, fixed)
+        if (attempts := attempts + 1) == FLEXIBLE_ATTEMPTS:
+            break
+    if not _is_settled(problem):
+        note = "Solving block by block failed, so the whole system was refined by least squares."
+        found = _fitted(problem, np.nan_to_num(search.branch[0, 0].real), 1)
+        found = found or _fitted(problem, None, WHOLE_TRIES if len(problem.pins) < 2000 else 4)
+        yield found and found._replace(notes=(note,) * problem.is_rigid)
+
+
+def _finished(problem: Problem, branch: Complexes) -> Iterator[Found | None]:
+    """A solution of the selected rows as it is, or fitted to the spare pins where it is off them."""
+    positions, error = branch[0, 0].real, float(problem.errors(branch)[0])
+    if not problem.is_overconstrained or problem.check(branch[:, 0])[0][0] < 1e-13:
+        yield Found(positions, error)
+    yield refined(problem, positions, error)
+
+
+def refined(problem: Problem, positions: Floats, error: float) -> Found | None:
+    """Fit a near miss to all pins. The solver hears why, if that fails."""
+    found = _fitted(problem, positions, 1)
+    if found is None and not problem.is_overconstrained:
+        problem.solver.events["nearly degenerate"] += 1
+    elif found is None and error > ILL_CONDITIONED:
+        problem.solver.events["undecided"] += 1
+    elif found is None:
+        problem.solver.n_refused += 1
+    return found
+
+
+def _fitted(problem: Problem, start: Floats | None, tries: int, fixed: Any = None) -> Found | None:
+    found = problem.refit(start, tries, fixed)
+    return Found(found.positions, problem.fit_error(found.positions)) if found.exact else None
+
+
+def example_of(problem: Problem) -> Realization:
+    """A real realization in doubles, by a search of its own within the problem's budget."""
+    return _in_time(Problem(problem.system, problem.seed, problem.budget, problem.tolerance, None))

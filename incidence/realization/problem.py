@@ -1,0 +1,203 @@
+"""A system made ready for solving, and the checks that every realization passes."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from drplan.least_squares import Fit, fit
+from drplan.solving.budget import Budget
+from drplan.solving.compare import separations
+from drplan.solving.linear import MIN_MARGIN, measure
+from drplan.solving.monodromy import MAX_UNKNOWNS
+from drplan.solving.shape import Complexes, Floats, unit
+from drplan.solving.solver import DISTURBANCE, SHADOWS, Solver
+from drplan.solving.stages import Constraints, Stages, pin_constraints
+from incidence.errors import InputError, LimitError
+from incidence.model import System
+from incidence.model.points import MAX_DIGITS, Points, digits_of, kind_of, unit_rows
+from incidence.realization.plan_blocks import blocks
+from incidence.realization.results import Pin, Realization
+from incidence.rigidity.rank import generic_rank
+from pebblegame.arrays import Ints, Mask
+
+DEFAULT_TOLERANCE = 1e-8
+MAX_COORDINATES = 20_000_000
+ILL_CONDITIONED = 1e-6
+
+
+def require_listable(stages: Stages) -> None:
+    """Refuse a block that is too large for monodromy."""
+    sizes = np.diff(stages.vertex_offsets)[stages.nonlinear] * (stages.d - 1)
+    if sizes.max(initial=0) > MAX_UNKNOWNS:
+        raise LimitError(
+            f"a block has {sizes.max():,} unknowns; listing or counting all realizations is "
+            f"limited to blocks of {MAX_UNKNOWNS}"
+        )
+
+
+class Problem:
+    """All work is done in coordinates in which the pins are well spread.
+
+    Pins such as map coordinates crowd into a corner of projective space, where every hyperedge
+    would look degenerate. A point p of the user's is `p @ frame` here.
+    """
+
+    def __init__(
+        self, system: System, seed: int, budget: Budget, tolerance: float, digits: int | None
+    ) -> None:
+        if system.pins is None and system.n_edges:
+            raise InputError("the system has no pins; without them its realizations can be counted")
+        if not 1e-14 <= tolerance <= 0.1:
+            raise InputError(f"the tolerance must be between 1e-14 and 0.1, not {tolerance}")
+        if digits is not None and not 1 <= digits <= MAX_DIGITS:
+            raise InputError(f"digits must be from 1 to {MAX_DIGITS:,}, not {digits}")
+        if system.n_vertices * system.d > MAX_COORDINATES:
+            raise LimitError(f"solving is limited to {MAX_COORDINATES:,} coordinates")
+        self.system = system if system.pins is not None else system.with_pins([])
+        assert self.system.pins is not None
+        self.given, self.seed, self.budget = self.system.pins, seed, budget
+        self.tolerance, self.digits = tolerance, digits
+        pins = unit_rows(self.given)
+        self.is_real = pins.dtype.kind == "f"
+        self.frame = _frame(pins)
+        self.stages = Stages.of(blocks(system, seed), system.d)
+        self.is_rigid = len(self.stages.vertices) == system.n_vertices
+        # Rounding is relative to each given coordinate, and to the length in the arithmetic here.
+        noise = np.random.default_rng([seed, 3]).uniform(-1, 1, (2, 1 + SHADOWS, *pins.shape))
+        noise[:, 0] = 0
+        self.shadowed = self.inward(pins * (1 + DISTURBANCE * noise[0])) + DISTURBANCE * noise[1]
+        self.pins = self.shadowed[0]
+        self.solver = Solver(self.stages, self.shadowed, seed, budget, tolerance)
+
+    def inward(self, points: Points) -> Points:
+        return points if self.frame is None else unit(points @ self.frame)
+
+    def outward(self, points: Points) -> Points:
+        return points if self.frame is None else unit(points @ np.linalg.inv(self.frame))
+
+    @cached_property
+    def rank(self) -> int:
+        return (
+            self.system.n_unknowns if self.is_rigid else generic_rank(self.system, self.seed).rank
+        )
+
+    @property
+    def dof(self) -> int:
+        return self.system.n_unknowns - self.rank
+
+    @property
+    def is_overconstrained(self) -> bool:
+        return self.rank < self.system.n_constraints
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        """One for each pin."""
+        if self.is_rigid and not self.is_overconstrained:
+            return self.stages.constraints
+        return pin_constraints(self.system.hypergraph, np.arange(self.system.n_edges))
+
+    def distances(self, positions: Points) -> tuple[Floats, Mask]:
+        """For each (n, d) array: the distance of every pin, and whether it is nondegenerate."""
+        arrays, chosen = np.ascontiguousarray(positions, complex), range(len(self.pins))
+        distances, margins = measure(self.constraints, chosen, arrays, self.solver.known[:1])
+        return distances, margins >= MIN_MARGIN
+
+    def check(self, positions: Points) -> tuple[Floats, Mask]:
+        """For each (n, d) array: its residual, and whether it is a realization."""
+        distances, sound = self.distances(positions)
+        residuals = distances.max(axis=1, initial=0.0)
+        return residuals, sound & (residuals <= self.tolerance)
+
+    def errors(self, branches: Complexes) -> Floats:
+        """For each branch, the largest sine between a vertex and its shadow, as the user sees it."""
+        with np.errstate(invalid="ignore"):
+            seen = self.outward(branches)
+            sines = separations(seen[:, 1:], seen[:, :1])
+        return np.fmin(sines.max(axis=(1, 2), initial=0.0), 1.0)
+
+    def refit(
+        self,
+        start: Floats | None,
+        tries: int = 1,
+        fixed: Mask | None = None,
+        without: Ints | None = None,
+    ) -> Fit:
+        """Least squares on the whole system, but for the pins numbered in `without`."""
+        graph, pins = self.system.hypergraph, self.pins
+        if without is not None:
+            edges = self.system.pin_offsets.searchsorted(without, "right") - 1
+            graph = graph.with_weights(graph.weights - np.bincount(edges, minlength=graph.n_edges))
+            pins = np.delete(pins, without, axis=0)
+        return fit(
+            graph,
+            pins,
+            start,
+            fixed=fixed,
+            tries=tries,
+            seed=self.solver.rng,
+            tolerance=self.tolerance,
+            on_step=self.budget.check,
+        )
+
+    def fit_error(self, positions: Floats) -> float:
+        """The error of a least-squares solution, from a second fit to disturbed pins.
+
+        What the fit's own residual could hide counts as well.
+        """
+        gain = 1e6
+        pins = self.pins + gain * (self.shadowed[1] - self.pins)
+        moved = fit(self.system.hypergraph, pins, positions, max_steps=30).positions
+        shift = self.errors(np.stack([positions, moved])[None])[0]
+        residual = self.check(positions[None])[0][0]
+        return min(float(shift / gain * max(residual / DISTURBANCE, 1)), 1.0)
+
+    def refined_error(self, error: float) -> float:
+        """The error after refinement: rational pins have no rounding, and long ones less."""
+        floor = 10.0 ** -min(self.digits or 16, 300)
+        if (kind := kind_of(self.given)) == "multiprecision":
+            error *= 10.0 ** -min(digits_of(self.given) - 16, 300)
+        return floor if kind == "exact" else max(error, floor)
+
+    def named(self, pins: Ints) -> tuple[Pin, ...]:
+        """The pins with these numbers, in the user's labels."""
+        offsets, graph = self.system.pin_offsets, self.system.hypergraph
+        edges = offsets.searchsorted(pins, "right") - 1
+        return tuple(map(Pin, map(graph.edge, edges), (pins - offsets[edges]).tolist()))
+
+    def presented(self, positions: Points) -> Points:
+        """Positions in the user's coordinates, each with a last coordinate that is not negative."""
+        points = self.outward(positions)
+        if self.frame is None:
+            points = np.where(np.abs(points) < DISTURBANCE, 0, points)
+        last = points[..., -1:]
+        turned: Points = points / np.where(last == 0, 1, np.sign(last))
+        return turned
+
+    def realization(self, coordinates: Points, error: float, **findings: Any) -> Realization:
+        system = self.system
+        placed = System.from_parts(
+            system.d, system.hypergraph, system.pins, coordinates, system.metadata
+        )
+        if error > ILL_CONDITIONED:
+            findings["notes"] = (
+                *findings.get("notes", ()),
+                "The system is ill-conditioned: these positions meet the pins, but rounding the "
+                "pins can move them by about the estimated error.",
+            )
+        return Realization(placed, error=error, **findings)
+
+
+def _frame(pins: Points) -> Points | None:
+    """A map that spreads the pins, or None if they are spread already."""
+    if len(pins) <= pins.shape[1]:
+        return None
+    # Real, so that real points stay real. The median is not misled by a few outliers.
+    sample = np.vstack([pins.real, pins.imag]) if pins.dtype.kind == "c" else pins
+    sample = sample[:: len(sample) // 1000 + 1]
+    values, axes = np.linalg.eigh(sample.T @ sample)
+    if values[0] > 0.02 * values[-1] and np.median(np.abs(sample @ axes), axis=0).min() > 0.01:
+        return None
+    from incidence.rigidity.frameworks.orthogonal import spreading
+
+    return spreading(sample).matrix
