@@ -163,4 +163,4 @@ def _choose(
     dof = system.n_unknowns - factors.rank
     flexes = factors.null_vectors(random_residues(rng, draw.prime, (dof, dof)))
     sizes = draw.system.codimensions[system.n_edges :]
-    return choose_blocks(draw.matrix.rows(new) @ flexes, sizes, draw.prime, rng, thorough)
+    return choose_blocks(draw.matrix.rows(new).times(flexes), sizes, draw.prime, rng, thorough)

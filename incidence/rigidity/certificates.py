@@ -41,7 +41,7 @@ def certificate(system: System | Framework, seed: int = 0) -> dict[str, Any]:
     )
     system = System.from_parts(d, graph)
     capped, plain = pebble_orientation(system), count_orientation(system)
-    maps = find_labeling(graph, d, seed) if capped.is_tight else None
+    maps: object = find_labeling(graph, d, seed) if capped.is_tight else None
     if not isinstance(maps, Labeling) and plain.is_tight:
         maps = decompose(plain)
     framework = tails = None

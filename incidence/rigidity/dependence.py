@@ -18,7 +18,7 @@ from incidence.rigidity.pins import (
 )
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, certainty, generic_rank
 from incidence.text import Report, counted
-from pebblegame.arrays import Ints, offsets_of, row_sums
+from pebblegame.arrays import Ints, Mask, offsets_of, row_sums
 
 # How many of a basis's circuits are compared, to start from a small one.
 CIRCUITS_TRIED = 32
@@ -62,8 +62,9 @@ def dependent_pins(system: System, seed: int = 0) -> DependentSet | None:
     3 pins on 2 vertices give 3 constraints of rank 2 (proved): {0, 1} ×3
     """
     system = bare(system)
-    for attempt in count():
-        weights = _minimal_weights(system, np.random.default_rng([seed, attempt]))
+    rng = np.random.default_rng([seed, 0, 2])
+    while True:
+        weights = _minimal_weights(system, rng)
         if weights is None:
             return None
         part = without_isolated_vertices(system.with_weights(weights))
@@ -71,9 +72,8 @@ def dependent_pins(system: System, seed: int = 0) -> DependentSet | None:
         rank = generic_rank(part, seed, orientation=orientation)
         # An unlucky draw can show a dependence that is not there.
         if rank.rank < part.n_constraints:
-            break
-    pins = pins_from_counts(system, weights)
-    return DependentSet(pins, part, rank.rank, not orientation.is_sparse, rank.error_bound)
+            pins = pins_from_counts(system, weights)
+            return DependentSet(pins, part, rank.rank, not orientation.is_sparse, rank.error_bound)
 
 
 def _minimal_weights(system: System, rng: np.random.Generator) -> Ints | None:
@@ -126,7 +126,7 @@ def _shrink(system: System, rng: np.random.Generator, thorough: bool) -> tuple[I
     return np.bincount(pin_edges[stressed], minlength=system.n_edges), is_minimal
 
 
-def _drop_pins(stresses: Ints, pin_rows: Ints, prime: int) -> list[bool]:
+def _drop_pins(stresses: Ints, pin_rows: Ints, prime: int) -> Mask:
     """Drop each pin on which some remaining stress vanishes. Says which pins stay."""
     remaining = nmod_mat(np.eye(stresses.shape[1], dtype=int).tolist(), prime)
     stays = []
@@ -135,4 +135,4 @@ def _drop_pins(stresses: Ints, pin_rows: Ints, prime: int) -> list[bool]:
         stays.append(width == 0)
         if 0 < width < remaining.ncols():
             remaining *= nmod_mat([row[:width] for row in vanishing.tolist()], prime)
-    return stays
+    return np.array(stays)

@@ -135,7 +135,7 @@ class GenericMatrix:
         share = 1
         while dof := matrix.n_columns - factors.rank:
             flex = factors.null_vectors(random_residues(self.rng, self.prime, (dof, 1)))
-            resisting = np.flatnonzero(matrix @ flex)
+            resisting = np.flatnonzero(matrix.times(flex))
             if len(resisting) == 0:
                 break
             share *= 2
@@ -162,7 +162,7 @@ class GenericMatrix:
         columns = self._factored[1].pivot_columns
         selector = np.zeros((self.matrix.n_columns, len(columns)))
         selector[columns, np.arange(len(columns))] = 1
-        return self.matrix @ selector
+        return self.matrix.times(selector)
 
     def flexes(self, count: int) -> Residues:
         """Random null vectors, as the columns of an (n_unknowns, count) array."""

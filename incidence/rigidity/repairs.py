@@ -58,7 +58,7 @@ def repair(system: System | Framework, seed: int = 0) -> Repair:
     """
     system = bare(as_system(system))
     removal, kept = search_removal(system, seed)
-    notes = [] if removal.possible else [f"Keeping the rank with whole pins is {removal}."]
+    notes = [] if removal.possible else [f"Removing pins without losing rank is {removal}."]
     if kept is not None and not removal.possible:
         kept = _break_circuits(system, kept, seed)
     if kept is None:

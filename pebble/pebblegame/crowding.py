@@ -17,7 +17,7 @@ from pebblegame.orientation import orient
 
 BASE_STEPS = 20_000_000
 STEPS_PER_INCIDENCE = 100
-MAX_PROGRAMME_VERTICES = 200
+MAX_PROGRAMME_INCIDENCES = 600
 MAX_PROGRAMME_NODES = 500
 
 AVAILABLE, INSIDE, EXCLUDED = range(3)
@@ -169,9 +169,9 @@ def _by_programme(hypergraph: Hypergraph, d: int) -> GeneralPosition:
     suspects[hypergraph.members[in_circuits[hypergraph.owners]]] = True
     if not suspects.any():
         return GeneralPosition(True)
-    if suspects.sum() > MAX_PROGRAMME_VERTICES:
-        return GeneralPosition(None)
     graph = hypergraph.induced(suspects)
+    if len(graph.members) > MAX_PROGRAMME_INCIDENCES:
+        return GeneralPosition(None)
     n, ones = graph.n_vertices, np.ones((1, graph.n_vertices))
     vertex_of = eye_array(n, format="csr")[graph.members]
     edge_of = eye_array(graph.n_edges, format="csr")[graph.owners]

@@ -10,7 +10,7 @@ import numpy as np
 from pebblegame.arrays import Ints, offsets_of
 from pebblegame.errors import HypergraphError
 from pebblegame.hypergraph import Edge, Hypergraph
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, wide
 from pebblegame.numbering import plain_labels
 from pebblegame.orientation import orient
 
@@ -72,7 +72,7 @@ def _fetch_pebble(
                     parent[head], through[head] = vertex, slot
                     queue[end] = head
                     end += 1
-                    if found == EMPTY and _empty_slot(held, np.int64(head)) != EMPTY:
+                    if found == EMPTY and _empty_slot(held, wide(head)) != EMPTY:
                         found = head
     n_shifts = 0
     while found != EMPTY and parent[found] != found:

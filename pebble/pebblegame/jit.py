@@ -5,11 +5,15 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast, overload
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba compiles a kernel once for each width of integer that it is called with.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 @overload

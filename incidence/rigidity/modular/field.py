@@ -17,7 +17,7 @@ from pebblegame.jit import kernel
 Residues = NDArray[np.float64]
 
 PRIME_BITS = 50
-LEAST_PRIME = 2 ** (PRIME_BITS - 1)
+LEAST_PRIME = 1 << (PRIME_BITS - 1)
 
 
 def is_prime(number: int) -> bool:

@@ -6,11 +6,9 @@ Lines wait in buckets by their number of entries. A pivot's row stays in the poo
 its column is added as a column of L, both scaled by −1/pivot.
 """
 
-import numpy as np
-
 from incidence.rigidity.modular.field import Residues, add_multiple, add_product, inverse
 from pebblegame.arrays import Ints
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, wide
 
 # The fields of a line. A live column's START is its first link.
 COUNT, START, ROOM, BUCKET, BEFORE, AFTER, MARK, SEEN = range(8)
@@ -68,7 +66,7 @@ def load(n_rows: int, lines: Ints, heads: Ints, indices: Ints, links: Ints, stat
             lines[column, START] = place
             lines[column, COUNT] += 1
     for line in range(len(lines)):
-        _refile(lines, heads, state, line, np.int64(line >= n_rows), np.int64(lines[line, COUNT]))
+        _refile(lines, heads, state, line, wide(line >= n_rows), wide(lines[line, COUNT]))
 
 
 @kernel
@@ -77,20 +75,20 @@ def _choose(lines: Ints, heads: Ints, indices: Ints, links: Ints) -> tuple[int, 
     bucket = 1
     while heads[0, bucket] == NONE:
         bucket += 1
-    row = np.int64(heads[0, bucket])
-    column = np.int64(indices[lines[row, START]])
+    row = wide(heads[0, bucket])
+    column = wide(indices[lines[row, START]])
     for place in range(lines[row, START], lines[row, START] + lines[row, COUNT]):
         if lines[indices[place], COUNT] < lines[column, COUNT]:
-            column = np.int64(indices[place])
+            column = wide(indices[place])
     least = lines[row, COUNT] - 1
     cost = least * (lines[column, COUNT] - 1)
     bucket = 1
     while heads[1, bucket] == NONE:
         bucket += 1
-    rival = np.int64(heads[1, bucket])
+    rival = wide(heads[1, bucket])
     link, previous = lines[rival, START], NONE
     while link != NONE and cost > least * (lines[rival, COUNT] - 1):
-        other = np.int64(links[link, 0])
+        other = wide(links[link, 0])
         rival_cost = (lines[other, COUNT] - 1) * (lines[rival, COUNT] - 1)
         if lines[other, BUCKET] <= 0 or (
             rival_cost < cost and _place_of(lines, indices, other, rival) == NONE
@@ -104,7 +102,7 @@ def _choose(lines: Ints, heads: Ints, indices: Ints, links: Ints) -> tuple[int, 
             if rival_cost < cost:
                 row, column, cost = other, rival, rival_cost
         link = links[link, 1]
-    return int(row), int(column), cost
+    return row, column, cost
 
 
 @kernel
@@ -120,7 +118,7 @@ def _update(
     prime: float,
 ) -> None:
     """Add `factor` times the pivot row `source`, whose columns are marked, to row `target`."""
-    start = end = np.int64(lines[target, START])
+    start = end = wide(lines[target, START])
     length = lines[target, COUNT]
     if length + lines[source, COUNT] > lines[target, ROOM]:
         lines[target, ROOM] = (length + lines[source, COUNT]) * 3 // 2
@@ -174,7 +172,7 @@ def eliminate(
     budget: int,
 ) -> int:
     """Pivot until what is left is better treated as dense, or `budget` updates are spent."""
-    rows_side, columns_side, none = np.int64(0), np.int64(1), np.int64(0)
+    rows_side, columns_side, none = wide(0), wide(1), wide(0)
     while state[LIVE_ROWS] and budget > 0:
         row, column, cost = _choose(lines, heads, indices, links)
         if SPARSE_COST * cost > state[LIVE_ROWS] * state[LIVE_COLUMNS]:
@@ -201,7 +199,7 @@ def eliminate(
         lines[column, START] = end = state[POOL_END]
         state[POOL_END] += lines[column, COUNT]
         while link != NONE:
-            target = np.int64(links[link, 0])
+            target = wide(links[link, 0])
             link = links[link, 1]
             if lines[target, BUCKET] > 0:
                 factor = _take(lines, indices, values, target, column)
@@ -209,12 +207,12 @@ def eliminate(
                     indices[end], values[end] = target, add_product(0.0, scale, factor, prime)
                     end += 1
                     _update(lines, indices, values, links, state, target, factor, row, prime)
-                    _refile(lines, heads, state, target, rows_side, np.int64(lines[target, COUNT]))
+                    _refile(lines, heads, state, target, rows_side, wide(lines[target, COUNT]))
         lines[column, COUNT] = end - lines[column, START]
         for place in range(first, last):
-            other = np.int64(indices[place])
+            other = wide(indices[place])
             lines[other, MARK] = NONE
-            _refile(lines, heads, state, other, columns_side, np.int64(lines[other, COUNT]))
+            _refile(lines, heads, state, other, columns_side, wide(lines[other, COUNT]))
         pivots[state[N_PIVOTS], 0], pivots[state[N_PIVOTS], 1] = row, column
         state[N_PIVOTS] += 1
     return PAUSED if state[LIVE_ROWS] else FINISHED

@@ -37,7 +37,8 @@ class Matrix:
         entries = self.indices[places], self.values[places]
         return type(self)(offsets_of(counts), *entries, self.n_columns, self.prime)
 
-    def __matmul__(self, vectors: Residues) -> Residues:
+    def times(self, vectors: Residues) -> Residues:
+        """The product with a dense matrix."""
         results = np.zeros((self.n_rows, vectors.shape[1]))
         markowitz.combine(
             self.offsets[:-1], np.diff(self.offsets), self.indices, self.values, 0,
