@@ -10,22 +10,82 @@ a row when an atom enters, and loses one, after a reflection, when an atom leave
 
 import math
 
-from incidence.sparse.atoms import Atoms
-from incidence.sparse.batches import Block, Codes, emit, fetch
+import numpy as np
+from scipy.sparse import csr_array
+
+from incidence.sparse.atoms import Atoms, prepare
+from incidence.sparse.batches import (
+    FINISHED,
+    Block,
+    Codes,
+    Progress,
+    emit,
+    encode,
+    fetch,
+    is_small,
+    single_code,
+    start_alone,
+    trimmed,
+)
 from incidence.sparse.checks import Array
-from incidence.sparse.gaps import gap_is_within, update_correlations
-from incidence.sparse.rows import dot, inlined, inner, outer
+from incidence.sparse.gaps import gap_is_within, lasso_work, update_correlations
+from incidence.sparse.rows import allocator, dot, inlined, inner, outer, padded, readable
 from incidence.sparse.simd import lanes, load, muladd, store, total, zero
+from pebblegame.jit import kernel
 
 # A smaller squared distance of an atom from the span of others is rounding error.
 _DEPENDENT = 1e-13
 _REFINEMENTS = 3
+_ENTRIES_PER_ATOM = 100
 # The rows of the work array `small`, which has an entry for each atom that is in.
 _GIVEN, _SOLVED = 0, 1
 
 
+def active_set(
+    signals: Array,
+    rows: Array,
+    alpha: float,
+    rtol: float,
+    max_iter: int | None,
+    threads: int | None,
+    progress: Progress | None,
+) -> tuple[csr_array, Array]:
+    """The LASSO codes, and the indices of the signals whose gap stayed above `rtol`."""
+    most = min(rows.shape)
+    settings, likely = (alpha, rtol, max_iter or _ENTRIES_PER_ATOM * most + 10), min(most, 32)
+    if threads is progress is None and is_small(signals, rows, most) and signals.dtype == float:
+        code = _solve_alone(readable(signals, float), readable(rows, float), most, *settings)
+        if code[3][0] == FINISHED:
+            return single_code(code, len(rows)), code[3][:0]
+    atoms = prepare(rows, np.float64, len(signals), likely)
+
+    def solve(chunk: Array, block: Block, codes: Codes) -> None:
+        _solve_chunk(chunk, atoms, *settings, block, _work(atoms, most), codes)
+
+    operations = len(rows) * most * most // 4
+    return encode(
+        signals, atoms, solve, most=most, operations=operations, threads=threads, progress=progress
+    )
+
+
+@allocator
+def _work(atoms: Atoms, most: int) -> tuple[Array, ...]:
+    dtype = atoms[0].dtype
+    return (*lasso_work(atoms, most, 2), padded(most, most + 1, dtype), padded(2, most + 1, dtype))
+
+
+@kernel
+def _solve_alone(
+    signal: Array, rows: Array, most: int, alpha: float, rtol: float, max_iter: int
+) -> Codes:
+    atoms, block, codes = start_alone(signal, rows, most)
+    if codes[3][0] == FINISHED:
+        _solve_chunk(signal, atoms, alpha, rtol, max_iter, block, _work(atoms, most), codes)
+    return trimmed(codes)
+
+
 @outer
-def active_set_chunk(
+def _solve_chunk(
     chunk: Array,
     atoms: Atoms,
     alpha: float,
@@ -35,11 +95,10 @@ def active_set_chunk(
     work: tuple[Array, ...],
     codes: Codes,
 ) -> None:
-    """Solve the LASSO for each signal of the chunk."""
-    _, lengths, panels, _ = atoms
+    lengths = atoms[1]
     support, coefficients = work[:2]
     for signal in range(len(chunk)):
-        row = fetch(chunk, signal, panels, block)
+        row = fetch(chunk, signal, atoms, block)
         norm = block[1][row]
         count, finished = 0, True
         if 0 < norm < math.inf:

@@ -1,7 +1,7 @@
 """A dictionary laid out for the coders, and its products with signals.
 
-The product is computed here and not by BLAS, so that a signal's correlations are the same to
-the last bit whatever signals come with it and however many threads share the work.
+The product is computed here and not by BLAS, so that it is the same to the last bit however many
+threads share the work, and a block's correlations are still in the cache when they are used.
 """
 
 from typing import Any
@@ -10,37 +10,48 @@ import numpy as np
 
 from incidence.errors import LimitError
 from incidence.sparse.checks import Array
-from incidence.sparse.rows import inner, outer, padded, unit_rows
-from incidence.sparse.simd import VECTOR_BYTES, lanes, load, muladd, store, zero
+from incidence.sparse.rows import allocator, inner, outer, padded, unit_rows
+from incidence.sparse.simd import VECTOR_BYTES, lanes, load, muladd, store, total, zero
+from pebblegame.jit import kernel
 
 # Four arrays. `units` has the atoms at length 1, and `lengths` their former lengths. `panels` has
 # the units again: panels[p, t] is coordinate t of the p-th vectorful of atoms. `gram` has their
-# inner products, or no rows if those are to be computed as they are needed.
+# inner products. For little work the last two are empty, and products come from the units.
 Atoms = tuple[Array, Array, Array, Array]
 
 MOST_ATOMS = 2**24  # an arg-max counts them in float32
 _MOST_GRAM_BYTES = 2**29
 _PRODUCTS_PER_CALL = 2**32
+_FEW_PRODUCTS = 32
 _TILE = 4
 
 
-def prepare(rows: Array, dtype: Any, uses: int) -> Atoms:
-    """Lay out the atoms, with their Gram matrix if `uses` of its rows will repay it."""
+def prepare(rows: Array, dtype: Any, n_signals: int, steps: int) -> Atoms:
+    """Lay out the atoms as far as will be repaid by coding these signals in so many `steps`."""
     count, dimension = rows.shape
     if count > MOST_ATOMS:
         raise LimitError(f"{count:,} atoms are more than the limit of {MOST_ATOMS:,}")
     units, lengths = unit_rows(rows, dtype, "atom")
-    width = VECTOR_BYTES // units.itemsize
+    if n_signals * steps <= _FEW_PRODUCTS:
+        return bare(units, lengths, dimension)
+    _, _, panels, gram = bare(units, lengths, dimension)
+    width = panels.shape[2]
     n_panels = -(-count // width)
     panels = padded(n_panels * dimension, width, dtype).reshape(n_panels, dimension, width)
     _pack(units, panels)
-    if 3 * uses < count or count * count * units.itemsize > _MOST_GRAM_BYTES:
-        return units, lengths, panels, np.empty((0, n_panels * width), dtype)
-    gram = padded(count, count, dtype)
-    step = max(_TILE, min(64, _PRODUCTS_PER_CALL // rows.size))
-    for first in range(0, count, step):
-        correlate(units, first, min(step, count - first), panels, gram[first:])
+    if 3 * n_signals * steps > count and count * count * units.itemsize <= _MOST_GRAM_BYTES:
+        gram = padded(count, count, dtype)
+        step = max(_TILE, min(64, _PRODUCTS_PER_CALL // rows.size))
+        for first in range(0, count, step):
+            _multiply(units, first, min(step, count - first), panels, gram[first:])
     return units, lengths, panels, gram
+
+
+@allocator
+def bare(units: Array, lengths: Array, dimension: int) -> Atoms:
+    """The atoms with neither panels nor a Gram matrix."""
+    panels = np.empty((0, dimension, VECTOR_BYTES // units.itemsize), units.dtype)
+    return units, lengths, panels, np.empty((0, 0), units.dtype)
 
 
 @outer
@@ -52,8 +63,7 @@ def _pack(units: Array, panels: Array) -> None:
 
 
 @outer
-def correlate(rows: Array, first: int, count: int, panels: Array, products: Array) -> None:
-    """products[i, j] = ⟨rows[first + i], atom j⟩, for i < count."""
+def _multiply(rows: Array, first: int, count: int, panels: Array, products: Array) -> None:
     n_panels, dimension, _ = panels.shape
     tiled = count - count % _TILE
     for panel in range(n_panels):
@@ -79,7 +89,39 @@ def correlate(rows: Array, first: int, count: int, panels: Array, products: Arra
 
 
 @inner
-def correlate_one(rows: Array, row: int, panels: Array, products: Array) -> None:
-    """products[0, j] = ⟨rows[row], atom j⟩."""
-    # A literal 1 would be compiled for separately.
-    correlate(rows, np.int64(row), np.int64(1), panels, products)  # type: ignore[arg-type]
+def _correlate(
+    rows: Array, first: int, count: int, atoms: Atoms, turn: int, products: Array
+) -> None:
+    units, _, panels, _ = atoms
+    if len(panels):
+        _multiply(rows, first, count, panels, products)
+        return
+    # The atoms' four quarters are read side by side, which keeps more loads in flight.
+    quarter = -(-len(units) // 4)
+    for done in range(count):
+        for place in range(quarter):
+            atom0 = place if turn % 2 else quarter - 1 - place
+            atom1 = min(atom0 + quarter, len(units) - 1)
+            atom2 = min(atom1 + quarter, len(units) - 1)
+            atom3 = min(atom2 + quarter, len(units) - 1)
+            sum0 = sum1 = sum2 = sum3 = zero(units)
+            for start in range(0, units.shape[1], lanes(units)):
+                part = load(rows, (first + done, start))
+                sum0 = muladd(part, load(units, (atom0, start)), sum0)
+                sum1 = muladd(part, load(units, (atom1, start)), sum1)
+                sum2 = muladd(part, load(units, (atom2, start)), sum2)
+                sum3 = muladd(part, load(units, (atom3, start)), sum3)
+            products[done, atom0], products[done, atom1] = total(sum0), total(sum1)
+            products[done, atom2], products[done, atom3] = total(sum2), total(sum3)
+
+
+@kernel(inline="always")
+def correlate(
+    rows: Array, first: Any, count: Any, atoms: Atoms, turn: Any, products: Array
+) -> None:
+    """products[i, j] = ⟨rows[first + i], atom j⟩, for i < count.
+
+    Successive `turn`s go through bare atoms in opposite ways, each starting among cached ones.
+    """
+    # Numba would compile anew for each literal number.
+    _correlate(rows, np.int64(first), np.int64(count), atoms, np.int64(turn), products)  # type: ignore[arg-type]

@@ -6,17 +6,18 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from incidence.errors import InputError
-from incidence.sparse.atoms import Atoms, correlate
+from incidence.sparse.atoms import Atoms, bare, correlate
 from incidence.sparse.checks import Array, not_finite, precision, whole_number
-from incidence.sparse.rows import inner, normalize, padded, readable
+from incidence.sparse.rows import allocator, inner, normalize, normalize_all, padded, readable
 from incidence.text import counted, listed
+from pebblegame.jit import kernel
 
 Progress = Callable[[int], object]
 # A few signals at length 1, their former lengths, and their correlations with the unit atoms.
@@ -64,15 +65,15 @@ def one_blas_thread() -> AbstractContextManager[object]:
 def thread_count(threads: int | None) -> int:
     """As many as asked, or else as BLAS may use, which follows OMP_NUM_THREADS and joblib."""
     if threads is not None:
-        return whole_number(threads, "threads")
+        return threads
     counts = [library.num_threads for library in _blas().lib_controllers]
     return int(min(counts, default=os.cpu_count() or 1))
 
 
 def in_order(work: Callable[[int], Result], jobs: range, threads: int | None) -> Iterator[Result]:
     """`map` on several threads, which never run far ahead of the consumer."""
-    threads = thread_count(1 if threads is None and len(jobs) == 1 else threads)
-    if threads == 1 or len(jobs) == 1:
+    threads = 1 if len(jobs) == 1 else thread_count(threads)
+    if threads == 1:
         yield from map(work, jobs)
         return
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -101,27 +102,73 @@ def encode(
 
     A code has at `most` so many atoms, and takes about so many `operations` after the product.
     """
-    units, _, panels, gram = atoms
-    n_signals, dimension = signals.shape
-    step = max(1, min(_MOST_CHUNK_SIZE, _OPERATIONS_PER_CHUNK // (operations + panels.size)))
-    if panels.size + operations < _OPERATIONS_PER_CHUNK:
+    units = atoms[0]
+    n_signals = len(signals)
+    step = max(1, min(_MOST_CHUNK_SIZE, _OPERATIONS_PER_CHUNK // (operations + units.size)))
+    if step >= BLOCK_SIZE // 4:
         step += -step % BLOCK_SIZE
 
     def work(first: int) -> Codes:
         chunk = readable(signals[first : first + step], units.dtype)
-        count, held = len(chunk), min(len(chunk), BLOCK_SIZE)
-        correlations = padded(held, gram.shape[1], units.dtype)
-        block = padded(held, dimension, units.dtype), np.empty(held), correlations
-        values, indices = np.empty(count * most, units.dtype), np.empty(count * most, np.int32)
-        ends, outcomes = np.zeros(count + 1, np.int32), np.zeros(count, np.int8)
-        solve(chunk, block, (values, indices, ends, outcomes))
-        return values[: ends[-1]], indices[: ends[-1]], ends, outcomes
+        codes = _new_codes(chunk, most)
+        solve(chunk, _new_block(chunk, atoms), codes)
+        return trimmed(codes)
 
-    firsts = range(0, n_signals, step)
-    chunks = in_order(work, firsts, threads)
+    if threads is not None:
+        whole_number(threads, "threads")
+    chunks = in_order(work, range(0, n_signals, step), threads)
     values, indices, ends, outcomes = _join(chunks, n_signals, precision(signals), progress)
     codes = csr_array((values, indices, ends), shape=(n_signals, len(units)))
     return codes, outcomes.nonzero()[0]
+
+
+@allocator
+def _new_block(chunk: Array, atoms: Atoms) -> Block:
+    """Room for the signals of the chunk that are worked on together."""
+    held, dtype = min(len(chunk), BLOCK_SIZE), chunk.dtype
+    return padded(held, chunk.shape[1], dtype), np.empty(held), padded(held, len(atoms[0]), dtype)
+
+
+@allocator
+def _new_codes(chunk: Array, most: int) -> Codes:
+    """Room for a code of at `most` so many atoms for each signal of the chunk."""
+    count = len(chunk)
+    values, indices = np.empty(count * most, chunk.dtype), np.empty(count * most, np.int32)
+    return values, indices, np.zeros(count + 1, np.int32), np.zeros(count, np.int8)
+
+
+@allocator
+def trimmed(codes: Codes) -> Codes:
+    """The part of the room that was used."""
+    values, indices, ends, outcomes = codes
+    return values[: ends[-1]], indices[: ends[-1]], ends, outcomes
+
+
+def is_small(signals: Array, rows: Array, steps: int) -> bool:
+    """Whether this is one signal, to be coded in a single short call of a kernel."""
+    return len(signals) == 1 and rows.size * steps < _OPERATIONS_PER_CHUNK
+
+
+@kernel
+def start_alone(signal: Array, rows: Array, most: int) -> tuple[Atoms, Block, Codes]:
+    """What a solver needs for one signal. Its outcome is set already if an atom is not finite."""
+    units, lengths = padded(len(rows), rows.shape[1], rows.dtype), np.empty(len(rows))
+    atoms, codes = bare(units, lengths, rows.shape[1]), _new_codes(signal, most)
+    if normalize_all(rows, units, lengths) >= 0:
+        codes[3][0] = NOT_FINITE
+    return atoms, _new_block(signal, atoms), codes
+
+
+def single_code(codes: Codes, n_atoms: int) -> csr_array:
+    """One signal's code, without scipy's constructor, which would take longer than the coding."""
+    code = object.__new__(csr_array)
+    vars(code).update(vars(_empty_code(n_atoms)), data=codes[0], indices=codes[1], indptr=codes[2])
+    return code
+
+
+@lru_cache(maxsize=16)
+def _empty_code(n_atoms: int) -> csr_array:
+    return csr_array((1, n_atoms))
 
 
 def _join(chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progress | None) -> Codes:
@@ -162,7 +209,7 @@ def _refuse_failures(outcomes: Array, first: int) -> None:
 
 
 @inner
-def fetch(chunk: Array, signal: int, panels: Array, block: Block) -> int:
+def fetch(chunk: Array, signal: int, atoms: Atoms, block: Block) -> int:
     """The signal's row in the block, which is refilled when the signals, in turn, run out."""
     units, norms, correlations = block
     row = signal % BLOCK_SIZE
@@ -170,7 +217,7 @@ def fetch(chunk: Array, signal: int, panels: Array, block: Block) -> int:
         count = min(BLOCK_SIZE, len(chunk) - signal)
         for place in range(count):
             norms[place] = normalize(chunk, signal + place, units, place)
-        correlate(units, row, count, panels, correlations)
+        correlate(units, 0, count, atoms, 0, correlations)
     return row
 
 

@@ -4,26 +4,21 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from incidence.sparse import checks
-from incidence.sparse.active_set import active_set_chunk
-from incidence.sparse.atoms import prepare
-from incidence.sparse.batches import (
-    Block,
-    Codes,
-    Progress,
-    encode,
-    one_blas_thread,
-    warn_unfinished,
-)
+from incidence.sparse.active_set import active_set
+from incidence.sparse.batches import Progress, one_blas_thread, warn_unfinished
 from incidence.sparse.checks import Array
-from incidence.sparse.measures import residuals
-from incidence.sparse.proximal import WIDE_ROWS, proximal_chunk
-from incidence.sparse.rows import padded
+from incidence.sparse.measures import residuals, slices
+from incidence.sparse.proximal import proximal
+from incidence.sparse.rows import directions
+from incidence.sparse.span import default_rtol, span_coordinates
 
 _PROXIMAL_ITERATIONS = 100_000
-_ENTRIES_PER_ATOM = 100
+# A round with the penalty alpha settles the coefficients that are larger than alpha.
+_PENALTIES = [alpha for alpha in (1e-4, 1e-6, 1e-8, 1e-10, 1e-12) for _ in range(3)]
+_ROUNDING = 1e-13
 
 
 def lasso(
@@ -52,37 +47,84 @@ def lasso(
     signals, rows = checks.signals_and_atoms(X, D)
     alpha, rtol = checks.size(alpha, "alpha", allow_zero=False), checks.size(rtol, "rtol")
     checks.one_of(method, "method", "active-set", "fista", "ista")
-    exact = method == "active-set"
-    n_atoms, dimension = rows.shape
-    most = min(rows.shape) if exact else n_atoms
-    if max_iter is None:
-        max_iter = _ENTRIES_PER_ATOM * most if exact else _PROXIMAL_ITERATIONS
-    max_iter = checks.whole_number(max_iter, "max_iter")
-    likely = min(most, 32) if exact else 1000
-    atoms = prepare(rows, np.float64, uses=len(signals) * likely)
-    if not exact:
-        with one_blas_thread():
-            step = 1 / max(np.linalg.norm(atoms[0], 2) ** 2, 1.0)
-
-    def solve(chunk: Array, block: Block, codes: Codes) -> None:
-        wide = padded(WIDE_ROWS, n_atoms, np.float64)
-        wide[1, :n_atoms] = atoms[1]
-        work = np.empty(most, np.int32), np.empty(most), wide, padded(1, dimension, np.float64)
-        if exact:
-            factors = padded(most, most + 1, np.float64), padded(2, most + 1, np.float64)
-            active_set_chunk(chunk, atoms, alpha, rtol, max_iter, block, work + factors, codes)
-        else:
-            accelerated = method == "fista"
-            proximal_chunk(
-                chunk, atoms, alpha, rtol, max_iter, step, accelerated, block, work, codes
-            )
-
-    operations = likely * n_atoms * dimension
-    codes, unfinished = encode(
-        signals, atoms, solve, most=most, operations=operations, threads=threads, progress=progress
-    )
-    warn_unfinished(unfinished, f"did not reach a relative duality gap of {rtol:g}")
+    if max_iter is not None:
+        max_iter = checks.whole_number(max_iter, "max_iter")
+    if method == "active-set":
+        codes, unfinished = active_set(signals, rows, alpha, rtol, max_iter, threads, progress)
+    else:
+        settings = alpha, rtol, max_iter or _PROXIMAL_ITERATIONS, method == "fista"
+        codes, unfinished = proximal(signals, rows, *settings, threads, progress)
+    if len(unfinished):
+        warn_unfinished(unfinished, f"did not reach a relative duality gap of {rtol:g}")
     return codes
+
+
+def basis_pursuit(
+    X: ArrayLike,
+    D: ArrayLike,
+    *,
+    rtol: float | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> csr_array:
+    """For each signal x, the code c of least ‖c‖₁ with cD = x.
+
+    The equation holds to `rtol` of the signal's norm: 1e-9 by default, or 1e-5 for float32.
+    A signal further than that from the atoms' span raises NoAnswerError. This is the method of
+    multipliers, which ends after a few LASSO solves; a ConvergenceWarning names any exceptions.
+
+    >>> basis_pursuit([[1.0, 1.0]], [[1, 0], [0, 1], [1, 1]]).toarray().round(12)
+    array([[0., 0., 1.]])
+    """
+    signals, rows = checks.signals_and_atoms(X, D)
+    rtol = default_rtol(signals, rows) if rtol is None else checks.size(rtol, "rtol")
+    units, lengths = directions(rows, "atom")
+    parts, unfinished = [], []
+    for part in slices(len(signals), 16 * max(rows.shape)):
+        targets, norms = directions(signals[part], "signal", part.start)
+        with one_blas_thread():
+            targets, atoms, _ = span_coordinates(targets, units, rtol, part.start)
+            longest = lengths.max() or 1.0
+            atoms *= (lengths / longest)[:, np.newaxis]
+        codes, left = _least_norm(targets, atoms, rtol, threads)
+        codes *= (norms / longest)[:, np.newaxis]
+        parts.append(csr_array(codes, dtype=checks.precision(signals)))
+        unfinished.append(part.start + left)
+        if progress is not None:
+            progress(part.start + len(codes))
+    warn_unfinished(np.concatenate(unfinished), f"could not be fitted to within {rtol:g}")
+    return vstack(parts, format="csr")
+
+
+def _least_norm(
+    targets: Array, atoms: Array, rtol: float, threads: int | None
+) -> tuple[Array, Array]:
+    """Dense codes of targets in the span of the atoms, and the indices of those not reached."""
+    codes = np.zeros((len(targets), len(atoms)))
+    waiting = np.flatnonzero(targets.any(axis=1))
+    if not len(waiting):
+        return codes, waiting
+    # The same equations in coordinates where the atoms spread evenly are far better conditioned.
+    with one_blas_thread():
+        even, triangle = np.linalg.qr(atoms)
+        goals, scales = directions(np.linalg.solve(triangle.T, targets.T).T, "signal")
+    even[~atoms.any(axis=1)] = 0
+    multipliers = np.zeros_like(goals)
+    for alpha in _PENALTIES:
+        shifted = goals[waiting] + alpha * multipliers[waiting]
+        gap = max(1e-10, 1e-14 / alpha)
+        found, failed = active_set(shifted, even, alpha, gap, None, threads, None)
+        multipliers[waiting] = (shifted - found @ even) / alpha
+        found.data[np.abs(found.data) < min(_ROUNDING, rtol)] = 0
+        found.data *= np.repeat(scales[waiting], np.diff(found.indptr))
+        codes[waiting] = found.toarray()
+        # A LASSO code has the least norm for the signal that it fits.
+        misses = np.linalg.norm(found @ atoms - targets[waiting], axis=1) > rtol
+        misses[failed] = True
+        waiting = waiting[misses]
+        if not len(waiting):
+            break
+    return codes, waiting
 
 
 def duality_gap(X: ArrayLike, D: ArrayLike, codes: ArrayLike, alpha: float) -> Array:

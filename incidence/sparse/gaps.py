@@ -5,11 +5,28 @@ Their work arrays start with `support`, `coefficients`, `wide` and `residual`. T
 `wide` has the correlations, and the second has the atoms' lengths.
 """
 
-from incidence.sparse.atoms import Atoms, correlate_one
+import numpy as np
+
+from incidence.sparse.atoms import Atoms, correlate
 from incidence.sparse.batches import Block
 from incidence.sparse.checks import Array
-from incidence.sparse.rows import inner, subtract_rows
+from incidence.sparse.rows import allocator, inner, outer, padded, subtract_rows
 from incidence.sparse.simd import if_greater, lanes, lead, load, winner, zero
+
+
+@allocator
+def lasso_work(atoms: Atoms, most: int, wide_rows: int) -> tuple[Array, Array, Array, Array]:
+    """The work arrays for codes of at `most` so many atoms."""
+    units, lengths, _, _ = atoms
+    wide = padded(wide_rows, len(units), units.dtype)
+    _put_lengths(lengths, wide)
+    return np.empty(most, np.int32), np.empty(most), wide, padded(1, units.shape[1], units.dtype)
+
+
+@outer
+def _put_lengths(lengths: Array, wide: Array) -> None:
+    for atom in range(len(lengths)):
+        wide[1, atom] = lengths[atom]
 
 
 @inner
@@ -20,11 +37,11 @@ def update_correlations(
     signals, _, correlations = block
     units, _, panels, gram = atoms
     support, coefficients, wide, residual = work[:4]
-    if len(gram) and count <= panels.shape[1]:
+    if count == 0 or (len(gram) and count <= panels.shape[1]):
         subtract_rows(correlations, row, gram, support, coefficients, count, wide)
     else:
         subtract_rows(signals, row, units, support, coefficients, count, residual)
-        correlate_one(residual, 0, panels, wide)
+        correlate(residual, 0, 1, atoms, count, wide)
     leaders = zero(wide), zero(wide)
     for start in range(0, wide.shape[1], lanes(wide)):
         part = load(wide, (0, start)) * load(wide, (1, start))

@@ -8,10 +8,33 @@ from scipy.sparse import csr_array
 
 from incidence.errors import InputError
 from incidence.sparse import checks
-from incidence.sparse.atoms import Atoms, correlate_one, prepare
-from incidence.sparse.batches import Block, Codes, Progress, emit, encode, fetch, warn_unfinished
+from incidence.sparse.atoms import Atoms, correlate, prepare
+from incidence.sparse.batches import (
+    FINISHED,
+    UNFINISHED,
+    Block,
+    Codes,
+    Progress,
+    emit,
+    encode,
+    fetch,
+    is_small,
+    single_code,
+    start_alone,
+    trimmed,
+    warn_unfinished,
+)
 from incidence.sparse.checks import Array
-from incidence.sparse.rows import add_multiple, dot, inlined, outer, padded, subtract_rows
+from incidence.sparse.rows import (
+    add_multiple,
+    allocator,
+    dot,
+    inlined,
+    outer,
+    padded,
+    readable,
+    subtract_rows,
+)
 from incidence.sparse.simd import (
     epsilon,
     if_greater,
@@ -23,6 +46,7 @@ from incidence.sparse.simd import (
     winner,
     zero,
 )
+from pebblegame.jit import kernel
 
 # In units of epsilon: a smaller correlation, or squared distance from a span, is rounding error.
 _NOISE = 16
@@ -59,22 +83,16 @@ def omp(
     most = min(rows.shape) if sparsity is None else checks.possible_sparsity(sparsity, *rows.shape)
     likely = min(most, 16) if sparsity is None else most
     dtype = checks.precision(signals)
-    atoms = prepare(rows, dtype, uses=len(signals) * (likely - 1))
-    n_panels, _, width = atoms[2].shape
-    # With an odd number of rows, the panels do not compete for the same sets of the cache.
-    height = most | 1
+    settings = *bounds, bool(order_recursive)
+    if threads is progress is None and is_small(signals, rows, likely):
+        code = _omp_alone(readable(signals, dtype), readable(rows, dtype), most, *settings)
+        # Anything to report is left to the general path.
+        if code[3][0] <= (FINISHED if sparsity is None else UNFINISHED):
+            return single_code(code, len(rows))
+    atoms = prepare(rows, dtype, len(signals), likely)
 
     def solve(chunk: Array, block: Block, codes: Codes) -> None:
-        work = (
-            padded(n_panels * height, width, dtype).reshape(n_panels, height, width),
-            np.empty((most, most), dtype),
-            np.empty(most, dtype),
-            np.empty(most, dtype),
-            np.empty(most, np.int32),
-            padded(2, len(rows), dtype),
-            padded(1, rows.shape[1], dtype),
-        )
-        _omp_chunk(chunk, atoms, *bounds, bool(order_recursive), block, work, codes)
+        _omp_chunk(chunk, atoms, *settings, block, _omp_work(atoms, most), codes)
 
     operations = len(rows) * likely * (likely if len(atoms[3]) else rows.shape[1])
     codes, unfinished = encode(
@@ -110,7 +128,7 @@ def matching_pursuit(
     limit = checks.whole_number(limit, "steps")
     likely, most = dimension if steps is None else limit, min(limit, len(rows))
     dtype = checks.precision(signals)
-    atoms = prepare(rows, dtype, uses=len(signals) * likely)
+    atoms = prepare(rows, dtype, len(signals), likely)
 
     def solve(chunk: Array, block: Block, codes: Codes) -> None:
         work = (
@@ -150,12 +168,40 @@ def _most_correlated(correlations: Array, row: int) -> int:
 
 
 @inlined
-def _gram_row(atoms: Atoms, atom: int, spare: Array) -> tuple[Array, int]:
-    units, _, panels, gram = atoms
+def _gram_row(atoms: Atoms, atom: int, turn: int, spare: Array) -> tuple[Array, int]:
+    units, _, _, gram = atoms
     if len(gram):
         return gram, atom
-    correlate_one(units, atom, panels, spare)
+    correlate(units, atom, 1, atoms, turn, spare)
     return spare, 0
+
+
+@allocator
+def _omp_work(atoms: Atoms, most: int) -> tuple[Array, ...]:
+    units, _, panels, _ = atoms
+    width, dtype = panels.shape[2], units.dtype
+    # With an odd number of rows, the panels do not compete for the same sets of the cache.
+    n_panels, height = -(-len(units) // width), most | 1
+    return (
+        padded(n_panels * height, width, dtype).reshape((n_panels, height, width)),
+        np.empty((most, most), dtype),
+        np.empty(most, dtype),
+        np.empty(most, dtype),
+        np.empty(most, np.int32),
+        padded(2, len(units), dtype),
+        padded(1, units.shape[1], dtype),
+    )
+
+
+@kernel
+def _omp_alone(
+    signal: Array, rows: Array, most: int, tol: float, rtol: float, order_recursive: bool
+) -> Codes:
+    """All of `omp` for one signal, for which the interpreter would take most of the time."""
+    atoms, block, codes = start_alone(signal, rows, most)
+    if codes[3][0] == FINISHED:
+        _omp_chunk(signal, atoms, tol, rtol, order_recursive, block, _omp_work(atoms, most), codes)
+    return trimmed(codes)
 
 
 @outer
@@ -169,10 +215,10 @@ def _omp_chunk(
     work: tuple[Array, ...],
     codes: Codes,
 ) -> None:
-    _, lengths, panels, _ = atoms
+    lengths = atoms[1]
     coefficients, support = work[3], work[4]
     for signal in range(len(chunk)):
-        row = fetch(chunk, signal, panels, block)
+        row = fetch(chunk, signal, atoms, block)
         norm = block[1][row]
         count, finished = 0, True
         if tol < norm < math.inf and rtol < 1:
@@ -192,7 +238,7 @@ def _pursue(
     inverted, and `projections` are the signal's along the q.
     """
     signals, _, correlations = block
-    overlaps, factor, projections, coefficients, support, spare, residual = work
+    overlaps, factor, projections, coefficients, support, _, residual = work
     width, rounding = lanes(signals), epsilon(signals)
     energy = growth = 1.0
     count = 0
@@ -247,7 +293,7 @@ def _orthogonalize(
 ) -> int:
     """In one pass over the atoms: find the newest q, take it from the residual, choose again."""
     overlaps, factor, projections, _, _, spare, _ = work
-    gram, gram_row = _gram_row(atoms, atom, spare)
+    gram, gram_row = _gram_row(atoms, atom, place + 1, spare)
     scale, projection = -factor[place, place], -projections[place]
     leaders = zero(overlaps), zero(overlaps)
     for panel in range(len(overlaps)):
@@ -281,17 +327,17 @@ def _matching_chunk(
     work: tuple[Array, ...],
     codes: Codes,
 ) -> None:
-    units, lengths, panels, _ = atoms
+    units, lengths = atoms[:2]
     residuals, norms, correlations = block
     coefficients, support, places, spare = work
     noise = _NOISE * epsilon(chunk)
     for signal in range(len(chunk)):
-        row = fetch(chunk, signal, panels, block)
+        row = fetch(chunk, signal, atoms, block)
         norm = norms[row]
         count, finished = 0, True
         if tol < norm < math.inf and rtol < 1:
             goal = max(tol / norm, rtol, noise) ** 2
-            for _ in range(steps):
+            for turn in range(1, steps + 1):
                 atom = _most_correlated(correlations, row)
                 step = correlations[row, atom]
                 finished = False
@@ -305,7 +351,7 @@ def _matching_chunk(
                 finished = dot(residuals, row, residuals, row) <= goal
                 if finished:
                     break
-                gram, gram_row = _gram_row(atoms, atom, spare)
+                gram, gram_row = _gram_row(atoms, atom, turn, spare)
                 add_multiple(correlations, row, -step, gram, gram_row)
         emit(codes, signal, norm, lengths, support, coefficients, count, finished)
         for place in range(count):

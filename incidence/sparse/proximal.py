@@ -2,20 +2,48 @@
 
 import math
 
-from incidence.sparse.atoms import Atoms
-from incidence.sparse.batches import Block, Codes, emit, fetch
+import numpy as np
+from scipy.sparse import csr_array
+
+from incidence.sparse.atoms import Atoms, prepare
+from incidence.sparse.batches import Block, Codes, Progress, emit, encode, fetch, one_blas_thread
 from incidence.sparse.checks import Array
-from incidence.sparse.gaps import gap_is_within, update_correlations
+from incidence.sparse.gaps import gap_is_within, lasso_work, update_correlations
 from incidence.sparse.rows import inlined, outer, set_multiple
 from incidence.sparse.simd import if_greater, lanes, load, muladd, store, total, zero
 
 # The further rows of the work array `wide`.
 _THRESHOLD, _CODE, _DESCENDED, _FORMER = 2, 3, 4, 5
-WIDE_ROWS = 6
+
+
+def proximal(
+    signals: Array,
+    rows: Array,
+    alpha: float,
+    rtol: float,
+    max_iter: int,
+    accelerated: bool,
+    threads: int | None,
+    progress: Progress | None,
+) -> tuple[csr_array, Array]:
+    """The LASSO codes, and the indices of the signals whose gap stayed above `rtol`."""
+    most, likely = len(rows), max(1, max_iter // 10)
+    atoms = prepare(rows, np.float64, len(signals), likely)
+    with one_blas_thread():
+        step = 1 / max(float(np.linalg.norm(atoms[0], 2)) ** 2, 1.0)
+
+    def solve(chunk: Array, block: Block, codes: Codes) -> None:
+        work = lasso_work(atoms, most, _FORMER + 1)
+        _solve_chunk(chunk, atoms, alpha, rtol, max_iter, step, accelerated, block, work, codes)
+
+    operations = likely * rows.size // 16
+    return encode(
+        signals, atoms, solve, most=most, operations=operations, threads=threads, progress=progress
+    )
 
 
 @outer
-def proximal_chunk(
+def _solve_chunk(
     chunk: Array,
     atoms: Atoms,
     alpha: float,
@@ -27,11 +55,10 @@ def proximal_chunk(
     work: tuple[Array, ...],
     codes: Codes,
 ) -> None:
-    """Solve the LASSO for each signal of the chunk, with gradient steps of size `step`."""
-    _, lengths, panels, _ = atoms
+    lengths = atoms[1]
     support, coefficients, wide, _ = work
     for signal in range(len(chunk)):
-        row = fetch(chunk, signal, panels, block)
+        row = fetch(chunk, signal, atoms, block)
         norm = block[1][row]
         count, finished = 0, True
         if 0 < norm < math.inf:

@@ -10,7 +10,7 @@ from incidence.sparse.updates import Approximation, arrays_of, make_unit
 _DUPLICATE_COSINE = 0.999
 _POWER_STEPS = 4
 # Telling the two ends of a normal spread apart explains this share of its variance.
-_SPLIT_GAIN = 2 / np.pi
+_SPLIT_GAIN = 4
 _SHARE_MOVED = 0.05
 _PERIOD = 4
 

@@ -4,10 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
+from numba.extending import overload, register_jitable
 
 from incidence.sparse.checks import Array, not_finite
 from incidence.sparse.simd import VECTOR_BYTES, lanes, load, muladd, store, total, zero
-from pebblegame.jit import kernel
+from pebblegame.jit import Function, kernel
 
 # These kernels allocate nothing, so they go without reference counts, which would cost as much
 # as a short row's arithmetic.
@@ -24,12 +25,37 @@ outer = kernel(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 _CACHE_LINE = 64
 
 
+def allocator(function: Function) -> Function:
+    """Let kernels call this plain function too."""
+    register_jitable(function)
+    return function
+
+
 def padded(count: int, length: int, dtype: Any) -> Array:
-    """`count` rows of at least `length` zeros, each on cache lines of its own."""
-    row_bytes = -(-length * np.dtype(dtype).itemsize // VECTOR_BYTES) * VECTOR_BYTES
+    """`count` rows of at least `length` zeros. A vector does not straddle cache lines."""
+    itemsize = np.dtype(dtype).itemsize
+    row_bytes = -(-length * itemsize // VECTOR_BYTES) * VECTOR_BYTES
     memory = np.zeros(count * row_bytes + _CACHE_LINE, np.uint8)
-    shape = count, row_bytes // np.dtype(dtype).itemsize
-    return np.ndarray(shape, dtype, memory, _misalignment(memory))
+    return np.ndarray((count, row_bytes // itemsize), dtype, memory, _misalignment(memory))
+
+
+@overload(padded)
+def _padded_in_kernels(count, length, dtype):  # type: ignore[no-untyped-def]
+    def allocate(count, length, dtype):  # type: ignore[no-untyped-def]
+        width = lanes(np.empty(0, dtype))
+        stride = -(-length // width) * width
+        memory = np.zeros(count * stride + width, dtype)
+        first = -np.int64(memory.ctypes.data) % _CACHE_LINE // memory.itemsize
+        return memory[first : first + count * stride].reshape((count, stride))
+
+    return allocate
+
+
+def padded_copy(rows: Array) -> Array:
+    """The same rows, padded."""
+    copy = padded(len(rows), rows.shape[1], rows.dtype)
+    copy[:, : rows.shape[1]] = rows
+    return copy
 
 
 @outer
@@ -47,7 +73,7 @@ def readable(rows: Array, dtype: Any) -> Array:
 def unit_rows(rows: Array, dtype: Any, noun: str, first: int = 0) -> tuple[Array, Array]:
     """Padded rows of length 1, or 0, and their former lengths. Errors count from `first`."""
     units, lengths = padded(*rows.shape, dtype), np.empty(len(rows))
-    bad = _normalize_all(readable(rows, dtype), units, lengths)
+    bad = normalize_all(readable(rows, dtype), units, lengths)
     if bad >= 0:
         raise not_finite(noun, first + bad)
     return units, lengths
@@ -60,7 +86,8 @@ def directions(rows: Array, noun: str, first: int = 0) -> tuple[Array, Array]:
 
 
 @outer
-def _normalize_all(rows: Array, units: Array, lengths: Array) -> int:
+def normalize_all(rows: Array, units: Array, lengths: Array) -> int:
+    """Fill `units` and `lengths`, and return the first row that is not finite, or −1."""
     for row in range(len(rows)):
         lengths[row] = normalize(rows, row, units, row)
         if not math.isfinite(lengths[row]):

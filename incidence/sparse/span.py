@@ -12,7 +12,9 @@ def default_rtol(*arrays: Array) -> float:
     return 1e-5 if np.float32 in map(precision, arrays) else 1e-9
 
 
-def span_coordinates(targets: Array, units: Array, rtol: float) -> tuple[Array, Array, Array]:
+def span_coordinates(
+    targets: Array, units: Array, rtol: float, first: int = 0
+) -> tuple[Array, Array, Array]:
     """Unit signals and atoms in an orthonormal basis of the span, and each signal's distance.
 
     Signals further than `rtol` from the span have no code, and raise NoAnswerError.
@@ -22,7 +24,7 @@ def span_coordinates(targets: Array, units: Array, rtol: float) -> tuple[Array, 
     basis = basis[spreads > spreads[0] * rounding]
     inside = targets @ basis.T
     distances = np.linalg.norm(targets - inside @ basis, axis=1)
-    outside = np.flatnonzero(distances > max(rtol, 8 * rounding))
+    outside = first + np.flatnonzero(distances > max(rtol, 8 * rounding))
     if len(outside):
         raise NoAnswerError(
             f"the atoms do not span {counted(len(outside), 'signal')} "
