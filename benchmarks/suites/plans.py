@@ -25,11 +25,11 @@ def random_parents(n: int, d: int = 3, parents: int = 2) -> incidence.System:
     return shuffled(d, pinned + edges)
 
 
-def one_block(n: int) -> incidence.System:
-    """Two random Hamiltonian cycles."""
+def cycles(n: int, count: int = 2) -> incidence.System:
+    """Random Hamiltonian cycles. Two make nearly all vertices one block."""
     rng = np.random.default_rng(0)
-    cycles = [rng.permutation(n) for _ in range(2)]
-    edges = np.concatenate([np.stack([cycle, np.roll(cycle, 1)], axis=1) for cycle in cycles])
+    tours = [rng.permutation(n) for _ in range(count)]
+    edges = np.concatenate([np.stack([tour, np.roll(tour, 1)], axis=1) for tour in tours])
     return shuffled(3, edges.tolist())
 
 
@@ -56,11 +56,12 @@ def timed(work: Callable[[incidence.System], object], system: incidence.System) 
 def run() -> Iterator[Row]:
     shapes: dict[str, Callable[[int], incidence.System]] = {
         "d = 3, random parents": random_parents,
-        "d = 3, one block": one_block,
+        "d = 3, one block": cycles,
         "d = 3, a strip": strip,
         "d = 4, triples with random parents": lambda n: random_parents(n, 4, 3),
         "d = 3, flexible": lambda n: (whole := random_parents(n)).remove_pin(whole.edges[0]),
         "d = 3, overconstrained by half": lambda n: random_parents(n, 3, 3),
+        "d = 3, a random graph overconstrained by half": lambda n: cycles(n, 3),
     }
     for shape, make in shapes.items():
         system = make(N_VERTICES)

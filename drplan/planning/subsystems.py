@@ -16,13 +16,15 @@ Removal = tuple[int, ...]
 
 
 def removals(orientation: Orientation, units: Ints, limit: int) -> list[Removal] | None:
-    """All ways to drop the spare rows of a rigid system, or None if there are more than `limit`.
+    """All ways to drop the spare rows of a rigid system, or None if they may be over `limit`.
 
     A hyperedge loses `units[e]` rows at a time, and is listed once for each time.
     """
     graph = orientation.hypergraph
     spare = int(orientation.unassigned.sum())
     limit //= 1 + graph.n_edges // EDGES_PER_CHOICE
+    if spare > limit * orientation.k:
+        return None
     edges = np.flatnonzero(orientation.overloaded()[1])
     if len(edges) > limit:
         return None

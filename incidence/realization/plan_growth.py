@@ -2,7 +2,7 @@
 
 From a seed, the best-attached vertices are opened one by one until their rows, with the solved
 vertices' columns struck out, have full rank. All seeds are tried for a piece of 1 vertex before any
-is tried for 2, then 4, and so on. Each size has an allowance of work that is linear in the input.
+is tried for 2, then 4, and so on. Each level has an allowance of work that is linear in the input.
 """
 
 from typing import NamedTuple
@@ -14,10 +14,16 @@ from incidence.rigidity.modular.field import Residues, add_multiple, add_product
 from pebblegame.arrays import Ints, Mask, row_sums
 from pebblegame.jit import kernel
 
-PIECE_SIZES = (1, 2, 4, 8, 16, 32)
+# The levels, in the order of preference: the most vertices in a piece, and whether its seeds are
+# all vertices or only those beside solved ones.
+LEVELS = (
+    (1, False), (2, False), (4, False), (8, False), (4, True), (8, True),
+    (16, False), (16, True), (32, False), (32, True),
+)  # fmt: skip
+SIZE, ANYWHERE, ALLOWANCE, HEAD, TAIL = range(5)
 MAX_COLUMNS = 512
-# A size's allowance: steps to begin with, for each incidence, and for each incidence solved.
-FIRST_STEPS, STEPS_PER_INCIDENCE, STEPS_PER_SOLVED = 2_000_000, 8, 64
+# A level's allowance for vain attempts: steps to begin with, and for each incidence solved.
+FIRST_STEPS, STEPS_PER_SOLVED = 2_000_000, 64
 STEPS_BETWEEN_PAUSES = 20_000_000
 
 
@@ -53,10 +59,10 @@ class _State(NamedTuple):
 def grow(draw: GenericMatrix, units: Ints, solved: Mask, rows: Ints) -> None:
     """Mark more vertices as `solved`, and write the independent `rows` that solve them."""
     graph, k, matrix = draw.system.hypergraph, draw.system.d - 1, draw.matrix
-    sizes = np.array([size for size in PIECE_SIZES if size * k <= MAX_COLUMNS], np.int64)
-    if len(sizes) == 0:
+    levels = np.array([(*level, 0, 0, 0) for level in LEVELS if level[SIZE] * k <= MAX_COLUMNS])
+    if len(levels) == 0:
         return
-    n, m, width = graph.n_vertices, graph.n_edges, sizes[-1] * k
+    n, m, width = graph.n_vertices, graph.n_edges, levels[-1, SIZE] * k
     missing = row_sums(~solved[graph.members], graph.offsets)
     ready = np.diff(draw.row_offsets) * (missing == 1)
     supply = np.bincount(graph.members, ready[graph.owners], n).astype(np.int64)
@@ -69,61 +75,71 @@ def grow(draw: GenericMatrix, units: Ints, solved: Mask, rows: Ints) -> None:
         np.empty(n, np.int64), np.empty(m, np.int64), np.empty(m, np.int64),
         np.empty((width + k, width)), np.empty(width + k, np.int64),
     )  # fmt: skip
-    queues, queued = np.empty((len(sizes), n), np.int32), np.ones((len(sizes), n), np.bool_)
-    ends = np.zeros((len(sizes), 2), np.int64)
-    queues[:], ends[:, 1] = np.arange(n), n
-    allowance = np.full(len(sizes), FIRST_STEPS + STEPS_PER_INCIDENCE * len(graph.members))
-    while _grow(given, state, sizes, queues, queued, ends, allowance):
+    shape = len(levels), n
+    queues, queued = np.empty(shape, np.int32), np.zeros(shape, np.bool_)
+    touching = (missing < graph.sizes)[graph.owners] & ~solved[graph.members]
+    queued[0, graph.members[touching]] = True
+    queued[levels[:, ANYWHERE] > 0] = ~solved
+    for level, seeds in enumerate(map(np.flatnonzero, queued)):
+        queues[level, : len(seeds)], levels[level, TAIL] = seeds, len(seeds)
+    levels[:, ALLOWANCE] = FIRST_STEPS + len(graph.members) // 2
+    while _grow(given, state, levels, queues, queued):
         pass
 
 
+@kernel(inline="always")
+def _enqueue(levels: Ints, queues: Ints, queued: Mask, level: int, seed: int) -> None:
+    if not queued[level, seed]:
+        queued[level, seed] = True
+        queues[level, levels[level, TAIL] % queues.shape[1]] = seed
+        levels[level, TAIL] += 1
+
+
 @kernel
-def _grow(
-    given: _Input,
-    state: _State,
-    sizes: Ints,
-    queues: Ints,
-    queued: Mask,
-    ends: Ints,
-    allowance: Ints,
-) -> bool:
-    """Try seeds from the queues, which are rings between `ends`. True if it only paused."""
-    solved, missing, supply = state.solved, state.missing, state.supply
-    offsets, members, star_offsets = given.offsets, given.members, given.star_offsets
-    steps = 0
+def _grow(given: _Input, state: _State, levels: Ints, queues: Ints, queued: Mask) -> bool:
+    """Try seeds from each level's queue, which is a ring. True if it only paused."""
+    solved, missing, supply, opened = state.solved, state.missing, state.supply, state.opened
+    offsets, members, edge_rows = given.offsets, given.members, given.edge_rows
+    star_offsets, star_edges = given.star_offsets, given.star_edges
+    steps = earned = 0
     while steps < STEPS_BETWEEN_PAUSES:
         level = 0
-        while ends[level, 0] == ends[level, 1] or allowance[level] < 0:
+        while levels[level, HEAD] == levels[level, TAIL] or (
+            levels[level, ANYWHERE] and levels[level, ALLOWANCE] + earned < 0
+        ):
             level += 1
-            if level == len(sizes):
+            if level == len(levels):
                 return False
-        seed = queues[level, ends[level, 0] % len(solved)]
-        ends[level, 0] += 1
+        seed = queues[level, levels[level, HEAD] % len(solved)]
+        levels[level, HEAD] += 1
         queued[level, seed] = False
         if solved[seed]:
             continue
         n_solved, work = 0, 0
-        if level or supply[seed] >= given.k:
-            n_solved, work = _attempt(given, state, seed, sizes[level])
+        if levels[level, ALLOWANCE] + earned >= 0 and (level or supply[seed] >= given.k):
+            n_solved, work = _attempt(given, state, seed, levels[level, SIZE])
         steps += work + 1
         if n_solved == 0:
-            allowance[level] -= work
-        for vertex in state.opened[:n_solved]:
-            for level in range(len(sizes)):
-                degree = star_offsets[vertex + 1] - star_offsets[vertex]
-                allowance[level] += STEPS_PER_SOLVED * degree
+            levels[level, ALLOWANCE] -= work
+            for higher in range(level + 1, 0 if levels[level, ANYWHERE] else len(levels)):
+                if not levels[higher, ANYWHERE]:
+                    _enqueue(levels, queues, queued, higher, seed)
+                    break
+        for index in range(n_solved):
+            vertex = opened[index]
             solved[vertex] = True
-            for edge in given.star_edges[star_offsets[vertex] : star_offsets[vertex + 1]]:
+            for entry in range(star_offsets[vertex], star_offsets[vertex + 1]):
+                edge = star_edges[entry]
                 missing[edge] -= 1
-                for other in members[offsets[edge] : offsets[edge + 1]]:
+                earned += STEPS_PER_SOLVED
+                for place in range(offsets[edge], offsets[edge + 1]):
+                    other = members[place]
                     if not solved[other]:
                         if missing[edge] == 1:
-                            supply[other] += given.edge_rows[edge + 1] - given.edge_rows[edge]
-                        for level in range(len(sizes)):
-                            if not queued[level, other]:
-                                queued[level, other] = True
-                                queues[level, ends[level, 1] % len(solved)] = other
-                                ends[level, 1] += 1
+                            supply[other] += edge_rows[edge + 1] - edge_rows[edge]
+                        _enqueue(levels, queues, queued, 0, other)
+    for level in range(len(levels)):
+        levels[level, ALLOWANCE] += earned
     return True
 
 

@@ -22,6 +22,8 @@ from pebblegame.orientation import orient
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    from incidence.realization.plan_blocks import RigidPart
+
 # How often growth starts again after a block that was too large for it.
 GROWTH_ROUNDS = 3
 
@@ -51,12 +53,14 @@ class Selection:
         return f"no minimally rigid subsystem on all its vertices {why}; rows were chosen by {how}"
 
 
-def select(system: System, seed: int, limit: int) -> tuple[Ints, Selection]:
+def select(part: "RigidPart", seed: int, limit: int) -> tuple[Ints, Selection]:
     """A row basis of small fan-in: whole pins if possible, and the best if choices are few."""
+    system = part.subsystem
     graph, pin = system.hypergraph, system.codimensions
     # Pins past the number of a hyperedge's vertices are in no basis.
-    system = system.with_weights(np.minimum(graph.weights, graph.sizes))
-    orientation = pebble_orientation(system)
+    if (graph.weights > graph.sizes).any():
+        system = system.with_weights(np.minimum(graph.weights, graph.sizes))
+    orientation = part.orientation if system is part.system else pebble_orientation(system)
 
     def pins_are_basis(rows: Ints) -> bool:
         return generic_rank(system.with_weights(rows // pin), seed).rank == system.n_unknowns
@@ -129,10 +133,14 @@ def _rows_for_the_rest(draw: GenericMatrix, solved: Mask) -> Ints:
     system, graph = draw.system, draw.system.hypergraph
     if system.d <= LAST_COMBINATORIAL_DIMENSION:
         open_ = ~solved[graph.members]
-        offsets = offsets_of(row_sums(open_, graph.offsets))
-        rest = Hypergraph.from_arrays(graph.vertices, offsets, graph.members[open_], graph.weights)
-        loads = orient(rest, system.d - 1, np.diff(draw.row_offsets), system.codimensions).loads
-        return row_sums(loads, offsets)
+        sizes = row_sums(open_, graph.offsets)
+        left = np.flatnonzero(sizes)
+        shape = offsets_of(sizes[left]), graph.members[open_]
+        rest = Hypergraph.from_arrays(graph.vertices, *shape, np.diff(draw.row_offsets)[left])
+        rows = np.zeros(graph.n_edges, np.int64)
+        loads = orient(rest, system.d - 1, caps=system.codimensions[left]).loads
+        rows[left] = row_sums(loads, rest.offsets)
+        return rows
     columns = np.flatnonzero(np.repeat(~solved, system.d - 1))
     basis = _factor(_sparse(draw.matrix)[:, columns], draw.prime).pivot_rows
     return np.bincount(draw.row_edges[basis], minlength=graph.n_edges)

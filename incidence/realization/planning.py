@@ -221,7 +221,7 @@ def plan(
     if not part.orientation.is_sparse:
         from incidence.realization.plan_selection import select
 
-        rows, selection = select(part.subsystem, seed, limit)
+        rows, selection = select(part, seed, limit)
         if system.d > LAST_COMBINATORIAL_DIMENSION:
             error_bound += DEFAULT_ERROR
     blocks = part.blocks(rows)

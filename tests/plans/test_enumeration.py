@@ -189,3 +189,14 @@ def test_blocks_that_must_wait(count):
         assert paper.max_fan_in == max(block.fan_in for block in paper.blocks)
         worse += paper.max_fan_in > best.max_fan_in
     assert worse >= count // 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("d", [3, 4])
+def test_every_graph_of_at_most_six_vertices_with_none_to_two_pinned(d):
+    seen = Counter()
+    for graph in nx.graph_atlas_g()[2:209]:
+        for pinned in [], [(0,)], [(0,), (1,)]:
+            compare(System(d, [*graph.edges, *pinned], vertices=graph), seen)
+    print(d, seen)
+    assert seen["minimally rigid"] > 10

@@ -120,6 +120,17 @@ def test_growth_goes_on_after_a_block_too_large_for_it(d):
     assert len(found) > 50
 
 
+def test_growth_finds_triangles_among_spare_pins():
+    rng, edges = random.Random(0), [(0,), (1,), (2,)]
+    for v in range(3, 30_000, 3):
+        edges += [(v + i, v + (i + 1) % 3) for i in range(3)]
+        edges += [(v + i, parent) for i, parent in enumerate(rng.sample(range(v), 3))]
+        edges += [(v, rng.randrange(v))] * (rng.random() < 0.01)
+    found = blocks(System(3, edges, vertices=rng.sample(range(30_000), 30_000)))
+    assert len(found.flexible_vertices) == 0
+    assert np.diff(found.vertex_offsets).max() == 3
+
+
 def test_deep_plans():
     n = 30_000
     for system in strip(n), strip(n, back=(1, 2, 3)):
