@@ -45,7 +45,7 @@ def prepare(
     hypergraph: Hypergraph, pins: Floats, free: Mask | None = None
 ) -> tuple[Problem, Linearization]:
     """Check the pins, and allocate."""
-    pins = np.require(pins, np.float64, "CW")
+    pins = np.require(pins, np.float64, ["C", "W"])
     weights, n = hypergraph.weights, hypergraph.n_vertices
     if pins.ndim != 2 or len(pins) != weights.sum():
         raise ValueError(f"expected {weights.sum()} pins as rows, got the shape {pins.shape}")

@@ -19,10 +19,11 @@ from drplan.least_squares.linearization import (
 from drplan.least_squares.starts import spectral_start, suspects
 from drplan.least_squares.steps import (
     MAX_DENSE_UNKNOWNS,
-    can_factor,
     conjugate_gradients,
     dense_step,
-    factored_step,
+    factorization,
+    lapack_step,
+    sparse_step,
 )
 from pebblegame.arrays import Mask
 from pebblegame.hypergraph import Hypergraph
@@ -135,13 +136,15 @@ def _minimize(
         worth = max(unknowns**3 / 30 / product, 100) if unknowns <= MAX_DENSE_UNKNOWNS else 300
         iterations = int(max(min(worth, 2 * WORK_PER_CALL / product), 20))
     stride = max_steps if unknowns <= TINY and product * d * max_steps < WORK_PER_CALL else 1
-    factoring = None
+    method = None
     while state[STEPS] < max_steps and not state[DONE]:
-        if factoring is None and state[STALLS] >= STALLS_BEFORE_FACTORING:
-            factoring = can_factor(hypergraph, d)
-        if factoring:
-            step = factored_step(hypergraph, problem.free, positions, found, state[DAMPING])
-            _try_step(problem, found, positions, np.ascontiguousarray(step), state)
+        if method is None and state[STALLS] >= STALLS_BEFORE_FACTORING:
+            method = factorization(hypergraph, d, unknowns // d)
+        if method == "dense":
+            _try_step(problem, found, positions, lapack_step(problem, found, state[DAMPING]), state)
+        elif method == "sparse":
+            step = sparse_step(hypergraph, problem, positions, found, state[DAMPING])
+            _try_step(problem, found, positions, step, state)
         else:
             _descend(problem, found, positions, state, int(state[STEPS]) + stride, iterations)
         if on_step is not None:
@@ -186,7 +189,7 @@ def fit(
         raise ValueError(f"the start must have the shape {shape}, and `fixed` one entry a vertex")
     if not np.isfinite(positions.sum() + np.vdot(problem.pins, problem.pins)):
         raise ValueError("the pins and the start must be finite, and the pins' squares too")
-    positions, redraw = unit(positions), ~positions.any(axis=1)
+    positions, redraw = unit(positions), np.count_nonzero(positions, axis=1) == 0
     if (redraw & ~free).any():
         raise ValueError("a fixed vertex needs a position in the start")
     if tries < 1:

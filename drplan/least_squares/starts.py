@@ -42,7 +42,7 @@ def spectral_start(
 
     This is the power method from a random point, so fewer `rounds` give more varied starts.
     """
-    pins = np.require(pins, np.float64, "CW")
+    pins = np.require(pins, np.float64, ["C", "W"])
     if pins.ndim != 2 or len(pins) != hypergraph.weights.sum():
         raise ValueError("expected a row for each pin")
     positions, noise = np.random.default_rng(seed).standard_normal(
@@ -61,8 +61,8 @@ def suspects(
     edges = np.repeat(np.arange(hypergraph.n_edges), hypergraph.weights)
     errors = np.bincount(edges, distances**2, hypergraph.n_edges) / hypergraph.weights
     n, members = hypergraph.n_vertices, hypergraph.members
-    blame = np.bincount(members, errors[hypergraph.owners], n)
-    blame /= np.maximum(np.bincount(members, minlength=n), 1)
+    degrees = np.maximum(np.bincount(members, minlength=n), 1)
+    blame = np.bincount(members, errors[hypergraph.owners], n) / degrees
     chosen: Mask = blame >= rng.uniform(0.05, 0.7) * blame.max()
     chosen[members[independence[hypergraph.owners] < 0.01]] = True
     return chosen

@@ -1,4 +1,4 @@
-"""Three ways to solve (JᵀJ + damping) step = descent."""
+"""Four ways to solve (JᵀJ + damping) step = descent."""
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from drplan.least_squares.linearization import (
     sparse_jacobian,
     tangent_charts,
 )
-from pebblegame.arrays import Mask
 from pebblegame.hypergraph import Hypergraph
 from pebblegame.jit import kernel
 
@@ -24,17 +23,16 @@ MAX_ENVELOPE = 5e7
 
 
 @kernel(fastmath=True)
-def dense_step(problem: Problem, found: Linearization, damping: float, step: Floats) -> None:
-    """By Cholesky's method, for tiny systems."""
+def _normal_equations(problem: Problem, found: Linearization) -> Floats:
+    """The lower triangle of JᵀJ on the free vertices, with the descent as one more row."""
     offsets, members, weights, _, free = problem
     bases, rows, descent = found.bases, found.rows, found.descent
-    n, d = step.shape
+    n, d = descent.shape
     column = np.empty(n, np.int64)
     order = 0
     for vertex in range(n):
         column[vertex] = order
         order += d * free[vertex]
-    # The right-hand side is one more row, so the factorization also substitutes forwards.
     matrix, normal = np.zeros((order + 1, order)), np.empty((d, d))
     next_row = 0
     for edge in range(len(weights)):
@@ -61,6 +59,15 @@ def dense_step(problem: Problem, found: Linearization, damping: float, step: Flo
     for vertex in range(n):
         for axis in range(d * free[vertex]):
             matrix[order, column[vertex] + axis] = descent[vertex, axis]
+    return matrix
+
+
+@kernel(fastmath=True)
+def dense_step(problem: Problem, found: Linearization, damping: float, step: Floats) -> None:
+    """By Cholesky's method, for tiny systems."""
+    matrix = _normal_equations(problem, found)
+    order = matrix.shape[1]
+    # Factoring the last row too substitutes forwards.
     for j in range(order):
         noise = 1e-15 * matrix[j, j]
         for i in range(j, order + 1):
@@ -76,9 +83,11 @@ def dense_step(problem: Problem, found: Linearization, damping: float, step: Flo
         matrix[order, j] *= matrix[j, j]
         for k in range(j):
             matrix[order, k] -= matrix[order, j] * matrix[j, k]
-    for vertex in range(n):
-        for axis in range(d):
-            step[vertex, axis] = matrix[order, column[vertex] + axis] if free[vertex] else 0.0
+    column = 0
+    for vertex in range(len(step)):
+        for axis in range(step.shape[1]):
+            step[vertex, axis] = matrix[order, column] if problem.free[vertex] else 0.0
+            column += problem.free[vertex]
 
 
 @kernel(fastmath=True)
@@ -142,16 +151,56 @@ def conjugate_gradients(
     return size <= goal
 
 
-def can_factor(hypergraph: Hypergraph, d: int) -> bool:
-    """Whether `factored_step` is sure to fit in memory."""
+def lapack_step(problem: Problem, found: Linearization, damping: float) -> Floats:
+    """By LAPACK's Cholesky factorization, for systems of middle size that fill up."""
+    from scipy.linalg.lapack import dposv
+
+    equations = _normal_equations(problem, found)
+    matrix, right = equations[:-1], equations[-1]
+    diagonal, failed, rounding = matrix.diagonal().copy(), True, 2e-15
+    while failed and rounding < 1:
+        np.fill_diagonal(matrix, diagonal * (1 + rounding) + damping)
+        _, solution, failed = dposv(matrix.T, right)
+        rounding *= 100
+    step = np.zeros_like(found.descent)
+    step[problem.free] = solution.reshape(-1, step.shape[1])
+    return step
+
+
+def sparse_step(
+    hypergraph: Hypergraph,
+    problem: Problem,
+    positions: Floats,
+    found: Linearization,
+    damping: float,
+) -> Floats:
+    """By a sparse factorization, for long systems."""
+    from scipy.sparse import diags_array
+    from scipy.sparse.linalg import splu
+
+    charts = tangent_charts(positions) * problem.free[:, None, None]
+    matrix = sparse_jacobian(hypergraph, found, charts)
+    normal = (matrix.T @ matrix).tocsc()
+    normal += diags_array(damping + 4e-16 * normal.diagonal(), format="csc")
+    right = np.einsum("vij,vi->vj", charts, found.descent).ravel()
+    solution = splu(normal, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}).solve(right)
+    step: Floats = np.einsum("vij,vj->vi", charts, solution.reshape(len(charts), -1))
+    return np.ascontiguousarray(step)
+
+
+def factorization(hypergraph: Hypergraph, d: int, n_free: int) -> str:
+    """The factorization that suits the system: "dense", "sparse", or "none" if none would fit."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-    sizes, unknowns = hypergraph.sizes, hypergraph.n_vertices * (d - 1)
-    if float(sizes @ sizes) * d * d > MAX_BLOCK_ENTRIES:
-        return False
-    if unknowns <= (MAX_SPARSE_UNKNOWNS if d <= 6 else MAX_DENSE_UNKNOWNS):
-        return True
+    sizes = hypergraph.sizes
+    pairs = float(sizes @ sizes)
+    if n_free * d <= MAX_DENSE_UNKNOWNS and (n_free * d < 500 or pairs > 0.03 * n_free**2):
+        return "dense"
+    if pairs * d * d > MAX_BLOCK_ENTRIES:
+        return "none"
+    if n_free * (d - 1) <= (MAX_SPARSE_UNKNOWNS if d <= 6 else MAX_DENSE_UNKNOWNS):
+        return "sparse"
     shape = (hypergraph.n_edges, hypergraph.n_vertices)
     pattern = csr_array((np.ones(sizes.sum()), hypergraph.members, hypergraph.offsets), shape=shape)
     neighbours = (pattern.T @ pattern).tocsr()
@@ -159,26 +208,4 @@ def can_factor(hypergraph: Hypergraph, d: int) -> bool:
     lower = neighbours[order][:, order].tocoo()
     reach = np.zeros(len(order))
     np.maximum.at(reach, lower.row, lower.row - lower.col)
-    return bool(reach.sum() * d * d <= MAX_ENVELOPE)
-
-
-def factored_step(
-    hypergraph: Hypergraph, free: Mask, positions: Floats, found: Linearization, damping: float
-) -> Floats:
-    """By a sparse factorization, or LAPACK's where the matrix is small and fills up."""
-    from scipy.linalg import lu_factor, lu_solve
-    from scipy.sparse import diags_array
-    from scipy.sparse.linalg import splu
-
-    charts = tangent_charts(positions) * free[:, None, None]
-    matrix = sparse_jacobian(hypergraph, found, charts)
-    normal = (matrix.T @ matrix).tocsc()
-    normal += diags_array(damping + 4e-16 * normal.diagonal(), format="csc")
-    right = np.einsum("vij,vi->vj", charts, found.descent).ravel()
-    if len(right) <= MAX_DENSE_UNKNOWNS and normal.nnz > 0.03 * len(right) ** 2:
-        solution = lu_solve(lu_factor(normal.toarray(), overwrite_a=True), right)
-    else:
-        options = {"SymmetricMode": True}
-        solution = splu(normal, "MMD_AT_PLUS_A", 0.0, options=options).solve(right)
-    step: Floats = np.einsum("vij,vj->vi", charts, solution.reshape(len(charts), -1))
-    return step
+    return "sparse" if reach.sum() * d * d <= MAX_ENVELOPE else "none"

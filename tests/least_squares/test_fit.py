@@ -52,11 +52,12 @@ def test_the_jacobian_gives_the_curvature_of_the_cost():
     assert np.sum((matrix @ move.ravel()) ** 2) == pytest.approx(cost, rel=1e-4, abs=0)
 
 
-@pytest.mark.parametrize("path", ["dense", "iterative", "factored"])
+@pytest.mark.parametrize("path", ["tiny", "iterative", "dense", "sparse"])
 def test_every_kind_of_step_reaches_the_minimum_of_scipy(path, monkeypatch):
-    if path != "dense":
+    if path != "tiny":
         monkeypatch.setattr(solver, "TINY", 0)
-    if path == "factored":
+    if path in ("dense", "sparse"):
+        monkeypatch.setattr(solver, "factorization", lambda *_: path)
         monkeypatch.setattr(solver, "STALLS_BEFORE_FACTORING", 0)
     graph, pins, points = plant(MIXED, 5, noise=0.01, weights=WEIGHTS)
     fixed = np.arange(5) == 4

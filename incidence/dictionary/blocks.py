@@ -1,0 +1,166 @@
+"""Stages 2 and 3 of Corollary 15: one rigid block, repeated on d base atoms.
+
+Restricted to its new vertices the block is a tree, so their coefficients can all be scaled to 1.
+In the coordinates of the base atoms, hyperedge e then says λₑxₑ = Σ pᵥ + (any vector on its own
+base atoms), which is linear in the scales λ and the new vertices p.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array
+from scipy.sparse.linalg import splu
+
+from drplan.least_squares.linearization import Floats
+from incidence.dictionary.base import block_size
+from pebblegame.arrays import Ints, Mask, offsets_of
+
+# A signal's rounding error is about 1e-16 times the sum of its coefficients.
+MAX_GROWTH = 1e5
+HOPELESS = 1e13
+ENTRIES_AT_ONCE = 1 << 18
+
+
+class Block:
+    """The block's hyperedges, and the parts of its linear system that all copies share.
+
+    With c hyperedges and a new vertices, hyperedge e has those that meet [ea/c, (e + 1)a/c): the
+    orientation in which the modified pebble game accepts them all. The base atoms are dealt out
+    in a cycle, one being skipped after each hyperedge. Were the skipped atom allowed too, any λ
+    would have one solution, so the c − 1 conditions on λ are that no skipped atom is used.
+    """
+
+    def __init__(self, d: int, s: int) -> None:
+        self.d = d
+        self.n_vertices, self.n_edges = a, c = block_size(d, s)
+        edges = np.arange(c)
+        first, last = edges * a // c, ((edges + 1) * a - 1) // c
+        paired = last > first
+        dealt = s - paired - (edges == c - 1)
+        ends = offsets_of(dealt)
+        slot_edges, slot_atoms = np.repeat(edges, dealt), np.arange(ends[-1]) % d
+        self._skipped = a * d + ends[1:-1] - 1
+        self._skipped_atoms = slot_atoms[ends[1:-1] - 1]
+
+        axes = np.arange(d)
+        tree_edges, tree_vertices = np.append(edges, edges[paired]), np.append(first, last[paired])
+        rows = np.append(tree_edges[:, None] * d + axes, slot_edges * d + slot_atoms)
+        columns = np.append(tree_vertices[:, None] * d + axes, np.arange(a * d, c * d))
+        self._factors = splu(csc_array((np.ones(len(rows)), (rows, columns)), shape=(c * d, c * d)))
+        # The axes do not interact and no two skipped atoms are equal, so one solve finds all.
+        selector = np.zeros(c * d)
+        selector[self._skipped] = 1
+        weights = self._factors.solve(selector, "T").reshape(c, d)
+        self._conditions = weights[:, self._skipped_atoms]
+
+        # For each hyperedge, its new vertices and then its slots for base atoms.
+        slots = a + ends[:-1, None] - 1 - paired[:, None] + np.arange(s)
+        slots[:, 0], slots[paired, 1] = first, last[paired]
+        self._sources = slots
+        self.is_new = slots < a
+        self.members = np.where(self.is_new, slots, (slots - a) % d)
+
+    def solve(self, pins: Floats) -> tuple[Floats, Floats, Floats]:
+        """For (k, c, d) pins: the new unit vertices, the (k, c, s) coefficients, and their growth.
+
+        The growth is each pin's error in units of the rounding error.
+        """
+        k, a, d = len(pins), self.n_vertices, self.d
+        conditions = pins[:, :, self._skipped_atoms] * self._conditions
+        scales = np.linalg.qr(conditions, mode="complete")[0][:, :, -1]
+        unknowns = self._factors.solve((pins * scales[:, :, None]).reshape(k, -1).T).T
+        vertices = unknowns[:, : a * d].reshape(k, a, d)
+        lengths = np.sqrt(np.einsum("kvi,kvi->kv", vertices, vertices))
+        with np.errstate(all="ignore"):
+            values = np.hstack([lengths, unknowns[:, a * d :]])[:, self._sources]
+            values /= scales[:, :, None]
+            growth = np.einsum("kes->ke", abs(values))
+            growth[:, :-1] += abs(unknowns[:, self._skipped] / scales[:, :-1]) * 1e15
+            # A vertex of length zero has no direction.
+            growth[(lengths < 1 / HOPELESS).any(axis=1)] = HOPELESS
+            return vertices / lengths[:, :, None], values, np.fmin(growth, HOPELESS)
+
+
+class _Assignment:
+    """Points dealt to copies of the block, with each copy's solution.
+
+    Random points, numbered after the real ones, fill the last copy.
+    """
+
+    def __init__(self, block: Block, points: Floats, rng: np.random.Generator) -> None:
+        self.block, self.rng, self.n_real = block, rng, len(points)
+        c = block.n_edges
+        n_copies = -(-len(points) // c)
+        self.points = np.vstack([points, rng.standard_normal((4 * c, block.d))])
+        self.order = np.arange(n_copies * c).reshape(n_copies, c)
+        self.vertices, self.values, self.excess = self._solve(self.order)
+
+    def _solve(self, order: Ints) -> tuple[Floats, Floats, Floats]:
+        """The solutions, and by how many e-folds each is worse conditioned than allowed."""
+        parts = []
+        stride = max(ENTRIES_AT_ONCE // (self.block.n_edges * self.block.d), 1)
+        for start in range(0, len(order), stride):
+            chosen = order[start : start + stride]
+            vertices, values, growth = self.block.solve(self.points.take(chosen, axis=0))
+            excess = np.log(np.maximum(growth / MAX_GROWTH, 1)) * (chosen < self.n_real)
+            parts.append((vertices, values, np.einsum("ke->k", excess)))
+        vertices, values, excess = map(np.concatenate, zip(*parts, strict=True))
+        return vertices, values, excess
+
+    def swap(self, failing: Ints) -> bool:
+        """Try one exchange of points for each failing copy. Says whether any got better."""
+        rng, (n_copies, c) = self.rng, self.order.shape
+        failing = rng.permutation(failing)[: max(n_copies // 2, 1)]
+        others = np.ones(n_copies, np.bool_)
+        others[failing] = False
+        pairs = failing[:, None]
+        if n_copies > 1:
+            partners = rng.choice(np.flatnonzero(others), len(failing), replace=False)
+            pairs = np.column_stack([failing, partners])
+        order = self.order[pairs].reshape(len(pairs), -1)
+        rows = np.arange(len(pairs))
+        here, there = rng.integers(c, size=len(rows)), rng.integers(order.shape[1], size=len(rows))
+        mine, theirs = order[rows, here], order[rows, there]
+        real = (mine < self.n_real) & (theirs < self.n_real)
+        filler = rng.integers(self.n_real, len(self.points), size=len(rows))
+        order[rows, there] = np.where(real, mine, theirs)
+        order[rows, here] = np.where(real, theirs, np.where(mine < self.n_real, mine, filler))
+        order = order.reshape(-1, c)
+        vertices, values, excess = self._solve(order)
+        before, after = self.excess[pairs], excess.reshape(pairs.shape)
+        gain = before.sum(axis=1) - after.sum(axis=1)
+        kept = np.repeat(gain >= 0, pairs.shape[1])
+        changed = pairs.ravel()[kept]
+        self.order[changed], self.excess[changed] = order[kept], excess[kept]
+        self.vertices[changed], self.values[changed] = vertices[kept], values[kept]
+        return bool((gain > 0.01).any())
+
+    def improve(self) -> None:
+        """Exchange points until every copy is well conditioned, or that stops working."""
+        n_copies, c = self.order.shape
+        budget, idle = (n_copies + 20) * (10 + 5 * c), 0
+        while len(failing := np.flatnonzero(self.excess)) and budget > 0 and idle < 30 + 4 * c:
+            idle = 0 if self.swap(failing) else idle + 1
+            budget -= len(failing)
+
+
+def repeat_block(points: Floats, s: int, rng: np.random.Generator) -> tuple[Floats, Ints, Any]:
+    """New atoms for points that are given in the coordinates of d base atoms.
+
+    Returns the atoms, the numbers of the points that were reached, and their codes, in which the
+    base atoms come first. The points of a singular copy of the block are left out.
+    """
+    d = points.shape[1]
+    block = Block(d, s)
+    dealt = _Assignment(block, points, rng)
+    dealt.improve()
+    solved = dealt.excess < np.log(HOPELESS / MAX_GROWTH) / 2
+    reached: Mask = ((dealt.order < len(points)) & solved[:, None]).ravel()
+    firsts = d + block.n_vertices * np.arange(len(dealt.order))
+    columns = (block.members + block.is_new * firsts[:, None, None]).reshape(-1, s)[reached]
+    values = dealt.values.reshape(-1, s)[reached]
+    atoms = np.nan_to_num(dealt.vertices.reshape(-1, d), posinf=0, neginf=0)
+    offsets = s * np.arange(len(values) + 1)
+    shape = (len(values), d + len(atoms))
+    codes = csr_array((values.ravel(), columns.ravel(), offsets), shape=shape)
+    return atoms, dealt.order.ravel()[reached], codes

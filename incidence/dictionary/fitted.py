@@ -1,0 +1,197 @@
+"""Problem 5: the dictionary for given supports."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drplan.least_squares import Fit, coefficients, fit
+from drplan.least_squares.linearization import Floats
+from incidence.dictionary.result import EXACT, Dictionary, as_rows, directions
+from incidence.dictionary.supports import Supports, one_pin_each, support_pattern
+from incidence.dictionary.uniqueness import loose_atoms
+from incidence.errors import InputError, NoAnswerError
+from incidence.model import System
+from incidence.sparse import checks
+from incidence.text import counted, listed, titled
+
+EXACT_IN_SINGLE_PRECISION = 1e-5
+# Restarts stop at this many, or sooner where one descent is dear.
+MAX_TRIES, MIN_TRIES, WORK_FOR_RESTARTS = 40, 2, 2e6
+# A plan is followed if no block has more unknowns, in a system of at most so many constraints.
+MAX_BLOCK_UNKNOWNS, MAX_PLANNED_CONSTRAINTS = 12, 20_000
+MAX_PLANNED_DIMENSION = 13
+MAX_PLANNED_ERROR = 1e-9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedDictionary(Dictionary):
+    """A dictionary on given supports.
+
+    It is `exact` only if every signal is reproduced to the relative `tolerance`. Otherwise it is
+    the best least-squares fit that `tries` descents found, and may be a local minimum.
+    """
+
+    tolerance: float
+    method: str
+    converged: bool
+    tries: int
+
+    @property
+    def exact(self) -> bool:
+        return self.residual <= self.tolerance
+
+    @cached_property
+    def loose_atoms(self) -> tuple[int, ...] | None:
+        """The atoms that can move without changing the fit; None if that was not decided."""
+        return loose_atoms(self.atoms, self.codes[self._inliers])
+
+    @property
+    def locally_unique(self) -> bool | None:
+        """Whether no nearby dictionary gives the same approximations. A floating-point test."""
+        return None if self.loose_atoms is None else not self.loose_atoms
+
+    def __str__(self) -> str:
+        if self.exact:
+            quality = f"exact, by {self.method}; largest relative error {self.residual:.1e}"
+        else:
+            state = "which may be a local minimum" if self.converged else "which did not converge"
+            quality = (
+                f"NOT exact: the best of {counted(self.tries, 'descent')}, {state}\n"
+                f"largest relative error {self.residual:.2g}, RMSE {self.rmse:.3g}"
+            )
+        unique = {True: "locally unique", None: "not decided"}.get(
+            self.locally_unique,
+            f"not locally unique; loose atoms: {listed(self.loose_atoms or ())}",
+        )
+        n_outliers = np.count_nonzero(~self._inliers)
+        return titled(
+            ("Dictionary", self._headline()),
+            ("Outliers", counted(int(n_outliers), "signal") if n_outliers else None),
+            ("Fit", quality),
+            ("Uniqueness", unique),
+        )
+
+
+def exactness(X: ArrayLike, tolerance: float | None) -> float:
+    """The relative error that counts as none, for data of this precision."""
+    if tolerance is not None:
+        return checks.size(tolerance, "tolerance", allow_zero=False)
+    is_single = checks.precision(checks.as_rows(X, "signal")) is np.float32
+    return EXACT_IN_SINGLE_PRECISION if is_single else EXACT
+
+
+def codes_on(signals: Floats, pattern: Any, atoms: Floats) -> Any:
+    """The least-squares codes on these supports, at any scale of the signals."""
+    points, lengths = directions(signals)
+    codes = coefficients(one_pin_each(pattern), points, atoms)
+    codes.data *= np.repeat(lengths, np.diff(codes.indptr))
+    return codes
+
+
+def pinned(signals: Floats, pattern: Any) -> tuple[System, Floats]:
+    """The system of the signals that constrain the atoms, and its pins, scaled into range."""
+    lengths = directions(signals)[1]
+    pins = signals / (lengths.max() or 1.0)
+    kept = lengths > 1e-140 * lengths.max()
+    system = System.from_codes(signals.shape[1], pattern[kept], pins=pins[kept])
+    return system, np.empty((0, system.d)) if system.pins is None else system.pins
+
+
+def _along_plan(system: System, tolerance: float, seed: int) -> Floats | None:
+    """A realization block by block, if the blocks are small and the result is accurate."""
+    if (
+        system.d > MAX_PLANNED_DIMENSION
+        or not system.n_unknowns <= system.n_constraints <= MAX_PLANNED_CONSTRAINTS
+    ):
+        return None
+    from incidence.realization import realize
+    from incidence.realization.plan_blocks import blocks
+
+    plan = blocks(system, seed)
+    largest = np.diff(plan.vertex_offsets).max(initial=0) * (system.d - 1)
+    if len(plan.flexible_vertices) or largest > MAX_BLOCK_UNKNOWNS:
+        return None
+    try:
+        found = realize(system, seed=seed, tolerance=tolerance, exact=False)
+    except NoAnswerError:
+        return None
+    return np.array(found.positions, float) if found.error <= MAX_PLANNED_ERROR else None
+
+
+def _search(
+    system: System, pins: Floats, start: Floats | None, tries: int, tolerance: float, seed: int
+) -> tuple[Fit, int]:
+    """The best fit, and the number of descents that it took."""
+    graph, candidates = system.hypergraph, []
+    options: dict[str, Any] = {"seed": seed, "tolerance": tolerance}
+    if start is not None:
+        candidates.append(fit(graph, pins, start, **options))
+        if candidates[0].exact or tries == 1:
+            return candidates[0], 1
+    # Pins of equal length lead to an exact fit more often; their true lengths suit noise.
+    spent = len(candidates)
+    found = fit(graph, directions(pins)[0], start, tries=tries - spent, rtol=1e-4, **options)
+    if found.exact:
+        return found, spent + found.tries
+    candidates.append(fit(graph, pins, found.positions, **options))
+    return min(candidates, key=lambda candidate: candidate.cost), tries
+
+
+def fitted_dictionary(
+    X: ArrayLike,
+    supports: Supports,
+    *,
+    n_atoms: int | None = None,
+    start: ArrayLike | None = None,
+    tries: int | None = None,
+    tolerance: float | None = None,
+    seed: int = 0,
+) -> FittedDictionary:
+    """Atoms such that each row of X lies in, or near, the span of its support.
+
+    `supports` lists each signal's atom numbers, or is a matrix of codes whose zeros are kept.
+    Without a `start`, a system of small blocks is solved along its DR-plan. Otherwise, or if that
+    fails, ‖X − codes @ atoms‖² is minimized by up to `tries` descents, each O(s²d) a signal and
+    step. `tolerance` is the relative error that counts as exact: 1e-9, or 1e-5 for float32.
+
+    >>> from incidence.dictionary import balanced_supports, recovery_error, signals_on
+    >>> atoms = np.random.default_rng(0).standard_normal((50, 20))
+    >>> supports = balanced_supports(50, 70, 3)
+    >>> found = fitted_dictionary(signals_on(atoms, supports), supports)
+    >>> found.exact, found.locally_unique, bool(recovery_error(atoms, found.atoms).max() < 1e-10)
+    (True, True, True)
+    """
+    signals, tolerance = as_rows(X), exactness(X, tolerance)
+    first = None if start is None else as_rows(checks.signals_and_atoms(X, start)[1], "atom")
+    if first is not None:
+        if n_atoms not in (None, len(first)):
+            raise InputError(f"the start has {counted(len(first), 'atom')}, not {n_atoms}")
+        first, n_atoms = directions(first)[0], len(first)
+    pattern = support_pattern(supports, n_atoms)
+    if pattern.shape[0] != len(signals):
+        given = counted(pattern.shape[0], "support")
+        raise InputError(f"there are {given} for {counted(len(signals), 'signal')}")
+    if pattern.shape[1] == 0:
+        raise InputError("every support is empty, so there are no atoms to fit")
+    system, pins = pinned(signals, pattern)
+    if tries is None:
+        affordable = WORK_FOR_RESTARTS / (pattern.nnz * system.d + 1)
+        tries = int(np.clip(affordable, MIN_TRIES, MAX_TRIES))
+    tries = checks.whole_number(tries, "tries")
+
+    method = "least squares"
+    if first is None and (planned := _along_plan(system, tolerance, seed)) is not None:
+        first, method = planned, "plan"
+    found, tries = _search(system, pins, first, tries, tolerance, seed)
+    return FittedDictionary(
+        found.positions,
+        codes_on(signals, pattern, found.positions),
+        signals,
+        tolerance,
+        method if tries == 1 and found.exact else "least squares",
+        found.converged,
+        tries,
+    )
