@@ -1,0 +1,189 @@
+"""`incidence draw`."""
+
+import warnings
+from enum import StrEnum
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from incidence.cli.options import Dimension, Format, Header, Json, Seed
+from incidence.cli.output import note, print_json
+from incidence.errors import InputError, NoAnswerError
+
+if TYPE_CHECKING:
+    from incidence.model import System
+
+
+class Show(StrEnum):
+    framework = "framework"
+    hypergraph = "hypergraph"
+    explanation = "explanation"
+    flex = "flex"
+    maps = "maps"
+    matrix = "matrix"
+    plan = "plan"
+    realizations = "realizations"
+    game = "game"
+    atoms = "atoms"
+    curve = "curve"
+
+
+class Chart(StrEnum):
+    auto = "auto"
+    given = "given"
+    best = "best"
+
+
+# The options that only some pictures have.
+ONLY_FOR = {
+    "chart": (Show.framework, Show.flex),
+    "method": (Show.plan,),
+    "frame": (Show.game,),
+    "shape": (Show.atoms,),
+}
+
+
+def command(
+    file: Annotated[
+        str,
+        typer.Argument(metavar="FILE", help="A system or a dictionary, or - for standard input."),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            "--out",
+            "-o",
+            help="A .png, .svg, .pdf, .tikz or .tex file; for the game, .gif, .html or .pdf.",
+        ),
+    ],
+    show: Annotated[
+        Show | None,
+        typer.Option(
+            metavar="PICTURE",
+            help=f"{', '.join(Show)}. By default the framework, or the atoms of a dictionary.",
+        ),
+    ] = None,
+    dim: Dimension = None,
+    format: Format = None,
+    header: Header = None,
+    index: Annotated[
+        int | None, typer.Option(min=0, help="Which of several systems, counted from 0.")
+    ] = None,
+    labels: Annotated[
+        bool | None,
+        typer.Option("--labels/--no-labels", help="Name the vertices; by default, up to 60."),
+    ] = None,
+    chart: Annotated[
+        Chart | None,
+        typer.Option(help="Keep the given affine coordinates, or search for the best chart."),
+    ] = None,
+    method: Annotated[str | None, typer.Option(help="The plan: optimal or theorem17.")] = None,
+    frame: Annotated[
+        int | None, typer.Option(help="Draw one position of the game; -1 is the last.")
+    ] = None,
+    shape: Annotated[
+        str | None, typer.Option(help="An atom's shape, such as 8x8, 8x8x3, or 64 for curves.")
+    ] = None,
+    dpi: Annotated[float | None, typer.Option(help="Pixels per inch of a PNG or GIF.")] = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Draw a system, its maps, plan, matrix, flexes or realizations, or a dictionary."""
+    import matplotlib
+
+    matplotlib.use("agg")
+    from matplotlib import pyplot
+
+    from incidence import draw
+    from incidence.draw.saving import format_of
+
+    is_default = show is None
+    if show is None:
+        show = Show.framework
+        if Path(file).suffix.lower() in (".npz", ".npy", ".mat"):
+            show = Show.atoms
+        elif out.suffix.lower() in (".gif", ".html"):
+            show = Show.game
+    given = {"chart": chart, "method": method, "frame": frame, "shape": shape}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    for name in options:
+        if show not in ONLY_FOR[name]:
+            raise InputError(f"--{name} goes with --show {' or '.join(ONLY_FOR[name])}")
+    written = format_of(out, animated=show is Show.game and frame is None)
+    if file != "-" and out.exists() and out.samefile(file):
+        raise InputError(f"the picture would overwrite {file}")
+
+    with warnings.catch_warnings(record=True) as caught:
+        if show in (Show.atoms, Show.curve):
+            picture = _dictionary_picture(file, show, shape, header)
+        else:
+            system = _one_system(file, dim, format, header, index)
+            if show is Show.framework and system.pins is None and system.positions is None:
+                show = Show.hypergraph
+                options.clear()
+            try:
+                picture = _system_picture(system, show, labels=labels, seed=seed, **options)
+            except NoAnswerError as error:
+                if not is_default:
+                    raise
+                note(f"{error}\nincidence: drawing the hypergraph instead, without the given pins")
+                show, picture = Show.hypergraph, draw.hypergraph(system, labels=labels, seed=seed)
+        try:
+            draw.save(picture, out, dpi=dpi)
+        finally:
+            pyplot.close()
+    messages = dict.fromkeys(str(warning.message) for warning in caught)
+    if any("missing from font" in message for message in messages):
+        note("the font lacks some characters of the labels; SVG and TikZ keep them")
+    for message in messages:
+        if "missing from font" not in message:
+            note(message)
+    if json:
+        print_json({"out": str(out), "format": written, "show": show.value})
+    else:
+        print(f"wrote {out} ({show})")
+
+
+def _one_system(
+    file: str, dim: int | None, format: str | None, header: bool | None, index: int | None
+) -> "System":
+    from incidence import formats
+
+    systems = formats.load_all(file, dim, format=format, header=header)
+    found = list(islice(systems, index or 0, 2 if index is None else index + 1))
+    if not found:
+        raise InputError(f"{file} has no system of index {index or 0}")
+    if len(found) > 1:
+        raise InputError(f"{file} holds several systems: choose one with --index, counted from 0")
+    return found[0]
+
+
+def _system_picture(system: "System", show: Show, **options: Any) -> Any:
+    from incidence import draw
+
+    if show is Show.game:
+        return (draw.pebble_position if "frame" in options else draw.pebble_game)(system, **options)
+    if "method" in options:
+        from incidence.realization.planning import plan
+
+        return draw.plan(plan(system, options.pop("method"), options["seed"]), **options)
+    return getattr(draw, show)(system, **options)
+
+
+def _dictionary_picture(file: str, show: Show, shape: str | None, header: bool | None) -> Any:
+    from incidence import draw
+    from incidence.formats.dictionaries import load_dictionary
+
+    stored = load_dictionary(file, header=header)
+    if show is Show.curve:
+        if "errors" not in stored.settings:
+            raise InputError(f"{file} holds no learning curve")
+        return draw.learning_curve(stored.settings["errors"])
+    if shape is None:
+        return draw.atoms(stored.atoms)
+    sides = shape.lower().replace("×", "x").split("x")
+    if not all(side.isdecimal() for side in sides):
+        raise InputError(f"--shape must look like 8x8, not {shape!r}")
+    return draw.atoms(stored.atoms, shape=tuple(map(int, sides)))

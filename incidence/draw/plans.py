@@ -1,0 +1,182 @@
+"""A DR-plan as a tree, with a small picture of each rigid node."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.patches import FancyBboxPatch
+
+from incidence.draw import layouts, plane
+from incidence.draw.lettering import Labels, point_size, vertex_names
+from incidence.draw.plane import Floats
+from incidence.draw.style import (
+    BLUE,
+    GREY,
+    INK,
+    PALE,
+    SMALL_FONT_SIZE,
+    blank,
+    legend,
+    new_axes,
+    require_at_most,
+    sample,
+)
+from incidence.model import Framework, System
+from incidence.rigidity.verdict import as_system
+
+if TYPE_CHECKING:
+    from drplan.planning.forest import Node
+    from incidence.realization.planning import Plan
+
+MAX_NODES = 20_000
+MAX_PICTURED_NODES, MAX_PICTURED_VERTICES, MAX_NAMED_LEAVES = 14, 40, 80
+# Lengths are in units of the distance between two leaves.
+INCHES_PER_UNIT, BOX = 0.16, 5.6
+
+
+def plan(
+    subject: "System | Framework | Plan",
+    ax: Axes | None = None,
+    *,
+    labels: Labels = None,
+    layout: layouts.Layout = None,
+    seed: int = 0,
+) -> Axes:
+    """Draw a DR-plan. Each rigid node shows its fan-in, and each leaf is a hyperedge.
+
+    In a small plan a node is a picture of its subsystem, in bold where it adds to its rigid
+    children. A node that several parents share is drawn once.
+    """
+    from incidence.realization import planning
+
+    if not isinstance(subject, planning.Plan):
+        require_at_most(as_system(subject).n_edges, MAX_NODES, "hyperedges")
+        subject = planning.plan(as_system(subject), seed=seed)
+    graph = subject.system.hypergraph
+    require_at_most(graph.n_edges, MAX_NODES, "hyperedges")
+    rigid = [node for node in subject.rigid_nodes() if not node.is_leaf]
+    pictured = len(rigid) <= MAX_PICTURED_NODES and graph.n_vertices <= MAX_PICTURED_VERTICES
+    half = BOX / 2 if pictured else 0.8
+    centres = _arrange(subject.roots, rigid, half)
+    leaves = [node for node in centres if node.is_leaf]
+    if labels is None:
+        labels = len(leaves) <= MAX_NAMED_LEAVES
+    names = _leaf_names(leaves, vertex_names(graph.vertices, labels), isinstance(labels, Mapping))
+
+    points = np.reshape([*centres.values()] or [np.zeros(2)], (-1, 2))
+    low, high = points.min(axis=0) - half - 0.3, points.max(axis=0) + half + 0.3
+    low[1] = min(low[1] + half - 2.2 * bool(names), high[1] - 1)
+    size = (high - low) * INCHES_PER_UNIT
+    ax = new_axes(ax, tuple(np.maximum(size * min(1, 14 / size.max()) + [0.1, 0.5], [3.5, 1.5])))
+    blank(ax, low, high)
+    scale = min(1.0, 1 / point_size(ax, high - low) / (0.75 * 72 * INCHES_PER_UNIT))
+
+    drop = np.array([0, half])
+    links = [
+        [centres[node] - drop, centres[child] + drop * (not child.is_leaf)]
+        for node in rigid
+        for child in node.children
+    ]
+    ax.add_collection(
+        LineCollection(links, color=GREY, linewidth=max(0.8 * scale, 0.2), zorder=1, gid="links")
+    )
+    tips = np.reshape([centres[leaf] for leaf in leaves], (-1, 2))
+    ax.plot(*tips.T, "o", ms=3 * scale, color=INK, markeredgewidth=0, gid="leaves")
+    for leaf, name in names.items():
+        x, y = centres[leaf]
+        font = SMALL_FONT_SIZE * scale
+        ax.text(x, y - 0.35, name, rotation=90, ha="center", va="top", size=font, usetex=False)
+    places = layouts.layout(graph, layout, seed) if pictured else None
+    for node in rigid:
+        if places is not None:
+            _picture(ax, node, centres[node], places, scale)
+    badges = np.reshape([centres[node] - drop * pictured for node in rigid], (-1, 2))
+    _badges(ax, badges, [node.fan_in for node in rigid], subject.max_fan_in, scale)
+    largest = sample(marker="o", ms=9, color=BLUE, linestyle="")
+    legend(ax, {f"maximum fan-in {subject.max_fan_in:,}": largest})
+    return ax
+
+
+def _arrange(roots: "tuple[Node, ...]", rigid: "list[Node]", half: float) -> "dict[Node, Floats]":
+    """Each node's centre: children from left to right, with their parent above the middle."""
+    import networkx as nx
+
+    order = nx.DiGraph((node, child) for node in rigid for child in node.children)
+    order.add_nodes_from(roots)
+    level = {
+        node: depth for depth, row in enumerate(nx.topological_generations(order)) for node in row
+    }
+    rise = 2 * half + 2.6
+    centres: dict[Node, Floats] = {}
+    # The first free abscissa on each level, so that subtrees may tuck under one another.
+    free: dict[int, float] = {}
+    stack, placed = [(root, -1) for root in reversed(roots)], list["Node"]()
+    # The nodes on the left of their siblings turn their leaves outwards.
+    leftward: set[Node] = set()
+    while stack:
+        node, first = stack.pop()
+        if node in centres:
+            continue
+        if first < 0 and not node.is_leaf:
+            middle = len(node.parts) // 2 if len(node.parts) > 1 or node in leftward else 1
+            leftward.update(node.parts[: len(node.parts) // 2])
+            children = node.parts[:middle] + node.children[len(node.parts) :] + node.parts[middle:]
+            stack += [(node, len(placed)), *((child, -1) for child in reversed(children))]
+            continue
+        depth, reach = level[node], 0.5 if node.is_leaf else half + 0.5
+        x = least = free.get(depth, 0.0) + reach
+        if not node.is_leaf:
+            below = [centres[child][0] for child in node.children]
+            x = (min(below) + max(below)) / 2
+            if x < least:
+                for moved in placed[first:]:
+                    centres[moved][0] += least - x
+                    edge = centres[moved][0] + (0.5 if moved.is_leaf else half + 0.5)
+                    free[level[moved]] = max(free[level[moved]], edge)
+                x = least
+        centres[node] = np.array([x, -rise * depth + half * node.is_leaf])
+        free[depth] = x + reach
+        placed.append(node)
+    return centres
+
+
+def _leaf_names(leaves: "list[Node]", names: dict[int, str], tight: bool) -> "dict[Node, str]":
+    joiner = "" if tight and all(name.startswith("$") for name in names.values()) else " "
+    return {
+        leaf: joiner.join(names.get(vertex, "·") for vertex in leaf.vertex_numbers.tolist())
+        for leaf in leaves
+        if names
+    }
+
+
+def _picture(ax: Axes, node: "Node", centre: Floats, places: Floats, scale: float) -> None:
+    blocks = node.forest.blocks
+    graph = blocks.hypergraph
+    places = places - (places.min(axis=0) + places.max(axis=0)) / 2
+    places = centre + [0, 0.25] + places * BOX * [0.84, 0.72] / (np.ptp(places, axis=0) + 1e-9)
+    corner = centre - BOX / 2
+    frame = FancyBboxPatch((corner[0], corner[1]), BOX, BOX, "round,pad=0,rounding_size=0.5")
+    frame.set(facecolor="white", edgecolor=GREY, linewidth=0.8 * scale, zorder=2)
+    ax.add_patch(frame)
+    inside, own = np.zeros((2, graph.n_edges), np.int64)
+    inside[[graph.find(edge) for edge in node.edges]] = own[node.own_edges] = 1
+    for chosen, colour, width in ((graph.weights, PALE, 0.5), (inside, INK, 0.6), (own, BLUE, 1.5)):
+        segments = list(places[plane.sides(graph.with_weights(chosen))])
+        ax.add_collection(LineCollection(segments, color=colour, linewidth=width * scale, zorder=3))
+    ax.plot(*places[node.vertex_numbers].T, "o", ms=2.4 * scale, color=INK, mew=0, zorder=4)
+
+
+def _badges(ax: Axes, centres: Floats, fan_ins: list[int], most: int, scale: float) -> None:
+    largest = np.equal(fan_ins, most)
+    for chosen, face in ((largest, BLUE), (~largest, "white")):
+        size = max(13 * scale, 1.5)
+        ax.plot(*centres[chosen].T, "o", mfc=face, mec=BLUE, mew=scale, ms=size, zorder=5)
+    if scale > 0.35:
+        for (x, y), fan_in in zip(centres, fan_ins, strict=True):
+            colour = "white" if fan_in == most else INK
+            size = 7.5 * scale * min(1, 2.3 / len(str(fan_in)))
+            ax.text(
+                x, y, str(fan_in), ha="center", va="center_baseline", size=size, c=colour, zorder=6
+            )

@@ -1,0 +1,82 @@
+"""Colours, strokes and text that all pictures share.
+
+The colours are Okabe and Ito's, which the colour-blind can tell apart. No picture relies on them:
+whatever differs in colour also differs in shape, dash or weight.
+"""
+
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from incidence.errors import LimitError
+
+INK, GREY, PALE = "#1a1a1a", "#808080", "#d4d4d4"
+BLUE, RED, GREEN = "#0072b2", "#d55e00", "#009e73"
+ORANGE, PURPLE, SKY = "#e69f00", "#cc79a7", "#56b4e9"
+BAND = "#f5cf7a"
+COLOURS = (BLUE, RED, GREEN, INK, PURPLE, ORANGE, SKY)
+MARKERS = ("o", "s", "^", "D", "v", "P", "*")
+# Empty strokes, and those in space, report sizes that would mislead the figure's layout.
+UNCLIPPED: dict[str, Any] = {"clip_on": False, "in_layout": False}
+FONT_SIZE, SMALL_FONT_SIZE = 10.0, 8.0
+
+
+def line_style(number: int) -> dict[str, Any]:
+    """The colour and dashes of series `number`: solid, dashed, dotted, then ever more dots."""
+    dashes = [(), (4, 1.8), (1, 1.4)][number] if number < 3 else (6, 1.5, *(1, 1.5) * (number - 2))
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": (0, dashes) if dashes else "-"}
+
+
+def plain(label: object) -> str:
+    r"""A user's label as text that matplotlib neither parses nor chokes on.
+
+    >>> print(plain("$5\n"))
+    \$5\n
+    """
+    visible = (sign if sign.isprintable() else ascii(sign)[1:-1] for sign in str(label))
+    return "".join(visible).replace("$", r"\$")
+
+
+def new_axes(ax: Axes | None, size: tuple[float, float] = (4.5, 4), **options: Any) -> Axes:
+    """`ax` itself, or else the axes of a new figure of this size in inches."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    made: Axes = pyplot.figure(figsize=size, layout="constrained").add_subplot(**options)
+    return made
+
+
+def blank(ax: Axes, low: Any, high: Any) -> None:
+    """Show this rectangle undistorted, with no frame."""
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
+    ax.set_axis_off()
+
+
+def sample(**style: Any) -> Line2D:
+    """A line or marker for a legend."""
+    return Line2D([], [], **style)
+
+
+def legend(ax: Axes, entries: dict[str, Any], columns: int = 3, gap: float = 0.3) -> Artist:
+    """A legend under the axes, where it hides nothing."""
+    return ax.legend(
+        entries.values(),
+        entries.keys(),
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=gap,
+        ncols=columns,
+        frameon=False,
+        fontsize=SMALL_FONT_SIZE,
+        handlelength=2.6,
+        columnspacing=1.4,
+    )
+
+
+def require_at_most(amount: int, limit: int, what: str) -> None:
+    """Refuse a picture that would be slow to make and impossible to read."""
+    if amount > limit:
+        raise LimitError(f"{amount:,} {what} are past this picture's limit of {limit:,}")
