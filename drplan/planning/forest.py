@@ -56,7 +56,7 @@ class Node:
 
     @property
     def fan_in(self) -> int:
-        return len(self.parts) + len(self.own_edges)
+        return 0 if self.is_leaf else len(self.forest.parts_of(self.tops)) + len(self.own_edges)
 
     @property
     def vertex_numbers(self) -> Ints:

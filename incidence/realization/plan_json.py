@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from incidence.errors import LimitError
+from incidence.formats.reading import collector_paused
 from pebblegame.arrays import Ints
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 VERSION = 1
 
 
+@collector_paused()
 def plan_json(plan: "Plan") -> dict[str, Any]:
     """Blocks refer to places in `blocks`, and nodes to places in `nodes`, both from 0."""
     blocks, schedule, graph = plan.forest.blocks, plan.forest.schedule, plan.system.hypergraph

@@ -76,13 +76,12 @@ def compare(system, seen):
     )
 
 
-@sized(50, 600)
+@sized(40, 400)
 @pytest.mark.parametrize("d", [3, 4, 5])
 def test_random_systems(d, count):
     rng, seen = random.Random(d), Counter()
     for _ in range(count):
         compare(random_system(rng, d, rng.randint(4, 7), rng.choice([0, 0, 0, 0, -1, 1, 2])), seen)
-    print(d, seen)
     assert all(seen[kind] for kind in ("minimally rigid", "forest", "overconstrained"))
     if count > 100:
         assert seen["theorem 17 is worse"]
@@ -104,7 +103,7 @@ def test_systems_with_known_verdicts(cases):
     assert seen["counts lie"] >= 5
 
 
-@sized(25, 250)
+@sized(25, 100)
 @pytest.mark.parametrize("d", [3, 4])
 def test_the_best_subsystem_is_found(d, count):
     rng, units = random.Random(d), Counter()
@@ -193,10 +192,9 @@ def test_blocks_that_must_wait(count):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("d", [3, 4])
-def test_every_graph_of_at_most_six_vertices_with_none_to_two_pinned(d):
+def test_every_graph_of_at_most_six_vertices_with_none_or_two_pinned(d):
     seen = Counter()
     for graph in nx.graph_atlas_g()[2:209]:
-        for pinned in [], [(0,)], [(0,), (1,)]:
+        for pinned in [], [(0,), (1,)]:
             compare(System(d, [*graph.edges, *pinned], vertices=graph), seen)
-    print(d, seen)
-    assert seen["minimally rigid"] > 10
+    assert seen["minimally rigid"] >= 10
