@@ -2,11 +2,13 @@
 
 import ast
 import re
+import warnings
 from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from itertools import chain, islice, takewhile
 from typing import Any, NamedTuple
+from unicodedata import is_normalized, normalize
 
 import msgspec
 import numpy as np
@@ -37,7 +39,7 @@ BATCH = 5000
 
 _BREAKS = re.compile(r"[\s,;|]+")
 _ARROWS = {"-", "--", "->", "<->", "=>", "→", "–"}
-_MISSING = {"NA", "N/A", "NaN", "nan", "None", "null", "NULL"}
+_MISSING = {"na", "n/a", "nan", "inf", "none", "null"}
 
 
 class Layout(NamedTuple):
@@ -70,7 +72,8 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
         raise InputError("it holds no hyperedge")
     layout = _layout(text, top, header, weighted)
     table = _read_table(text, layout, True) or _read_table(text, layout, False)
-    assert table is not None
+    if table is None or not len(table.lines):
+        raise InputError("it holds no hyperedge below its header")
     if header is None:
         for name in set(layout.heading or ()).intersection(table.names):
             if not is_number(name):
@@ -236,7 +239,8 @@ def _weight(text: str) -> Any:
 @lru_cache(maxsize=1024)
 def _networkx_weight(text: str) -> Any:
     try:
-        attributes = ast.parse(text, mode="eval").body
+        with warnings.catch_warnings(action="ignore"):
+            attributes = ast.parse(text, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         attributes = None
     if not isinstance(attributes, ast.Dict):
@@ -269,25 +273,33 @@ def whole_number(label: str) -> int | None:
     return int(value) if value == value.to_integral_value() else None
 
 
+def is_ordinary(label: str) -> bool:
+    """Whether a label needs no quotes and raises no doubt."""
+    is_word = label.isalnum() or label.isidentifier()
+    return is_word and label.lower() not in _MISSING and is_normalized("NFKC", label)
+
+
 def _misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None:
     """A label that is more likely a slip than a name, and why. Quotes in `text` make it a name."""
-    odd = [label for label in labels if not label.replace("_", "").isalnum() or label in _MISSING]
+    odd = [label for label in labels if not is_ordinary(label)]
     if not odd:
         return None
     known = set(labels)
     quoted = set(re.findall(r'"((?:[^"\n]|"")*+)"', text))
     alone = set(re.findall(r"^[ \t]*+(\([^()\n]*+\))[\s,;]*?$", text, re.MULTILINE))
-    numeric = all(is_number(label) or label in _MISSING for label in labels)
+    numeric = all(is_number(label) or label.lower() in _MISSING for label in labels)
     for label in odd:
         if label.replace('"', '""') in quoted:
             continue
         parts = _BREAKS.split(label)
-        if label in _ARROWS or (label in _MISSING and numeric):
+        if label in _ARROWS or (label.lower() in _MISSING and numeric):
             cause = "is no vertex; remove it"
         elif sum(map(label.count, "([{")) != sum(map(label.count, ")]}")):
             cause = "has an unmatched bracket; write hyperedges without brackets"
         elif label[0] in "[{" or label in alone:
             cause = "is in brackets; write hyperedges without them"
+        elif (usual := normalize("NFKC", label)) != label and (usual in known or is_number(usual)):
+            cause = f"looks like {excerpt(usual)} but has other characters; retype it"
         elif len(parts) > 1 and all(not p or is_number(p) or p in known for p in parts):
             cause = "has another separator than most rows; use one separator throughout"
         else:

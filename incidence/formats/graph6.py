@@ -238,12 +238,15 @@ def _writable_ends(system: System, format: str, sizes: set[int]) -> Ints:
     refuse_points(system, format)
     for size in system.edges_by_size.keys() - sizes:
         raise InputError(f"{format} cannot hold a hyperedge of size {size}; write JSON")
-    ends = _ends_of(system, format)
-    if system.metadata and not _is_own_name(system):
+    return _ends_of(system, format)
+
+
+def _as_line(system: System, text: bytes, format: str) -> bytes:
+    if system.metadata not in ({}, _name(text.decode())) and not _is_own_name(system):
         raise InputError(
             f"{format} cannot hold metadata; write JSON, or drop it with with_metadata({{}})"
         )
-    return ends
+    return text + b"\n"
 
 
 def _is_own_name(system: System) -> bool:
@@ -271,7 +274,7 @@ def write_graph6(system: System) -> bytes:
     pairs = high * (high - 1) // 2 + low
     values = np.full(-(-(n * (n - 1) // 2) // 6), _BIAS, np.uint8)
     np.add.at(values, pairs // 6, (32 >> pairs % 6).astype(np.uint8))
-    return _order_text(n) + values.tobytes() + b"\n"
+    return _as_line(system, _order_text(n) + values.tobytes(), "graph6")
 
 
 def write_sparse6(system: System) -> bytes:
@@ -290,4 +293,4 @@ def write_sparse6(system: System) -> bytes:
     if n == 1 << width and len(padding) > width and len(high) and high[-1] == n - 2:
         padding[0] = 0
     values = np.packbits(np.concatenate([bits.ravel(), padding]).reshape(-1, 6), axis=1) >> 2
-    return b":" + _order_text(n) + (values + _BIAS).tobytes() + b"\n"
+    return _as_line(system, b":" + _order_text(n) + (values + _BIAS).tobytes(), "sparse6")

@@ -20,7 +20,7 @@ MAX_DEPTH = 100
 BATCH_BYTES = 200_000
 BATCH_ITEMS = 10_000
 
-_COMMENT_LINE = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
+_COMMENT_LINE = re.compile(r"^[ \t]*+(?:#|//).*", re.MULTILINE)
 # Inside one document, a brace that closes is never followed by one that opens.
 _BETWEEN_DOCUMENTS = re.compile(r"\}[ \t]*+\n\s*+(?=\{)")
 _ITEM_ENDS = {b"}": re.compile(rb"\}\s*+,(?=\s*+\{)"), b"]": re.compile(rb"\]\s*+,(?=\s*+\[)")}
@@ -70,7 +70,7 @@ def documents(stream: TextIO) -> Iterator[tuple[int | None, Document]]:
 
 
 def _spread_documents(text: str, line: int) -> Iterator[tuple[int | None, Document]]:
-    if "#" in text:
+    if "#" in text or "//" in text:
         text = _COMMENT_LINE.sub("", text)
     start = 0
     for gap in _BETWEEN_DOCUMENTS.finditer(text):
@@ -139,7 +139,9 @@ def decode(raw: Raw | bytes, schema: Any, path: str, first: int = 0) -> Any:
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
             cause = f"unknown key {excerpt(unknown[1])}"
         cause = re.sub(r"Object missing required field `(.*)`", r"the key '\1' is missing", cause)
-        cause = cause[0].lower() + cause[1:].replace("`", "").replace(" | ", " or ")
+        cause = cause[0].lower() + cause[1:].replace(" | null", "").replace("`", "").replace(
+            " | ", " or "
+        )
         raise InputError(f"{path}{inner}: {cause}") from None
 
 

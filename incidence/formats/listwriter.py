@@ -7,14 +7,13 @@ import msgspec
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.formats.edgelist import METADATA_MARK, MOST_TITLE_ROWS, whole_number
+from incidence.formats.edgelist import METADATA_MARK, MOST_TITLE_ROWS, is_ordinary, whole_number
 from incidence.formats.headers import is_header, judge
 from incidence.formats.jsontext import plain_data
 from incidence.formats.values import refuse_points, writable_labels
 from incidence.model import System
 
 _SHEETS = {"csv": ",", "tsv": "\t"}
-_BARE = re.compile(r"(?!(?:NA|NaN|nan|None|null|NULL)$)\w[\w.:+-]*")
 # A spreadsheet would run a cell that starts so as a formula, in quotes or not.
 _FORMULA = re.compile(r"[=@]|[-+](?![\d.]*$)")
 
@@ -66,7 +65,7 @@ def _written_labels(system: System, format: str) -> list[str]:
             "and integers if they all look so; write JSON"
         )
     for index, name in enumerate(names):
-        if _BARE.fullmatch(name):
+        if is_ordinary(name):
             continue
         if not name or name[0] == "{" or re.search("[\n\r\0]", name):
             raise InputError(f"{format} cannot hold the label {name!r}; write JSON")

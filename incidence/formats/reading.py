@@ -25,7 +25,9 @@ def source_name(path: FilePath) -> str:
 def located(place: str, error: InputError) -> InputError:
     """The same error with a place in front."""
     kind = LimitError if isinstance(error, LimitError) else InputError
-    return kind(f"{place}: {error}")
+    # A message may quote a label, and a label may be as long as the file.
+    text = str(error)
+    return kind(f"{place}: {text if len(text) < 400 else f'{text[:150]}...{text[-150:]}'}")
 
 
 def excerpt(text: str, most: int = 40) -> str:
@@ -75,7 +77,7 @@ def content_lines(stream: TextIO) -> Iterator[tuple[int, str, bool]]:
         if len(line) == PIECE:
             line = _long_line(line, stream)
         is_ended = line[-1] == "\n"
-        if (line := line.strip()) and line[0] != "#":
+        if (line := line.strip()) and not line.startswith(("#", "//")):
             yield number, line, is_ended
 
 

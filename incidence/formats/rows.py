@@ -18,6 +18,7 @@ _QUOTED = r'"(?:[^"]|"")*+"'
 _DICT = r"""\{(?:'[^']*+'|"[^"]*+"|[^#'"])*\}"""
 _TUPLE = r"\([^()#]*+\)"
 _NOT_SEPARATING = re.compile(rf"(?<![^\s;,|])(?:{_QUOTED}|{_TUPLE}|\{{.*)|#.*")
+_SHEET_ERROR = re.compile(r"#(?:N/A\b|NAME\?|(?:REF|DIV/0|VALUE|NUM|NULL)!)")
 _BREAK = re.compile(r"\s*+([;,|])\s*+|\s++")
 
 
@@ -111,6 +112,9 @@ def _split_marked(
             return _split_plain(line.rstrip(_TRAILING), separator)
         if head[-1:] == (separator or " ") and tail[-1:] == "}":
             return [*_split_plain(head[:-1], separator), brace + tail]
+    if _SHEET_ERROR.search(line):
+        for error in filter(None, map(_SHEET_ERROR.match, _NOT_SEPARATING.findall(line))):
+            raise InputError(f"line {number}: a cell holds the spreadsheet error {error[0]}")
     fields = []
     start = 0
     while start < len(line):

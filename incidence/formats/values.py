@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from incidence.errors import InputError
 from incidence.formats.reading import located
 from incidence.model import System
-from incidence.model.points import Points, digits_of, format_number, kind_of
+from incidence.model.points import Points, digits_to_write, format_number, kind_of
 from pebblegame.arrays import Ints
 from pebblegame.hypergraph import Hypergraph
 
@@ -137,7 +137,7 @@ def point_lists(points: Points) -> list[Point]:
     """Points as lists of values that JSON holds."""
     kind = kind_of(points)
     if kind != "real":
-        digits = digits_of(points) if kind == "multiprecision" else 0
+        digits = digits_to_write(points) if kind == "multiprecision" else 0
         points = np.frompyfunc(lambda value: format_number(value, digits), 1, 1)(points)
     rows: list[Point] = points.tolist()
     return rows

@@ -120,6 +120,18 @@ def digits_of(points: Points) -> int:
     return max(int(prec_to_dps(bits)), DOUBLE_DIGITS + 1)
 
 
+def digits_to_write(points: Points) -> int:
+    """The digits at which these multiprecision numbers read back unchanged, if there are such.
+
+    A mantissa does not keep its trailing zeros, so `digits_of` can fall short for a few numbers.
+    """
+    least = digits_of(points)
+    for digits in range(least, least + 10):
+        if all(parse_number(str(format_number(x, digits)), digits) == x for x in points.flat):
+            return digits
+    return least
+
+
 def _parts(value: Any) -> tuple[Any, Any]:
     return value.real, value.imag
 

@@ -7,7 +7,22 @@ from incidence import System
 AWKWARD = [
     *["a b", "x,y", "p;q", "t\tu", "l|r", '"', 'say "hi"', "#1", "é", "点", " lead", "it's"],
     *["source", "target", "weight", "vertex", "u", "v", "v1", "Title", "(0, 1)", "[", "NA", "->"],
-    *["7", "07", "1.0", "sep=;", "a{", "\\", "\u2028x", "\ufeffa", "1 2", "id", ","],
+    *[
+        "7",
+        "07",
+        "1.0",
+        "sep=;",
+        "a{",
+        "\\",
+        "\u2028x",
+        "\ufeffa",
+        "1 2",
+        "id",
+        ",",
+        "#REF!",
+        "７",
+        "inf",
+    ],
 ]
 COORDINATES = {
     "exact": lambda rng: Fraction(rng.randint(1, 10 ** rng.choice([1, 30])), rng.randint(1, 4)),

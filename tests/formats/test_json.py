@@ -24,7 +24,7 @@ LINE, SPREAD = json.dumps(RECORD), json.dumps(RECORD, indent=2)
         str,
         lambda text: "\ufeff" + text,
         lambda text: (text + "\n").replace("\n", "\r\n"),
-        lambda text: f"\n# a note\n  {text}\n\n# the end\n".replace(",\n", ",\n # why\n"),
+        lambda text: f"\n# a note\n  {text}\n\n# the end\n".replace(",\n", ",\n // why\n"),
     ],
 )
 def test_files_as_saved(read, text, change):

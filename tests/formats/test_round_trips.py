@@ -75,6 +75,13 @@ def test_a_framework_keeps_long_complex_decimals(read):
     assert dumps(Framework(read(text, "jsonl"))) == text
 
 
+def test_a_lone_long_decimal_keeps_every_digit():
+    for last in range(1000, 1200):
+        record = {"d": 2, "edges": [[0]], "positions": [[f"3.{'1' * 45}{last}"]]}
+        written = to_record(from_record(record))["positions"][0][0]
+        assert written.rstrip("0") == record["positions"][0][0].rstrip("0")
+
+
 def test_the_stored_cases_survive(cases, tmp_path):
     systems = [*load_all(cases / "verdicts.jsonl"), *map(load, cases.glob("realizations/*"))]
     save(iter(systems), tmp_path / "all.jsonl")

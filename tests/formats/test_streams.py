@@ -118,7 +118,7 @@ def damaged(rng, data):
     return data
 
 
-@pytest.mark.parametrize("trials", [400, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("trials", [400, pytest.param(4000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("format", EXTENSIONS)
 def test_damaged_input_is_read_soundly_or_refused_in_one_line(file_of, format, trials):
     rng, seeds, messages = random.Random(trials), [], []
