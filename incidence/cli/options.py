@@ -15,7 +15,7 @@ Format = Annotated[
     str | None,
     typer.Option(
         "--format",
-        help="json, jsonl, hif, edgelist, csv, weighted-edgelist, graph6 or sparse6. "
+        help="json, jsonl, hif, edgelist, csv, tsv, weighted-edgelist, graph6 or sparse6. "
         "By default the file's extension decides.",
     ),
 ]
