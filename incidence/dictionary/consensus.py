@@ -1,0 +1,235 @@
+"""Problem 3 by random sample consensus."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import bdtrc
+
+from drplan.least_squares.linearization import Floats, unit
+from incidence.dictionary.arrangement import (
+    Arrangement,
+    Cloud,
+    band,
+    best_subspace,
+    deviation,
+    distances_to,
+)
+from incidence.dictionary.bounds import codimension
+from incidence.dictionary.fitted import exactness
+from incidence.dictionary.result import as_rows
+from incidence.sparse import checks
+from pebblegame.arrays import Ints
+
+PATIENCE = 2000
+# A subspace is believed if chance would crowd points on it less often than this.
+SIGNIFICANCE = 1e-8
+# Noise hides the direction of a point with more slack.
+MAX_SLACK = 0.25
+MAX_SCREENED, ENTRIES_AT_ONCE = 20_000, 1 << 19
+FAILURES_PER_BATCH = 6
+SHRINKING_BANDS = (3.0, 3.0, 3.0, 2.0, 1.5, 1.0, 1.0)
+
+
+def _samples(
+    points: Floats, slack: Floats, dimension: int, rng: np.random.Generator
+) -> tuple[Ints, Floats, Floats, Ints]:
+    """A batch of subspaces through sampled points.
+
+    After the first, each point is the nearest to the span so far, among all the points or a random
+    number of them: neighbours tend to share a subspace, but not in every arrangement. Returns the
+    first points, the bases, and the squared sines from them to the points whose numbers come last.
+    """
+    seen = rng.permutation(len(points))[:MAX_SCREENED]
+    points, m = points[seen], len(seen)
+    count = int(np.clip(ENTRIES_AT_ONCE // m, 16, 256))
+    # Points that are too close would not fix a direction.
+    too_close = np.clip(5 * slack[seen], 1e-3, 0.3) ** 2
+    firsts = chosen = rng.integers(m, size=count)
+    bases, squares = np.zeros((count, dimension, points.shape[1])), np.ones((count, m))
+    for axis in range(dimension):
+        if axis:
+            pools = m ** np.minimum(rng.uniform(0, 1.6, count), 1)
+            barred = (squares < too_close).view(np.uint8) * np.uint8(2)
+            barred += np.arange(m) >= pools[:, None]
+            chosen = (squares + barred).argmin(axis=1)
+        new = points[chosen]
+        for _ in range(2):
+            new = unit(new - np.einsum("bsd,bs->bd", bases, np.einsum("bsd,bd->bs", bases, new)))
+        bases[:, axis] = new
+        squares -= (new @ points.T) ** 2
+    return seen[firsts], bases, squares, seen
+
+
+def _is_significant(
+    scaled: Floats, basis: Floats, gaps: Floats, farthest: float, is_highest: bool
+) -> bool:
+    """Whether more points have a gap under 1 than chance would put there.
+
+    The chance is that of points which fill a subspace of one more dimension, so that their gaps
+    are spread evenly; outliers crowd near a subspace even less. Where no higher subspace is
+    expected, and the nearby points lie off this one in many directions, it is of up to three more.
+    """
+    outside = np.sort(np.append(gaps[gaps > 1], max(farthest, 1)))
+    surplus = len(gaps) + 1 - len(outside) - len(basis)
+    if surplus < 2:
+        return False
+    power = 1.0
+    if is_highest:
+        near = scaled[gaps <= 2.5]
+        spread = np.linalg.svd(near - near @ basis.T @ basis, compute_uv=False) ** 2 + 1e-100
+        power = np.clip(spread.sum() ** 2 / (spread @ spread) / 1.5, 1, 3)
+    beyond = np.unique(np.geomspace(1, len(outside), 24).astype(int))
+    chances = bdtrc(surplus - 1, surplus + beyond, outside[beyond - 1] ** -power)
+    return bool(chances.min() < SIGNIFICANCE)
+
+
+def _refined(scaled: Floats, basis: Floats) -> tuple[Floats, Floats]:
+    """The subspace fitted to its inliers in a shrinking band, and the gaps to it."""
+    gaps, inliers = distances_to(scaled, basis), None
+    for width in SHRINKING_BANDS:
+        before, inliers = inliers, np.flatnonzero(gaps <= width)
+        if len(inliers) <= len(basis):
+            break
+        if before is None or not np.array_equal(before, inliers):
+            basis = best_subspace(scaled[inliers], len(basis))[0]
+            gaps = distances_to(scaled, basis)
+    return basis, gaps
+
+
+def _extract(
+    cloud: Cloud,
+    left: Ints,
+    dimension: int,
+    is_highest: bool,
+    patience: int,
+    rng: np.random.Generator,
+) -> tuple[list[Floats], Ints]:
+    """Subspaces of one dimension among the points `left`, and the points that remain."""
+    slack, scaled = cloud.slack(dimension), cloud.scaled(dimension)
+    left = left[slack[left] < MAX_SLACK]
+    found: list[Floats] = []
+    fruitless = 0
+    while fruitless < patience and len(left) >= dimension + 2:
+        firsts, bases, squares, seen = _samples(cloud.points[left], slack[left], dimension, rng)
+        # Rounding in the squares hides sines below 1e-6.
+        widths = np.maximum(SHRINKING_BANDS[0] * slack[left[seen]], 1e-6)
+        votes = np.count_nonzero(squares <= widths**2, axis=1)
+        fruitless, failures = fruitless + len(bases), 0
+        firsts, pool, farthest = left[firsts], scaled[left], 1 / float(np.median(slack[left]))
+        for sample in np.argsort(-votes, kind="stable"):
+            if votes[sample] < dimension + 2 or failures == FAILURES_PER_BATCH:
+                break
+            if firsts[sample] not in left:
+                continue
+            basis, gaps = _refined(pool, bases[sample])
+            if _is_significant(pool, basis, gaps, farthest, is_highest and cloud.noise > 0):
+                found.append(basis)
+                left, pool, fruitless = left[gaps > 1], pool[gaps > 1], 0
+            else:
+                failures += 1
+    return found, left
+
+
+def _noise_around(points: Floats, basis: Floats, least: int) -> float | None:
+    """The noise of the points on a subspace near this one, if they stand out from the rest.
+
+    The band starts at the nearest points and widens until it takes in no more.
+    """
+    dimension, width = len(basis), band(points.shape[1] - len(basis))
+    gaps, size = distances_to(points, basis), least
+    for step in range(40):
+        inliers = points[np.argpartition(gaps, size - 1)[:size]]
+        basis = best_subspace(inliers, dimension)[0]
+        gaps = distances_to(points, basis)
+        noise = max(deviation(inliers, dimension), 1e-17)
+        before, size = size, max(int(np.count_nonzero(gaps <= width * noise)), least)
+        if size == before and step >= 2:
+            break
+    reach = width * noise
+    farthest = float(np.median(np.linalg.norm(points, axis=1))) / reach
+    return noise if _is_significant(points / reach, basis, gaps / reach, farthest, True) else None
+
+
+def estimate_noise(cloud: Cloud, dimension: int, rng: np.random.Generator) -> float:
+    """The noise in an entry, from the tightest subspaces; 0 if the data is exact or shows none."""
+    usable = _usable(cloud)
+    least = dimension + 6
+    if len(usable) <= least or _extract(cloud, usable, dimension, True, 500, rng)[0]:
+        return 0.0
+    # Short signals are near every subspace.
+    usable = usable[cloud.lengths[usable] >= np.quantile(cloud.lengths[usable], 0.2)]
+    least, scale = min(least, len(usable)), float(np.median(cloud.lengths[usable]))
+    points = cloud.points[usable]
+    signals = points * (cloud.lengths[usable] / scale)[:, None]
+    levels: list[float] = []
+    for _ in range(8):
+        _, bases, squares, _ = _samples(points, np.full(len(points), 0.02), dimension, rng)
+        tightness = np.partition(squares, least - 1, axis=1)[:, least - 1]
+        noises = (_noise_around(signals, basis, least) for basis in bases[tightness.argsort()[:8]])
+        levels += [noise for noise in noises if noise is not None]
+        if len(levels) >= 12:
+            break
+    level = float(np.quantile(levels, 0.4)) if levels else 0.0
+    return scale * level if level > cloud.tolerance / 10 else 0.0
+
+
+def _usable(cloud: Cloud) -> Ints:
+    """The points that are not zero, and one of each that is repeated: a copy is no evidence."""
+    rows = np.column_stack([cloud.lengths, cloud.points])
+    firsts = np.unique(rows.view(f"V{rows.strides[0]}"), return_index=True)[1]
+    return np.sort(firsts[cloud.lengths[firsts] > 0])
+
+
+def noisy_cloud(
+    X: ArrayLike, dimension: int, noise: float | None, rng: np.random.Generator
+) -> Cloud:
+    """The checked signals, with the noise that is given or else estimated."""
+    cloud = Cloud(as_rows(X), 0.0, exactness(X, None))
+    codimension(cloud.d, dimension, "the dimension")
+    cloud.noise = (
+        estimate_noise(cloud, dimension, rng) if noise is None else checks.size(noise, "noise")
+    )
+    return cloud
+
+
+def search(
+    cloud: Cloud, dimensions: range, rng: np.random.Generator, patience: int = PATIENCE
+) -> Arrangement:
+    """Subspaces of each dimension in turn, among the points that the earlier ones leave."""
+    bases, left = [], _usable(cloud)
+    for dimension in dimensions:
+        found, left = _extract(cloud, left, dimension, dimension == dimensions[-1], patience, rng)
+        bases += found
+    return cloud.settle(bases)
+
+
+def ransac(
+    X: ArrayLike,
+    dimension: int,
+    *,
+    min_dimension: int | None = None,
+    n_subspaces: int | None = None,
+    noise: float | None = None,
+    patience: int = PATIENCE,
+    seed: int = 0,
+) -> Arrangement:
+    """The subspaces on which rows of X crowd, however many, with the other rows as outliers.
+
+    They have the given `dimension`, or any from `min_dimension` up to it. `n_subspaces` keeps only
+    the fullest. `noise`, the standard deviation of an entry, is estimated unless it is given. The
+    search is a heuristic: it ends after `patience` fruitless samples in a row, each O(msd).
+
+    >>> rng = np.random.default_rng(0)
+    >>> planes = rng.standard_normal((3, 20, 2)) @ rng.standard_normal((3, 2, 5))
+    >>> print(ransac(np.vstack([*planes, rng.standard_normal((10, 5))]), 2))
+    3 subspaces (3 of dimension 2), 10 outliers, no noise
+    """
+    rng = np.random.default_rng(seed)
+    cloud = noisy_cloud(X, dimension, noise, rng)
+    lowest = dimension if min_dimension is None else min_dimension
+    checks.whole_number(dimension, "dimension", checks.whole_number(lowest, "min_dimension"))
+    patience = checks.whole_number(patience, "patience")
+    found = search(cloud, range(lowest, dimension + 1), rng, patience)
+    if n_subspaces is None or checks.whole_number(n_subspaces, "n_subspaces") >= len(found):
+        return found
+    fullest = np.argsort(-np.bincount(found.labels + 1)[1:], kind="stable")[:n_subspaces]
+    return cloud.settle([found.bases[label] for label in fullest])
