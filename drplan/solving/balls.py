@@ -76,7 +76,7 @@ def enclose_block(
     if not all(map(acb.contains_interior, offset, image)):
         return None
     box[moving] = centre[moving] + image
-    # At a regular solution b is the only dependency, so a pin in it proves the vertices independent.
+    # At a regular solution b is the only dependency: with the pin in it, the vertices have none.
     if any(b.contains(0) for b in box[shape.n_free * shape.d + shape.layout.offsets[:-1]]):
         return None
     points = shape.positions(box)

@@ -64,6 +64,18 @@ class Budget:
             self._share = 1.0
 
     @contextmanager
+    def at_most(self, seconds: float) -> Iterator[None]:
+        """Inside, a budget with no deadline has one."""
+        unlimited, cause = self._limit == math.inf, self.cause
+        if unlimited:
+            self._limit = time.monotonic() - self._start + seconds
+        try:
+            yield
+        finally:
+            if unlimited and self.cause == cause:
+                self._limit = math.inf
+
+    @contextmanager
     def catching_interrupt(self, wanted: bool = True) -> Iterator[None]:
         """Inside, a first Ctrl-C brings the deadline forward, and a second interrupts."""
         if not wanted or threading.current_thread() is not threading.main_thread():

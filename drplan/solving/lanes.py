@@ -6,8 +6,9 @@ LLVM splits the vectors on processors with narrower registers.
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -15,6 +16,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from numba.np.arrayobj import populate_array
 
 WIDTH = 8
+# Not a literal, for which numba would compile the kernel that is given it a second time.
+ZERO = cast(int, np.intp(0))
 _BYTES = 2 * 8 * WIDTH
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _PAIR = ir.LiteralStructType([_VECTOR, _VECTOR])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from drplan.solving.lanes import ZERO
 from drplan.solving.shape import Complexes, Floats
 from drplan.solving.stages import Constraints, Stages
 from pebblegame.arrays import Ints
@@ -66,7 +67,7 @@ def _orthogonalize(basis: Complexes, count: int, width: int) -> float:
     scale = 1.0 / np.sqrt(square + 1e-300)
     for axis in range(width):
         basis[count, axis] *= scale
-    return square * scale
+    return float(square * scale)
 
 
 @kernel
@@ -133,7 +134,7 @@ def _add_rows(
     rank: int,
 ) -> int:
     """Say that the constraint's free vertices sum to a vector in the span of its known points."""
-    d, count = len(basis), np.intp(0)
+    d, count = len(basis), ZERO
     for member in range(len(members)):
         if places[member] < 0:
             # A pin in the span of the solved vertices asks nothing of the others.
@@ -171,7 +172,7 @@ def _solve_linear(
     for array in range(len(positions)):
         points, pins = positions[array], known[array % len(known)]
         for block in range(len(starts) - 1):
-            rank = np.intp(0)
+            rank = ZERO
             for j in range(starts[block], starts[block + 1]):
                 part = slice(offsets[j], offsets[j + 1])
                 rank = _add_rows(members[part], places[part], points, pins, basis, rows, rank)
@@ -184,7 +185,7 @@ def _solve_linear(
             for place in range(width // d):
                 for axis in range(d):
                     basis[0, axis] = rows[rank, place * d + axis]
-                least = min(least, _orthogonalize(basis, np.intp(0), d))
+                least = min(least, _orthogonalize(basis, ZERO, d))
                 for axis in range(d):
                     points[vertices[first + place], axis] = basis[0, axis]
             for j in range(starts[block], starts[block + 1]):

@@ -6,6 +6,7 @@ import numpy as np
 
 from drplan.solving.shape import Complexes
 from drplan.solving.solver import Solver
+from pebblegame.arrays import Mask
 
 # Complex numbers in the branches that one step makes.
 _BATCH_ENTRIES = 500_000
@@ -53,6 +54,6 @@ def _by_homotopy(solver: Solver, block: int, branches: Complexes) -> Complexes:
     return branches
 
 
-def _kept(branches: Complexes, chosen: np.typing.NDArray[np.bool_]) -> Complexes:
+def _kept(branches: Complexes, chosen: Mask) -> Complexes:
     # A copy at each of many blocks would make the cost quadratic.
     return branches if chosen.all() else branches[chosen]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drplan.solving.lanes import WIDTH, constant, lane_of, with_lane, zeros
+from drplan.solving.lanes import WIDTH, ZERO, constant, lane_of, with_lane, zeros
 from drplan.solving.series import (
     Lanes,
     Work,
@@ -68,7 +68,7 @@ def _polish(layout: Layout, dense: Ints, vectors: Complexes) -> None:
         for step in range(3):
             normalize(layout, z, work)
             factor(layout, z, work)
-            expand(layout, series, np.intp(0), work, change)
+            expand(layout, series, ZERO, work, change)
             for index in range(0 if step else layout.n_free * layout.d, layout.n_state):
                 z[index] += change[index]
         for lane in range(min(WIDTH, len(vectors) - first)):

@@ -19,7 +19,7 @@ from drplan.solving.lanes import WIDTH
 from drplan.solving.local import trace_terms
 from drplan.solving.shape import Complexes, Floats, Shape, gaussian
 from drplan.solving.tracker import CAREFUL, track
-from pebblegame.arrays import Ints
+from pebblegame.arrays import Ints, Mask
 
 # From the weakest to the strongest.
 Completeness = Literal["incomplete", "stopping rule", "trace test", "linear"]
@@ -190,7 +190,7 @@ class _Graph:
     def _batch(self) -> Ints:
         """Rows of routes, ends and solutions: kept routes first, and probes to fill the lanes."""
         counts = [len(states) for states in self.states]
-        room, jobs, index = max(WIDTH, counts[0] // 4), [], 0
+        room, jobs, index = max(WIDTH, counts[0] // 4), list[tuple[int, int, int]](), 0
         if self.fruitless:
             room = max(room, min(self.fruitless, 4 * WIDTH))
         room += -room % WIDTH
@@ -205,7 +205,7 @@ class _Graph:
 
     def _follow(
         self, routes: Ints, sides: Ints, sources: Ints, budget: Budget
-    ) -> tuple[Complexes, np.typing.NDArray[np.bool_]]:
+    ) -> tuple[Complexes, Mask]:
         """The ends of the paths, and which of them are regular solutions."""
         shape, back = self.shape, sides == 1
         phases = np.ones((len(self.routes), shape.n_free + shape.n_parameters), complex)
@@ -229,7 +229,7 @@ class _Graph:
         states[~back, base:] *= turns[~back]
         return states, ~failed
 
-    def _regular(self, states: Complexes, conditions: Floats) -> np.typing.NDArray[np.bool_]:
+    def _regular(self, states: Complexes, conditions: Floats) -> Mask:
         # A path that jumps may land on a degenerate solution, which is on another component.
         return (conditions < 1e8) & (self.shape.margins(states) > 1e-9)
 
@@ -242,4 +242,5 @@ class _Graph:
         kept[:known] = True
         self.keys[side] = keys[kept]
         self.states[side] = np.vstack([self.states[side], states[kept[known:]]])
-        return (np.cumsum(kept) - 1)[first[known:]]
+        numbers: Ints = (np.cumsum(kept) - 1)[first[known:]]
+        return numbers

@@ -219,7 +219,7 @@ def solve(layout: Layout, z: Lanes, work: Work, change: Lanes) -> None:
 
 @inner
 def expand(layout: Layout, series: Lanes, order: int, work: Work, change: Lanes) -> None:
-    """One coefficient of the state's Taylor series, from the earlier ones; order 0 is Newton's step.
+    """One Taylor coefficient of the state, from the earlier ones. Order 0 is Newton's step.
 
     The parameters move on straight lines, with the velocities in `series[1]`.
     """

@@ -63,6 +63,11 @@ class Solver:
             self._shapes[block] = self.stages.shape(block)
         return self._shapes[block]
 
+    def free(self, block: int) -> Ints:
+        """The block's vertices in its shape's order."""
+        shape, points = self.shape(block)
+        return points[: shape.n_free]
+
     def start(self, block: int, most: float = math.inf) -> StartSet:
         """The block's start set. One that could not be finished is not sought again."""
         shape = self.shape(block)[0]
@@ -113,16 +118,16 @@ class Solver:
 
     def place(self, block: int, branches: Complexes, positions: Complexes) -> None:
         """Write a solution of the block into each branch, and move it to the shadows' pins."""
-        shape, points = self.shape(block)
+        shape, free = self.shape(block)[0], self.free(block)
         parameters = self.parameters(block, branches)[:, 1:]
         starts = positions.repeat(SHADOWS, axis=0)
         with np.errstate(invalid="ignore", over="ignore"):
             moved = unit(shape.positions(polish(shape, starts, parameters)))
-        branches[:, 0, points[: shape.n_free]] = positions
-        branches[:, 1:, points[: shape.n_free]] = moved.reshape(-1, SHADOWS, *moved.shape[1:])
+        branches[:, 0, free] = positions
+        branches[:, 1:, free] = moved.reshape(-1, SHADOWS, *moved.shape[1:])
 
     def meets_spare_pins(self, run: range, branches: Complexes) -> Mask:
-        """Which branches could meet these blocks' spare pins, were all pins off by the tolerance."""
+        """Which branches may meet these blocks' spare pins, if all are off by the tolerance."""
         constraints, starts = self.stages.spare
         chosen = range(starts[run.start], starts[run.stop])
         if not chosen:
@@ -134,7 +139,8 @@ class Solver:
         sound = count_degenerate(margins[:: 1 + SHADOWS], self.events)
         missed = (distances[:, 0] > self.tolerance * (1 + 100 * gain)).any(axis=1)
         self.n_refused += int((sound & missed).sum())
-        return sound & ~missed
+        met: Mask = sound & ~missed
+        return met
 
 
 def are_real(positions: Complexes) -> Mask:

@@ -12,6 +12,9 @@ from drplan.solving.shape import Shape, normal_form
 from pebblegame.arrays import Ints, offsets_of, row_sums, spans
 from pebblegame.hypergraph import Hypergraph
 
+# A larger tree is not solved as a dense matrix.
+MAX_TREE_COORDINATES = 600
+
 
 class Constraints(NamedTuple):
     """Constraint j has the points `members[offsets[j]:offsets[j + 1]]`, its pin first.
@@ -85,7 +88,8 @@ class Stages:
         place = np.full(n + 1, -1)
         place[self.vertices] = np.arange(len(self.vertices))
         first = self.vertex_offsets[:-1].repeat(np.diff(offsets[self.starts]))
-        return np.maximum(place[np.minimum(members, n)] - first, -1)
+        places: Ints = np.maximum(place[np.minimum(members, n)] - first, -1)
+        return places
 
     @cached_property
     def is_linear(self) -> list[bool]:
@@ -94,8 +98,21 @@ class Stages:
         The vertices of a tree can be scaled to make their coefficients 1.
         """
         links = row_sums(self.places >= 0, self.constraints.offsets[self.starts])
-        trees: list[bool] = (links - np.diff(self.starts) < np.diff(self.vertex_offsets)).tolist()
+        sizes = np.diff(self.vertex_offsets)
+        dense = (sizes == 1) | (sizes * self.d <= MAX_TREE_COORDINATES)
+        trees: list[bool] = (dense & (links - np.diff(self.starts) < sizes)).tolist()
         return trees
+
+    @cached_property
+    def unknowns(self) -> list[int]:
+        """The number of each block's unknowns."""
+        numbers: list[int] = (np.diff(self.vertex_offsets) * (self.d - 1)).tolist()
+        return numbers
+
+    @property
+    def largest_nonlinear(self) -> int:
+        """The most unknowns in a block that is not linear."""
+        return max((self.unknowns[block] for block in self.nonlinear), default=0)
 
     @cached_property
     def nonlinear(self) -> list[int]:

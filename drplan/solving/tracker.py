@@ -69,7 +69,7 @@ def track(
     flat, dense = parameters.reshape(len(parameters), -1), dense_ends(shape.d)
 
     def run(part: slice) -> None:
-        arrays = (array[part] for array in ends)
+        arrays = ends.states[part], ends.times[part], ends.conditions[part]
         _track(shape.layout, dense, flat, origins[part], targets[part], contraction, *arrays)
 
     budget.share(run, len(states), cost=shape.layout.n_state**2)
@@ -167,7 +167,7 @@ def _predict(n_state: int, series: Lanes, origin: Lanes, table: Floats, trial: L
 
 @inner
 def _correct(layout: Layout, trial: Lanes, work: Work, change: Lanes) -> tuple[Lanes, Lanes]:
-    """Two Newton steps and the series from one factorization. Returns the steps' squared lengths."""
+    """Two Newton steps and the series from one factorization. Returns the squared steps."""
     normalize(layout, trial[0], work)
     factor(layout, trial[0], work)
     first = second = abs2(constant(0j))

@@ -8,7 +8,7 @@ from drplan.solving.shape import Shape
 from drplan.solving.stages import Stages
 from incidence.model import Framework, System
 from incidence.realization.plan_blocks import blocks
-from incidence.realization.problem import require_listable
+from incidence.realization.problem import require_dense
 from incidence.realization.results import Count
 from incidence.rigidity.rank import generic_rank
 from incidence.rigidity.verdict import as_system
@@ -38,7 +38,7 @@ def count_realizations(
     if dof or rank < system.n_constraints:
         return Count(system, 0 if rank < system.n_constraints else None, (), "counts", dof)
     stages = Stages.of(blocks(system, seed), system.d)
-    require_listable(stages)
+    require_dense(stages.largest_nonlinear)
     factors, starts = [1] * len(stages), dict[Shape, StartSet]()
     with budget.catching_interrupt(interruptible):
         for block in stages.nonlinear:

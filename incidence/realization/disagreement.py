@@ -11,25 +11,39 @@ from drplan.solving.shape import Floats
 from drplan.solving.solver import Solver
 from incidence.realization.problem import Problem
 from incidence.realization.results import Pin
+from incidence.text import listed
 from pebblegame.arrays import Ints
 
 CANDIDATES, ROUNDS, SUSPECTS = 200, 8, 6
 MAX_REFITTED_PINS = 5000
+ROUNDED = 1e-3
+TIME_LIMIT = 30.0
 
 
-def disagreeing_pins(problem: Problem) -> tuple[Pin, ...]:
-    """Few pins without which the others have a real realization, or none if none were found.
+def disagreement(problem: Problem) -> tuple[tuple[Pin, ...], list[str]]:
+    """Few pins without which the others have a real realization, and sentences that say so.
 
     That realization is found and checked. The set need not be the smallest, or the only one.
     """
     best: Ints | None = None
-    with suppress(BudgetSpentError):
+    sentences = []
+    with suppress(BudgetSpentError), problem.budget.at_most(TIME_LIMIT):
         best, start = _missed_by_selected_rows(problem)
         if len(problem.pins) <= MAX_REFITTED_PINS:
+            closest = problem.refit(start, tries=1)
+            if closest.residual < ROUNDED and closest.independence > 10 * closest.residual:
+                sentences.append(
+                    f"All pins can be met to within {closest.residual:.1e}; if they are rounded, "
+                    "raise the tolerance."
+                )
             rounds = ROUNDS if best is None else min(ROUNDS, len(best) - 1)
             fewer = _by_least_squares(problem, start, rounds)
             best = best if fewer is None else fewer
-    return () if best is None else problem.named(np.sort(best))
+    if best is None or not len(best):
+        return (), sentences
+    pins = problem.named(np.sort(best))
+    verdict = f"The pins disagree: without {listed(pins, str)}, the others have a realization."
+    return pins, [verdict, *sentences]
 
 
 def _missed_by_selected_rows(problem: Problem) -> tuple[Ints | None, Floats | None]:

@@ -15,13 +15,14 @@ from incidence.errors import LimitError
 from incidence.model import Framework, System
 from incidence.model.points import Points
 from incidence.realization import one
+from incidence.realization.disagreement import disagreement
 from incidence.realization.notes import ROWS_ONLY, event_notes
 from incidence.realization.problem import (
     DEFAULT_TOLERANCE,
     ILL_CONDITIONED,
     MAX_COORDINATES,
     Problem,
-    require_listable,
+    require_dense,
 )
 from incidence.realization.results import NoRealizationError, Pin, Realization, Realizations
 from incidence.rigidity.verdict import as_system
@@ -72,7 +73,7 @@ def realizations(
     with budget.catching_interrupt(interruptible):
         if not problem.is_rigid:
             return _of_flexible(problem)
-        require_listable(problem.stages)
+        require_dense(problem.stages.largest_nonlinear)
         return _of_rigid(problem, certify, exact and one.wants_exact(problem), time_limit is None)
 
 
@@ -84,7 +85,7 @@ def _of_flexible(problem: Problem) -> Realizations:
             example = one.example_of(problem)
     except NoRealizationError as error:
         pins = error.pins
-        notes.append(f"{'There is no' if error.complete else 'The search found no'} real one.")
+        notes.append(str(error))
     return Realizations(
         problem.system, [], [], "counts", problem.dof, None, example, pins, notes=tuple(notes)
     )
@@ -106,7 +107,8 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
         return result
     listed, stopped = _list(problem, unlimited)
     complete = solver.is_exhaustive and stopped is None
-    unique = complete and len(listed) == 1 and not linear and one.has_one_solution(problem)
+    # The only complex solution of rational equations is rational.
+    unique = complete and len(listed) == 1 and not linear and not solver.events.total()
     if exact and unique and (result := rational(listed[0].positions.real)):
         return result
     certified = _prove(problem, listed, notes) if certify or problem.digits else None
@@ -128,16 +130,15 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     ]
     notes += event_notes(solver) + [f"Stopped by the {stopped}."] * bool(stopped)
     if n_ill := sum(entry.error > ILL_CONDITIONED for entry in listed):
-        notes.append(f"Rounding the pins can move {counted(n_ill, 'realization')} appreciably.")
+        notes.append(f"The pins fix {counted(n_ill, 'realization')} only to the estimated error.")
     example: Realization | None = None
     pins: tuple[Pin, ...] = ()
     if problem.is_real and not n_real and not complete and not stopped:
         with suppress(NoRealizationError):
             example = one.example_of(problem)
     if problem.is_real and not found and not example and solver.n_refused:
-        from incidence.realization.disagreement import disagreeing_pins
-
-        pins = disagreeing_pins(problem)
+        pins, explanation = disagreement(problem)
+        notes += explanation
     certified = certified if certify else None
     return Realizations(
         system, found, found[:n_real], completeness, 0, certified, example, pins, stopped, (*notes,)

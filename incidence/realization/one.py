@@ -6,23 +6,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drplan.solving.budget import Budget, BudgetSpentError, Progress
-from drplan.solving.search import SMALL_UNKNOWNS, Search
+from drplan.solving.linear import solve_linear
+from drplan.solving.options import SMALL_UNKNOWNS
+from drplan.solving.peeling import peel
+from drplan.solving.search import Search
 from drplan.solving.shape import Complexes, Floats
+from drplan.solving.solver import SHADOWS
 from incidence.errors import InputError, NoAnswerError
 from incidence.model import Framework, System
 from incidence.model.points import kind_of, unit_rows
+from incidence.realization.disagreement import disagreement
 from incidence.realization.notes import ROWS_ONLY, event_notes
-from incidence.realization.problem import DEFAULT_TOLERANCE, ILL_CONDITIONED, Problem
+from incidence.realization.problem import DEFAULT_TOLERANCE, ILL_CONDITIONED, Problem, require_dense
 from incidence.realization.results import (
     HOW_KNOWN,
     NoRealizationError,
     Pin,
     Realization,
-    disagreement_text,
 )
 from incidence.rigidity.verdict import as_system
 
-STEPS_PER_BLOCK, SPARE_STEPS = 30, 100_000
+DEFAULT_TIME_LIMIT = 60.0
 # Solutions of the rigid part on which the flexible part is tried, and starts for a whole fit.
 FLEXIBLE_ATTEMPTS, WHOLE_TRIES = 10, 40
 
@@ -39,7 +43,7 @@ def realize(
     system: System | Framework,
     *,
     seed: int = 0,
-    time_limit: float | None = None,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
     threads: int | None = None,
     progress: Progress | None = None,
     tolerance: float = DEFAULT_TOLERANCE,
@@ -66,6 +70,8 @@ def realize(
         raise InputError("some pins are complex; ask for all realizations instead of a real one")
     if (certify or digits) and not problem.is_rigid:
         raise InputError("a flexible system has no isolated realization to certify or refine")
+    if certify or digits:
+        require_dense(max(problem.stages.unknowns, default=0), "certifying or refining")
     if near is not None:
         given = near.coordinates if isinstance(near, Framework) else near
         near = unit_rows(Framework(problem.system, given).coordinates)
@@ -79,7 +85,9 @@ def _in_time(
     try:
         return _realization(problem, near, certify, exact)
     except BudgetSpentError:
-        raise NoRealizationError("No real realization was found within the time limit.") from None
+        sentences = ["No real realization was found within the time limit."]
+        sentences += event_notes(problem.solver, "nearly degenerate")
+        raise NoRealizationError(" ".join(sentences)) from None
 
 
 def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bool) -> Realization:
@@ -89,7 +97,9 @@ def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bo
     if exact and linear and (rational := exact_realization(problem, None, notes, certify)):
         return rational
     found = _find(problem, near)
-    unique = exact and not linear and has_one_solution(problem)
+    degrees = {problem.solver.degrees.get(block) for block in problem.stages.nonlinear}
+    # Spare pins can be proved only exactly, and they usually leave one solution, a rational one.
+    unique = exact and not linear and (degrees == {1} or (certify and problem.is_overconstrained))
     if unique and (rational := exact_realization(problem, found.positions, notes, certify)):
         return rational
     notes += [*found.notes, *event_notes(problem.solver, "family", "multiple")]
@@ -119,11 +129,6 @@ def wants_exact(problem: Problem) -> bool:
     return problem.is_rigid and problem.digits is None and kind_of(problem.given) == "exact"
 
 
-def has_one_solution(problem: Problem) -> bool:
-    """Whether every block is known to have one solution for generic pins."""
-    return all(problem.solver.degrees.get(block) == 1 for block in problem.stages.nonlinear)
-
-
 def exact_realization(
     problem: Problem, guess: Floats | None, notes: list[str], certify: bool
 ) -> Realization | None:
@@ -150,10 +155,8 @@ def _find(problem: Problem, near: Floats | None) -> Found:
     else:
         sentences = ["No real realization was found, along the plan or by least squares."]
     if problem.is_overconstrained and (solver.n_refused or not complete):
-        from incidence.realization.disagreement import disagreeing_pins
-
-        pins = disagreeing_pins(problem)
-        sentences += [disagreement_text(pins)] * bool(pins)
+        pins, explanation = disagreement(problem)
+        sentences += explanation
     raise NoRealizationError(" ".join(sentences + event_notes(solver)), complete, pins)
 
 
@@ -164,19 +167,16 @@ def _is_settled(problem: Problem) -> bool:
 
 def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]:
     stages, solver = problem.stages, problem.solver
-    sizes = np.diff(stages.vertex_offsets)[stages.nonlinear] * (stages.d - 1)
-    if problem.is_overconstrained and sizes.max(initial=0) > SMALL_UNKNOWNS:
+    if problem.is_overconstrained and stages.largest_nonlinear > SMALL_UNKNOWNS:
         # Spare pins guide a descent, while a large block alone has many false solutions.
         yield _fitted(problem, near, WHOLE_TRIES // 4)
     search, attempts = Search(solver, near), 0
-    for branch in search.run(STEPS_PER_BLOCK * len(stages) + SPARE_STEPS):
+    for branch in search.run():
         if problem.is_rigid:
             yield from _finished(problem, branch)
             continue
         solver.completeness = "incomplete"
-        start, fixed = branch[0, 0].real, stages.blocks.block_of >= 0
-        start = start if near is None else np.where(fixed[:, None], start, near)
-        yield _fitted(problem, start, 8, fixed)
+        yield from _with_flexible_part(problem, branch[0, 0].real, near)
         if (attempts := attempts + 1) == FLEXIBLE_ATTEMPTS:
             break
     if not _is_settled(problem):
@@ -186,8 +186,33 @@ def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]
         yield found and found._replace(notes=(note,) * problem.is_rigid)
 
 
+def _with_flexible_part(
+    problem: Problem, rigid: Floats, near: Floats | None
+) -> Iterator[Found | None]:
+    """Complete the rigid part: by least squares, but for the vertices that can be placed last."""
+    system, solver, blocks = problem.system, problem.solver, problem.stages.blocks
+    fixed = blocks.block_of >= 0
+    start = rigid if near is None else np.where(fixed[:, None], rigid, near)
+    last = peel(system.hypergraph, system.d, blocks.flexible_vertices.tolist())
+    if len(last):
+        noise = solver.rng.standard_normal(start.shape) if near is None else near[last.vertices]
+        held, positions = fixed | (last.blocks.block_of >= 0), start.copy()
+        positions[last.vertices] = noise[: len(last)]
+        if not held.all():
+            without = system.pin_offsets[last.blocks.edges]
+            positions = problem.refit(positions, 8, held, without).positions
+        branch = np.tile(positions.astype(complex), (1 + SHADOWS, 1, 1))
+        solve_linear(last, range(len(last)), branch, solver.known, noise.ravel())
+        if problem.check(branch[:1])[1][0]:
+            error = problem.errors(branch[None])[0]
+            if len(last) < system.n_vertices:
+                error = max(error, problem.fit_error(branch[0].real))
+            yield Found(branch[0].real, float(error))
+    yield _fitted(problem, start, 8, fixed)
+
+
 def _finished(problem: Problem, branch: Complexes) -> Iterator[Found | None]:
-    """A solution of the selected rows as it is, or fitted to the spare pins where it is off them."""
+    """A solution of the selected rows as it is, or fitted to the spare pins if it is off."""
     positions, error = branch[0, 0].real, float(problem.errors(branch)[0])
     if not problem.is_overconstrained or problem.check(branch[:, 0])[0][0] < 1e-13:
         yield Found(positions, error)
@@ -213,4 +238,7 @@ def _fitted(problem: Problem, start: Floats | None, tries: int, fixed: Any = Non
 
 def example_of(problem: Problem) -> Realization:
     """A real realization in doubles, by a search of its own within the problem's budget."""
-    return _in_time(Problem(problem.system, problem.seed, problem.budget, problem.tolerance, None))
+    with problem.budget.at_most(DEFAULT_TIME_LIMIT):
+        return _in_time(
+            Problem(problem.system, problem.seed, problem.budget, problem.tolerance, None)
+        )

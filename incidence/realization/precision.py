@@ -17,12 +17,13 @@ CERTIFYING_BITS, MAX_DOUBLINGS = 200, 5
 
 
 def exact_coordinates(problem: Problem, guess: Points | None, notes: list[str]) -> Points | None:
-    """The rational realization, checked exactly, as fractions with a last nonzero coordinate of 1."""
+    """The rational realization, checked exactly. The last nonzero coordinates are 1."""
     guess = None if guess is None else problem.outward(guess)
     try:
         points = exact.solve_exactly(problem.solver, problem.given, problem.constraints, guess)
     except exact.TooManyDigitsError:
-        notes.append("The exact coordinates are past the limit of digits, so they are rounded.")
+        if guess is None or not problem.is_overconstrained:
+            notes.append("The exact coordinates are past the limit of digits, so they are rounded.")
         return None
     if points is None:
         return None

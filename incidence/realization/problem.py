@@ -22,17 +22,15 @@ from incidence.rigidity.rank import generic_rank
 from pebblegame.arrays import Ints, Mask
 
 DEFAULT_TOLERANCE = 1e-8
-MAX_COORDINATES = 20_000_000
+MAX_COORDINATES, MAX_DIMENSION = 20_000_000, 512
 ILL_CONDITIONED = 1e-6
 
 
-def require_listable(stages: Stages) -> None:
-    """Refuse a block that is too large for monodromy."""
-    sizes = np.diff(stages.vertex_offsets)[stages.nonlinear] * (stages.d - 1)
-    if sizes.max(initial=0) > MAX_UNKNOWNS:
+def require_dense(unknowns: int, purpose: str = "listing or counting realizations") -> None:
+    """Refuse a block that is too large for dense linear algebra."""
+    if unknowns > MAX_UNKNOWNS:
         raise LimitError(
-            f"a block has {sizes.max():,} unknowns; listing or counting all realizations is "
-            f"limited to blocks of {MAX_UNKNOWNS}"
+            f"a block has {unknowns:,} unknowns; {purpose} is limited to blocks of {MAX_UNKNOWNS}"
         )
 
 
@@ -52,8 +50,10 @@ class Problem:
             raise InputError(f"the tolerance must be between 1e-14 and 0.1, not {tolerance}")
         if digits is not None and not 1 <= digits <= MAX_DIGITS:
             raise InputError(f"digits must be from 1 to {MAX_DIGITS:,}, not {digits}")
-        if system.n_vertices * system.d > MAX_COORDINATES:
-            raise LimitError(f"solving is limited to {MAX_COORDINATES:,} coordinates")
+        if system.n_vertices * system.d > MAX_COORDINATES or system.d > MAX_DIMENSION:
+            raise LimitError(
+                f"solving is limited to d = {MAX_DIMENSION} and {MAX_COORDINATES:,} coordinates"
+            )
         self.system = system if system.pins is not None else system.with_pins([])
         assert self.system.pins is not None
         self.given, self.seed, self.budget = self.system.pins, seed, budget
@@ -110,11 +110,12 @@ class Problem:
         return residuals, sound & (residuals <= self.tolerance)
 
     def errors(self, branches: Complexes) -> Floats:
-        """For each branch, the largest sine between a vertex and its shadow, as the user sees it."""
+        """For each branch, the largest sine from a vertex to its shadow, in the user's frame."""
         with np.errstate(invalid="ignore"):
             seen = self.outward(branches)
             sines = separations(seen[:, 1:], seen[:, :1])
-        return np.fmin(sines.max(axis=(1, 2), initial=0.0), 1.0)
+        errors: Floats = np.fmin(sines.max(axis=(1, 2), initial=0.0), 1.0)
+        return errors
 
     def refit(
         self,
@@ -182,8 +183,7 @@ class Problem:
         if error > ILL_CONDITIONED:
             findings["notes"] = (
                 *findings.get("notes", ()),
-                "The system is ill-conditioned: these positions meet the pins, but rounding the "
-                "pins can move them by about the estimated error.",
+                "These positions meet the pins, but the pins fix them only to the estimated error.",
             )
         return Realization(placed, error=error, **findings)
 

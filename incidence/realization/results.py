@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from incidence.errors import NoAnswerError
 from incidence.model import Framework, System
-from incidence.model.points import digits_of, format_number, kind_of
-from incidence.text import Report, counted, edge_text, label_text, listed, titled
+from incidence.model.points import digits_of, format_number, kind_of, unit_rows
+from incidence.text import Report, counted, edge_text, label_text, titled
 from pebblegame.hypergraph import Edge
 
 SHOWN_VERTICES, SHOWN_CHARACTERS = 20, 120
@@ -43,10 +43,6 @@ class NoRealizationError(NoAnswerError):
         self.complete, self.pins = complete, pins
 
 
-def disagreement_text(pins: tuple[Pin, ...]) -> str:
-    return f"The pins disagree: without {listed(pins, str)}, the others have a realization."
-
-
 def _completeness_text(completeness: str) -> str:
     return f"yes, {HOW_KNOWN[completeness]}" if completeness in HOW_KNOWN else "not known"
 
@@ -61,7 +57,7 @@ class Realization(Framework):
     """A framework that has been checked against every pin.
 
     `residual` is the largest sine of a pin's angle to its span. `error` estimates the largest angle
-    by which rounding the pins can move a vertex. `dof` is the generic number of flexes. The system's
+    by which rounding the pins can move a vertex. `dof` is the generic number of flexes. The
     metadata holds all these under "realization", so they are saved with it.
     """
 
@@ -140,6 +136,8 @@ class Realizations(Report):
     @property
     def globally_rigid(self) -> bool | None:
         """Whether there is at most one real realization; None if that is not known."""
+        if self.complex and not self.real and unit_rows(self.complex[0].pins).dtype.kind == "c":
+            return None
         if self.n_real > 1 or (self.dof and self.example is not None):
             return False
         return True if self.complete and not self.dof else None
@@ -159,7 +157,6 @@ class Realizations(Report):
             residual = max(one.residual for one in self.complex)
             error = max(one.error for one in self.complex)
             accuracy = f"residuals up to {residual:.1e}, estimated errors up to {error:.1e}"
-        notes = [*self.notes, *[disagreement_text(self.disagreeing)] * bool(self.disagreeing)]
         return titled(
             ("System", self.system),
             ("Found", found),
@@ -168,7 +165,7 @@ class Realizations(Report):
             ("Flexible", counted(self.dof, "degree") + " of freedom" if self.dof else None),
             ("Accuracy", "exact" if self.complex and self.complex[0].is_exact else accuracy),
             ("Certified", None if self.certified is None else proof[self.certified]),
-            ("Notes", "\n".join(notes) or None),
+            ("Notes", "\n".join(self.notes) or None),
         )
 
     def __repr__(self) -> str:

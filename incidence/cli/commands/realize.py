@@ -48,7 +48,11 @@ def command(
         float, typer.Option(help="The largest sine of a pin's angle to its span.")
     ] = 1e-8,
     time_limit: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="For each system; keeps what was found.")
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="For each system. By default 60 for one realization, and none otherwise.",
+        ),
     ] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="By default, all cores.")] = None,
     output: Annotated[
@@ -67,7 +71,9 @@ def command(
         raise InputError("--real and --summary need --all")
     if output and output.exists() and file != "-" and output.samefile(file):
         raise InputError(f"the output would overwrite {file}")
-    options: dict[str, Any] = {"seed": seed, "time_limit": time_limit, "threads": threads}
+    options: dict[str, Any] = {"seed": seed, "threads": threads}
+    if time_limit is not None:
+        options["time_limit"] = time_limit
     if not count:
         options |= {"tolerance": tolerance, "digits": digits, "certify": certify, "exact": exact}
     run = _Run(options, json)
