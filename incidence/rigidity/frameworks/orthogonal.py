@@ -8,10 +8,13 @@ from incidence.model.points import Points, to_multiprecision, unit_rows
 from incidence.rigidity.frameworks.entries import Array
 
 SAMPLE = 4_000
-MAX_SPREADING_STEPS = 12
+SIMPLICES, SIMPLEX_WORK = 48, 2_000_000
+MAX_SPREADING_STEPS = 30
+EVEN = 0.6
 # Below these relative sizes, a coordinate or a direction is taken for rounding and not enlarged.
-FLAT_COORDINATE = 1e-12
-FLAT_DIRECTION = 1e-8
+FLAT_COORDINATE = 1e-11
+FLAT_DIRECTION = 1e-9
+FLAT_SIMPLEX = 1e-12
 
 
 def lengths(vectors: Array) -> Array:
@@ -75,34 +78,49 @@ def complement(basis: Array) -> Array:
 
 @dataclass(frozen=True)
 class Spreading:
-    """A projective map, on rows, and the factor by which it enlarges rounding errors."""
+    """A projective map, on rows, and the factor by which it enlarges rounding errors.
+
+    It is not `settled` if the points were still spreading when rounding put an end to it.
+    """
 
     matrix: Array
     magnification: float
+    settled: bool = True
 
 
 def spreading(points: Array) -> Spreading:
     """A map that spreads unit rows evenly over the sphere, by Tyler's iteration.
 
-    Angles measured after it hardly depend on the coordinates in which the points were given.
+    Angles measured after it hardly depend on the coordinates in which the points were given. With
+    many points in one subspace there is no even spread and the iteration collapses the others, so
+    the step is kept at which random simplices of the points are largest.
     """
-    sample = points
-    if len(points) > SAMPLE:
-        sample = points[np.random.default_rng(0).choice(len(points), SAMPLE, replace=False)]
+    rng, d = np.random.default_rng(0), points.shape[1]
+    if len(points) < 2:
+        return Spreading(np.eye(d), 1.0)
+    sample = points[rng.permutation(len(points))[:SAMPLE]]
     sample = sample.astype(complex) if sample.dtype == object else sample
     sample = sample if sample.imag.any() else sample.real
-    largest = np.abs(sample).max(axis=0, initial=0)
-    matrix = np.diag(1 / np.where(largest > FLAT_COORDINATE, largest, 1))
-    if len(sample) <= points.shape[1]:
-        return Spreading(np.eye(points.shape[1]), 1.0)
-    unevenness = np.inf
-    for _ in range(MAX_SPREADING_STEPS):
-        _, values, axes = np.linalg.svd(normalised(sample @ matrix), full_matrices=False)
+    sizes = [column[column > FLAT_COORDINATE] for column in np.abs(sample).T]
+    units = np.array([1 / np.median(column) if len(column) else 1.0 for column in sizes])
+    scaled = normalised(sample * units)
+    n_simplices = min(SIMPLICES, 1 + SIMPLEX_WORK // d**3)
+    simplices = rng.random((n_simplices, min(len(sample), 8 * d))).argsort()[:, :d]
+    maps, shapes, is_solid = [np.eye(d)], [], np.zeros(simplices.shape, np.bool_)
+    while True:
+        mapped = scaled @ maps[-1]
+        stretch = np.linalg.norm(maps[-1]) / lengths(mapped).min()
+        mapped = normalised(mapped)
+        shapes.append(np.linalg.svd(mapped[simplices], compute_uv=False))
+        is_solid |= shapes[-1] > FLAT_SIMPLEX * stretch
+        _, values, axes = np.linalg.svd(mapped, full_matrices=False)
         values = np.where(values > FLAT_DIRECTION * values[0], values / values[0], 1)
-        # With many points in one subspace there is no even spread, and going on would do harm.
-        if not 1.5 < 1 / values.min() < 0.9 * unevenness:
+        if values.min() > EVEN or stretch * FLAT_DIRECTION > 1 or len(maps) > MAX_SPREADING_STEPS:
             break
-        unevenness = 1 / values.min()
-        matrix = matrix @ (adjoint(axes) / values)
+        maps.append(maps[-1] + (maps[-1] @ adjoint(axes) * (1 / values - 1)) @ axes)
+    volumes = [np.log(np.maximum(shape[is_solid], 1e-300)).sum() for shape in shapes]
+    best = int(np.argmax(volumes))
+    matrix = units[:, None] * maps[best]
     growth = lengths(np.abs(sample) @ np.abs(matrix)) / lengths(sample @ matrix)
-    return Spreading(matrix, float(growth.max()))
+    settled = best < len(maps) - 1 or stretch * FLAT_DIRECTION <= 1
+    return Spreading(matrix, float(growth.max()), bool(settled))

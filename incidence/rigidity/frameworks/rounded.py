@@ -87,6 +87,7 @@ class RoundedGeometry(Geometry):
             )
             spread = spreading(unit)
             self._map = spread.matrix.astype(object) if digits else spread.matrix
+            self._trusts_zeros = spread.settled or digits is not None
             mapped = unit @ self._map
             self._scales = lengths(mapped)
             self._points, self._pins = np.split(mapped / self._scales[:, None], [n_vertices])
@@ -157,7 +158,7 @@ class RoundedGeometry(Geometry):
         values = spectrum.small_singular_values(stack, CLEAR_GAP * errors, quick)
         full = min(entries.shape)
         levels = np.minimum(values / errors[:, None], 1e300).astype(float)
-        is_zero = (levels <= 1) & (errors < USELESS_ERROR)[:, None]
+        is_zero = (levels <= 1) & (errors < USELESS_ERROR)[:, None] & self._trusts_zeros
         gap = float(levels[~is_zero].min(initial=np.inf))
         return Ranks(full - (levels < CLEAR_GAP).sum(axis=1), full - is_zero.sum(axis=1), gap)
 

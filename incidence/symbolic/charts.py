@@ -1,0 +1,75 @@
+"""Rational numbers for given points, and an affine chart that holds them all."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count
+
+import numpy as np
+
+from incidence.errors import InputError
+from incidence.model import System
+from incidence.model.points import Points, digits_of, format_number, kind_of
+
+# A rounded point whose last coordinate is relatively smaller than this is at infinity.
+AT_INFINITY = Fraction(1, 10**13)
+
+
+def rational_points(points: Points) -> list[list[Fraction]]:
+    """The points as fractions. A rounded number is read as the decimal that it prints as."""
+    kind = kind_of(points)
+    if kind == "exact":
+        return [list(map(Fraction, row)) for row in points.tolist()]
+    if any(value.imag for value in points.flat):
+        raise InputError("complex coordinates are not rational; use symbolic pins instead")
+    digits = digits_of(points) if kind == "multiprecision" else 0
+    return [[Fraction(str(format_number(x.real, digits))) for x in row] for row in points.tolist()]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The affine coordinates y_j / w for j < d, where w is the sum of `form[j]`·y_j."""
+
+    form: tuple[int, ...]
+
+    @property
+    def is_standard(self) -> bool:
+        return not any(self.form[:-1])
+
+    def weight(self, point: list[Fraction]) -> Fraction:
+        return sum((c * y for c, y in zip(self.form, point, strict=True) if c), Fraction(0))
+
+    def affine(self, points: Points) -> list[list[Fraction]]:
+        rows = rational_points(points)
+        weights = map(self.weight, rows)
+        return [[y / w for y in row[:-1]] for row, w in zip(rows, weights, strict=True)]
+
+    def __str__(self) -> str:
+        d = len(self.form)
+        if self.is_standard:
+            return f"A point (y1 : ... : y{d}) has the affine coordinates yj / y{d}."
+        terms = (f"y{j}" if c == 1 else f"{c}*y{j}" for j, c in enumerate(self.form, 1))
+        return (
+            f"A given point is at infinity, so the chart is changed: (y1 : ... : y{d}) has the "
+            f"affine coordinates yj / ({' + '.join(terms)})."
+        )
+
+
+def chart(system: System) -> Chart:
+    """The paper's chart or, if a given pin or position is at infinity, the first that has none.
+
+    The charts tried divide by y_d + t·y_1 + t²·y_2 + … for t = 0, 1, 2, ….
+
+    >>> chart(System(3, [("a", "b")], pins=[(1, -1, 0)])).form
+    (2, 4, 1)
+    """
+    given = [points for points in (system.pins, system.positions) if points is not None]
+    points = [
+        (row, 0 if kind_of(array) == "exact" else AT_INFINITY * max(map(abs, row)))
+        for array in given
+        for row in rational_points(array[np.flatnonzero(array[:, -1] != 1)])
+    ]
+    if all(abs(row[-1]) > least for row, least in points):
+        return Chart((0,) * (system.d - 1) + (1,))
+    points += [(row, 0) for array in given for row in rational_points(array[array[:, -1] == 1])]
+    charts = (Chart((*(t**j for j in range(1, system.d)), 1)) for t in count(1))
+    return next(c for c in charts if all(abs(c.weight(row)) > least for row, least in points))

@@ -1,0 +1,66 @@
+"""A polynomial system, and the input files of Singular and msolve."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from flint import fmpz
+
+from incidence.errors import InputError
+from incidence.text import Report
+
+MAX_CHARACTERISTIC = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class PolynomialSystem(Report):
+    """Polynomials over the integers, as python-flint's, that are to vanish.
+
+    `parameters` are the symbolic pins. `notes` say how to read a solution; they hold no labels.
+    """
+
+    unknowns: tuple[str, ...]
+    parameters: tuple[str, ...]
+    polynomials: tuple[Any, ...] = field(repr=False)
+    notes: tuple[str, ...]
+
+    def _written(self, characteristic: int) -> list[str]:
+        if characteristic and not (
+            0 < characteristic <= MAX_CHARACTERISTIC and fmpz(characteristic).is_prime()
+        ):
+            raise InputError(f"the characteristic must be 0 or a prime under 2^31, not {characteristic}")
+        polynomials = self.polynomials
+        if characteristic:
+            polynomials = tuple(
+                f.context().from_dict({powers: c % characteristic for powers, c in f.terms()})
+                for f in polynomials
+            )
+        return [str(f).replace(" ", "") for f in polynomials if f != 0] or ["0"]
+
+    def to_msolve(self, characteristic: int = 0) -> str:
+        """A file for `msolve -f FILE`. The format has no place for the notes."""
+        if self.parameters:
+            raise InputError("msolve needs numbers for the pins; only Singular takes symbols")
+        body = ",\n".join(self._written(characteristic))
+        return f"{','.join(self.unknowns)}\n{characteristic}\n{body}\n"
+
+    def to_singular(self, characteristic: int = 0) -> str:
+        """A script for `Singular -q FILE`, which prints the number of complex solutions."""
+        body = ",\n  ".join(self._written(characteristic))
+        ground = ",".join([str(characteristic), *self.parameters])
+        # Over Q, plain Buchberger drowns in its coefficients.
+        is_modular = not characteristic and not self.parameters
+        return "\n".join(
+            [
+                *(f"// {note}" for note in self.notes),
+                *(['LIB "modstd.lib";'] if is_modular else []),
+                f"ring R = ({ground}), ({','.join(self.unknowns)}), dp;",
+                f"ideal I =\n  {body};",
+                f"ideal G = {'modStd' if is_modular else 'std'}(I);",
+                'if (dim(G) > 0) { print("infinitely many solutions, of dimension " + string(dim(G))); }',
+                'else { print("solutions, with multiplicity: " + string(vdim(G))); }',
+                "quit;\n",
+            ]
+        )
+
+    def __str__(self) -> str:
+        return "\n".join([*self.notes, *(f"{f} = 0" for f in self.polynomials)])

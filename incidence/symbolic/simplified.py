@@ -1,0 +1,124 @@
+"""The simplified rigidity matrix (3), and the substitutions that give its symbols a meaning."""
+
+from typing import Any
+
+from sympy import Add, ImmutableSparseMatrix, Matrix, Rational
+
+from incidence.errors import InputError
+from incidence.model import Framework, System
+from incidence.symbolic.charts import chart
+from incidence.symbolic.determinantal import Coordinates, pin_symbols, point_symbols
+from incidence.symbolic.names import (
+    Column,
+    Pin,
+    all_pins,
+    coefficient,
+    cofactor,
+    column_names,
+    column_sets,
+    require,
+    row_names,
+    rows_with_pins,
+    variables,
+)
+from incidence.symbolic.patterns import MAX_TERMS, pattern, require_terms, substituted
+from incidence.symbolic.printing import NamedMatrix
+from incidence.text import edge_text
+
+
+def rigidity_matrix(system: System, regrouped: bool = False) -> ImmutableSparseMatrix:
+    """The matrix of rows (3), in the symbols D and b; if `regrouped`, with columns as in (6).
+
+    With the D's left free it can have full rank where no framework has: apply `on_variety` first.
+
+    >>> rigidity_matrix(System(3, [("a", "b")])).tolist()
+    [[D1_1_1*b1_1_1, D1*b1_1_1, D1_1_1*b1_1_2, D1*b1_1_2]]
+    """
+    n_rows = (system.weights * system.codimensions).astype(float)
+    require(n_rows @ system.hypergraph.sizes**2, "entries", MAX_TERMS, "the rigidity matrix")
+    places = {column: place for place, column in enumerate(column_names(system, regrouped))}
+    entries = {}
+    for index, (row, pin) in enumerate(rows_with_pins(system)):
+        size = len(pin.vertices)
+        for j in (*range(1, size), size - 1 + row.t):
+            normal = cofactor(row.edge, size, row.t, j)
+            for i, vertex in enumerate(pin.vertices, 1):
+                entries[index, places[Column(vertex, j)]] = normal * coefficient(pin, i)
+    return ImmutableSparseMatrix(system.n_constraints, system.n_unknowns, entries)
+
+
+def named_matrix(system: System, regrouped: bool = False) -> NamedMatrix:
+    """`rigidity_matrix` with the names of its rows and columns, for display."""
+    return NamedMatrix(
+        rigidity_matrix(system, regrouped),
+        tuple(row_names(system)),
+        tuple(column_names(system, regrouped)),
+        system.n_vertices if regrouped else system.d - 1,
+    )
+
+
+def _cofactor_values(system: System, points: Coordinates) -> dict[Any, Any]:
+    require_terms(system, "the D's")
+    values = {}
+    for pin in all_pins(system):
+        size = len(pin.vertices)
+        if pin.number == 1 and size > 1:
+            for t, columns in enumerate(column_sets(system.d, size), 1):
+                own = [points[vertex - 1][j - 1] for vertex in pin.vertices for j in columns]
+                for j, terms in zip(columns, pattern(size).cofactors, strict=True):
+                    values[cofactor(pin.edge, size, t, j)] = substituted(terms, own)
+    return values
+
+
+def coefficients_on_variety(pin: Pin) -> list[Any]:
+    """The pin's b's, with the last written as 1 less the others."""
+    free = [coefficient(pin, i) for i in range(1, len(pin.vertices))]
+    return [*free, 1 - Add(*free)]
+
+
+def on_variety(system: System) -> dict[Any, Any]:
+    """The substitution that puts every pin on its span: x = Σ bᵢpᵢ, Σ bᵢ = 1, and D in p.
+
+    What is left is a polynomial in independent variables: the p's, and all but the last b of each
+    pin. No value holds a key, so `xreplace` and `subs` agree. Only symbolic pins can be moved:
+    for a system with given pins, apply it to `jacobian(system.with_pins(None))`.
+
+    >>> on_variety(System(3, [("a", "b")]))[cofactor(1, 2, 1, 1)]
+    -p1_2 + p2_2
+    """
+    points = point_symbols(system)
+    values = _cofactor_values(system, points)
+    for pin in all_pins(system):
+        b = coefficients_on_variety(pin)
+        if len(b) > 1:
+            values[coefficient(pin, len(b))] = b[-1]
+        for j, x in enumerate(pin_symbols(pin, system.d)):
+            values[x] = Add(*(w * points[v - 1][j] for w, v in zip(b, pin.vertices, strict=True)))
+    return values
+
+
+def at_framework(framework: Framework) -> dict[Any, Any]:
+    """The rational values of all of p, x, b and D at a framework, in `chart(framework.system)`.
+
+    For rounded coordinates, b belongs to the point of the span that is nearest to the pin.
+    """
+    system, own_chart = framework.system, chart(framework.system)
+    points, pins = (
+        [list(map(Rational, row)) for row in own_chart.affine(array)]
+        for array in (framework.coordinates, framework.pins)
+    )
+    values = _cofactor_values(system, points)
+    values.update(zip(variables(system), (p for point in points for p in point), strict=True))
+    for pin in all_pins(system):
+        values.update(zip(pin_symbols(pin, system.d), pins[pin.place], strict=True))
+        span = Matrix([[*points[vertex - 1], 1] for vertex in pin.vertices])
+        x, gram = Matrix([*pins[pin.place], 1]), span * span.T
+        edge = edge_text(system.hypergraph.edge(pin.edge - 1))
+        if gram.det() == 0:
+            raise InputError(f"this is not a framework: {edge} is degenerate")
+        b = gram.LUsolve(span * x)
+        if framework.is_exact and span.T * b != x:
+            raise InputError(f"this is not a framework: pin {pin.number} of {edge} is off its span")
+        if len(b) > 1:
+            values.update((coefficient(pin, i), value) for i, value in enumerate(b, 1))
+    return values

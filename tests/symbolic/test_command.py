@@ -1,0 +1,141 @@
+import json
+import re
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+import sympy
+
+from incidence import System, load, save, symbolic
+from incidence.symbolic.reports import PARTS
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLE_3, K5 = EXAMPLES / "example3.json", EXAMPLES / "k5-exact.json"
+AWKWARD = ['a"; quit; //', "\\end{document} 100% $x_1^2$ #~&", "é\n[bold]\x1b", "p1_1"]
+
+
+def program(name, folder=None):
+    return shutil.which(name) or shutil.which(name, path=folder) or pytest.skip(f"no {name}")
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=170, **options)
+    assert done.returncode == 0, done.stdout[-2000:]
+    return done.stdout
+
+
+def singular_count(exported, folder, characteristic=0):
+    (folder / "in.sing").write_text(exported.to_singular(characteristic))
+    output = run(program("Singular"), "-q", folder / "in.sing", stdin=subprocess.DEVNULL)
+    assert "?" not in output, output
+    return int(output.split()[-1]) if "multiplicity" in output else output.strip()
+
+
+def msolve_count(exported, folder, characteristic=0):
+    (folder / "in.ms").write_text(exported.to_msolve(characteristic))
+    msolve = program("msolve", Path(sysconfig.get_path("platlib"), "sage_wheels", "bin"))
+    run(msolve, "-P", "2", "-f", folder / "in.ms", "-o", folder / "out.ms")
+    numbers = list(map(int, re.findall(r"-?\d+", (folder / "out.ms").read_text()[:60])))
+    return {-1: 0, 1: "infinitely many"}[numbers[0]] if numbers[0] else numbers[3]
+
+
+@pytest.fixture
+def awkward(tmp_path):
+    a, b, c, d = AWKWARD
+    save(System(3, [(a,), (b,), (a, c), (b, d), (c, d), (c, d)]), tmp_path / "awkward.json")
+    return tmp_path / "awkward.json"
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_every_part_in_every_style(cli, awkward, part):
+    text, latex, data = (
+        cli("equations", awkward, "--show", part, *style) for style in ([], ["--latex"], ["--json"])
+    )
+    assert (text.status, latex.status, data.status) == (0, 0, 0)
+    assert "\x1b" not in text.out
+    assert "\\end{document}" not in latex.out
+    assert latex.out.isascii()
+    assert json.loads(data.out)["vertices"] == AWKWARD
+
+
+def test_printed_equations_read_back(cli):
+    record = json.loads(cli("equations", K5, "--json").out)
+    printed = [sympy.sympify(equation["polynomial"]) for equation in record["equations"]]
+    assert printed == symbolic.equations(load(K5))
+    assert "x1_1_1" in cli("equations", K5, "--symbolic-pins").out
+    assert "D1" not in cli("equations", K5, "--show", "rigidity", "--on-variety").out
+
+
+def test_long_factors_are_summarised(cli):
+    assert "with 6 terms" in cli("equations", EXAMPLE_3, "--show", "pure", "--max-terms", 5).out
+
+
+@pytest.mark.parametrize("export", ["singular", "msolve"])
+def test_exports_hold_no_label(cli, awkward, tmp_path, export):
+    assert cli("equations", awkward, "--export", export, "-o", tmp_path / "out").status == 0
+    assert (tmp_path / "out").read_text() == cli("equations", EXAMPLE_3, "--export", export).out
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--export msolve --latex",
+        "--export msolve --symbolic-pins",
+        "--export singular --characteristic 6",
+        "--form frame",
+        "--json --latex",
+        "--on-variety",
+    ],
+)
+def test_contradictory_options_are_refused(cli, options):
+    outcome = cli("equations", EXAMPLE_3, *options.split())
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+
+
+def test_the_input_is_not_overwritten(cli, awkward):
+    assert cli("equations", awkward, "-o", awkward).status == 2
+    assert list(load(awkward).vertices) == AWKWARD
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [singular_count, msolve_count])
+@pytest.mark.parametrize("form", ["span", "frame"])
+@pytest.mark.parametrize("case", ["d3_K5", "paper_example3", "d4_K4", "d4_K33"])
+def test_exports_have_exactly_the_realizations(cases, tmp_path, count, form, case):
+    system = load(cases / "realizations" / f"{case}.json")
+    exported = symbolic.polynomial_system(system, form)
+    for characteristic in (0, 1073741827) if case == "d3_K5" else (1073741827,):
+        assert count(exported, tmp_path, characteristic) == system.metadata["expected"]["n_complex"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [singular_count, msolve_count])
+def test_the_default_export_on_special_pins(tmp_path, count):
+    edges = [("a",), ("b",), ("a", "c"), ("b", "c")]
+    parallel = System(3, edges, pins=[(0, 0), (1, 0), (0, 1), (1, 1)])
+    assert count(symbolic.polynomial_system(parallel), tmp_path) == 1
+    # The two lines meet at a, where c may not be.
+    collapsing = System(3, edges, pins=[(0, 0), (1, 0), (0, 1), (2, 0)])
+    assert count(symbolic.polynomial_system(collapsing), tmp_path) == 0
+    counterexample = symbolic.polynomial_system(load(EXAMPLES / "counterexample.json"))
+    assert count(counterexample, tmp_path, 1073741827) == 0
+
+
+@pytest.mark.slow
+def test_the_papers_equations_have_false_solutions(tmp_path):
+    def count(path, **options):
+        return singular_count(symbolic.polynomial_system(load(path), **options), tmp_path)
+
+    assert count(EXAMPLE_3, form="determinantal") == 2
+    assert count(EXAMPLE_3, form="determinantal", symbolic_pins=True) == 2
+    assert count(K5, form="determinantal") == "infinitely many solutions, of dimension 2"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("part", PARTS)
+def test_latex_compiles_whatever_the_labels(cli, awkward, tmp_path, part):
+    cli("equations", awkward, "--show", part, "--standalone", "-o", tmp_path / "page.tex")
+    run(program("pdflatex"), "-halt-on-error", "-no-shell-escape", "page.tex", cwd=tmp_path)
+    assert (tmp_path / "page.pdf").exists()
