@@ -53,7 +53,7 @@ def active_set(
     """The LASSO codes, and the indices of the signals whose gap stayed above `rtol`."""
     most = min(rows.shape)
     settings, likely = (alpha, rtol, max_iter or _ENTRIES_PER_ATOM * most + 10), min(most, 32)
-    if threads is progress is None and is_small(signals, rows, most) and signals.dtype == float:
+    if progress is None and is_small(signals, rows, most, threads) and signals.dtype == float:
         code = _solve_alone(readable(signals, float), readable(rows, float), most, *settings)
         if code[3][0] == FINISHED:
             return single_code(code, len(rows)), code[3][:0]
@@ -96,7 +96,9 @@ def _solve_chunk(
     codes: Codes,
 ) -> None:
     lengths = atoms[1]
-    support, coefficients = work[:2]
+    support, coefficients, _, _, _, small = work
+    for start in range(0, small.shape[1], lanes(small)):
+        store(small, (_GIVEN, start), 0)
     for signal in range(len(chunk)):
         row = fetch(chunk, signal, atoms, block)
         norm = block[1][row]

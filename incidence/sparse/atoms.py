@@ -12,7 +12,7 @@ from incidence.errors import LimitError
 from incidence.sparse.checks import Array
 from incidence.sparse.rows import allocator, inner, outer, padded, unit_rows
 from incidence.sparse.simd import VECTOR_BYTES, lanes, load, muladd, store, total, zero
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, wide
 
 # Four arrays. `units` has the atoms at length 1, and `lengths` their former lengths. `panels` has
 # the units again: panels[p, t] is coordinate t of the p-th vectorful of atoms. `gram` has their
@@ -117,11 +117,11 @@ def _correlate(
 
 @kernel(inline="always")
 def correlate(
-    rows: Array, first: Any, count: Any, atoms: Atoms, turn: Any, products: Array
+    rows: Array, first: int, count: int, atoms: Atoms, turn: int, products: Array
 ) -> None:
     """products[i, j] = ⟨rows[first + i], atom j⟩, for i < count.
 
     Successive `turn`s go through bare atoms in opposite ways, each starting among cached ones.
     """
     # Numba would compile anew for each literal number.
-    _correlate(rows, np.int64(first), np.int64(count), atoms, np.int64(turn), products)  # type: ignore[arg-type]
+    _correlate(rows, wide(first), wide(count), atoms, wide(turn), products)

@@ -144,8 +144,10 @@ def trimmed(codes: Codes) -> Codes:
     return values[: ends[-1]], indices[: ends[-1]], ends, outcomes
 
 
-def is_small(signals: Array, rows: Array, steps: int) -> bool:
+def is_small(signals: Array, rows: Array, steps: int, threads: int | None) -> bool:
     """Whether this is one signal, to be coded in a single short call of a kernel."""
+    if threads is not None:
+        whole_number(threads, "threads")
     return len(signals) == 1 and rows.size * steps < _OPERATIONS_PER_CHUNK
 
 

@@ -140,4 +140,4 @@ def duality_gap(X: ArrayLike, D: ArrayLike, codes: ArrayLike, alpha: float) -> A
         shrink = alpha / np.maximum(np.abs(correlations).max(axis=1), alpha)
         slack = alpha * abs(code).sum(axis=1) - shrink * code.multiply(correlations).sum(axis=1)
         gaps.append((1 - shrink) ** 2 * np.sum(residual**2, axis=1) / 2 + slack)
-    return np.maximum(np.concatenate(gaps), 0)
+    return np.concatenate(gaps).clip(min=0)

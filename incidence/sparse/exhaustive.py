@@ -103,7 +103,7 @@ def frame_constant(
     constant = 0.0
     with one_blas_thread():
         # Rotating into the atoms' span makes the cost independent of their length.
-        atoms = np.linalg.qr(atoms.T, mode="r").T
+        atoms = np.linalg.qr(atoms.T).R.T
         for sets in _subsets(len(rows), sparsity, sparsity * max(atoms.shape[1], sparsity), limit):
             eigenvalues = np.linalg.eigvalsh(atoms[sets] @ atoms[sets].mT)
             constant = max(constant, float(np.abs(eigenvalues - 1).max()))

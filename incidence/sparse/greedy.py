@@ -84,7 +84,7 @@ def omp(
     likely = min(most, 16) if sparsity is None else most
     dtype = checks.precision(signals)
     settings = *bounds, bool(order_recursive)
-    if threads is progress is None and is_small(signals, rows, likely):
+    if progress is None and is_small(signals, rows, likely, threads):
         code = _omp_alone(readable(signals, dtype), readable(rows, dtype), most, *settings)
         # Anything to report is left to the general path.
         if code[3][0] <= (FINISHED if sparsity is None else UNFINISHED):

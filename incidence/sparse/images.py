@@ -120,6 +120,9 @@ def denoise(
     planes = pixels.astype(checks.precision(pixels))
     if sigma == 0:
         return planes.reshape(np.shape(image))
+    # A grey image that was saved in colour has the same noise in every channel.
+    if (planes == planes[:, :, :1]).all():
+        planes = planes[:, :, :1]
     # An orthogonal change of colours leaves the noise white.
     planes = dct(planes, norm="ortho")
     tol = sigma * math.sqrt(chdtri(patch_size**2, 1 - _NOISE_QUANTILE))
@@ -142,8 +145,7 @@ def denoise(
             learner = KSVD(tol=tol, max_iter=iterations, **settings)
             atoms = learner.fit(sample).components_
         plane[:] = _average_patches(plane, atoms, tol, tops, threads, advance)
-    cleaned: Array = idct(planes, norm="ortho").reshape(np.shape(image))
-    return cleaned
+    return np.broadcast_to(idct(planes, norm="ortho"), pixels.shape).reshape(np.shape(image)).copy()
 
 
 def _average_patches(

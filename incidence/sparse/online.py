@@ -17,7 +17,6 @@ from incidence.sparse.updates import Approximation, accumulate, arrays_of, coord
 
 # After t batches, batch i has the weight (i / t) ** _FORGETTING.
 _FORGETTING = 16
-_POWER = 1.0
 # An atom with less than this share of the mean energy has not been used for a long time.
 _FORGOTTEN = 1e-6
 
@@ -74,7 +73,7 @@ class MiniBatchLearner(Learner):
         signals = self._signals(X, reset=True)
         norms = row_norms(signals)
         rng = self._start(signals, norms)
-        relative = (norms / norms.max()) ** _POWER if norms.any() else np.ones(len(norms))
+        relative = norms / norms.max() if norms.any() else np.ones(len(norms))
         bounds = np.cumsum(relative)
         for _ in range(self.max_iter):
             # Evenly spaced draws repeat fewer signals than independent ones, and read in order.

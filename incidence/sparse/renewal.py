@@ -9,7 +9,8 @@ from incidence.sparse.updates import Approximation, arrays_of, make_unit
 
 _DUPLICATE_COSINE = 0.999
 _POWER_STEPS = 4
-# Telling the two ends of a normal spread apart explains this share of its variance.
+# A cost ignores that the users of a lost atom can be coded anew, so it is several times too
+# high. This factor did best on planted data at 10 dB, and on image patches.
 _SPLIT_GAIN = 4
 _SHARE_MOVED = 0.05
 _PERIOD = 4
@@ -49,13 +50,16 @@ def renew(fit: Approximation, energies: Array, *, split: bool) -> list[int]:
         worst = worst[np.argsort(-errors[worst], kind="stable")]
         signals = fit.residuals[worst] + fit.codes[worst] @ fit.atoms
         fit.atoms[vacant] = signals / np.linalg.norm(signals, axis=1, keepdims=True)
-    return moved + vacant.tolist()
+    return [*moved, *vacant.tolist()]
 
 
 def _split_and_merge(
     fit: Approximation, energies: Array, costs: Array, cheapest: Array, nearest: Array, used: Array
 ) -> list[int]:
-    spreads, variances = padded(*fit.atoms.shape, fit.atoms.dtype), np.zeros(len(costs))
+    spreads, variances = (
+        padded(len(costs), fit.atoms.shape[1], fit.atoms.dtype),
+        np.zeros(len(costs)),
+    )
     spare = padded(1, fit.atoms.shape[1], fit.atoms.dtype)
     _, users, ends = arrays_of(fit.users)
     for atom in np.flatnonzero(np.diff(ends) > 1).tolist():

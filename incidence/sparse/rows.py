@@ -8,7 +8,7 @@ from numba.extending import overload, register_jitable
 
 from incidence.sparse.checks import Array, not_finite
 from incidence.sparse.simd import VECTOR_BYTES, lanes, load, muladd, store, total, zero
-from pebblegame.jit import Function, kernel
+from pebblegame.jit import Function, kernel, wide
 
 # These kernels allocate nothing, so they go without reference counts, which would cost as much
 # as a short row's arithmetic.
@@ -41,12 +41,17 @@ def padded(count: int, length: int, dtype: Any) -> Array:
 
 @overload(padded)
 def _padded_in_kernels(count, length, dtype):  # type: ignore[no-untyped-def]
+    """The same, but only the padding is cleared: kernels write the rest before they read it."""
+
     def allocate(count, length, dtype):  # type: ignore[no-untyped-def]
         width = lanes(np.empty(0, dtype))
         stride = -(-length // width) * width
-        memory = np.zeros(count * stride + width, dtype)
-        first = -np.int64(memory.ctypes.data) % _CACHE_LINE // memory.itemsize
-        return memory[first : first + count * stride].reshape((count, stride))
+        memory = np.empty(count * stride + width, dtype)
+        first = -wide(memory.ctypes.data) % _CACHE_LINE // memory.itemsize
+        rows = memory[first : first + count * stride].reshape((count, stride))
+        for row in range(count):
+            store(rows, (row, stride - width), 0)
+        return rows
 
     return allocate
 
@@ -60,7 +65,7 @@ def padded_copy(rows: Array) -> Array:
 
 @outer
 def _misalignment(memory: Array) -> int:
-    return -np.int64(memory.ctypes.data) % _CACHE_LINE  # type: ignore[return-value]
+    return -wide(memory.ctypes.data) % _CACHE_LINE
 
 
 def readable(rows: Array, dtype: Any) -> Array:
@@ -72,7 +77,7 @@ def readable(rows: Array, dtype: Any) -> Array:
 
 def unit_rows(rows: Array, dtype: Any, noun: str, first: int = 0) -> tuple[Array, Array]:
     """Padded rows of length 1, or 0, and their former lengths. Errors count from `first`."""
-    units, lengths = padded(*rows.shape, dtype), np.empty(len(rows))
+    units, lengths = padded(len(rows), rows.shape[1], dtype), np.empty(len(rows))
     bad = normalize_all(readable(rows, dtype), units, lengths)
     if bad >= 0:
         raise not_finite(noun, first + bad)

@@ -94,4 +94,5 @@ def dct_dictionary(shape: int | Sequence[int] = (8, 8), n_atoms: int = 256) -> A
         waves[1:] -= waves[1:].mean(axis=1, keepdims=True)
         factors.append(waves / np.linalg.norm(waves, axis=1, keepdims=True))
     lowest = np.argsort(reduce(np.add.outer, frequencies), axis=None, kind="stable")[:n_atoms]
-    return reduce(np.kron, factors)[np.sort(lowest)]
+    atoms: Array = reduce(np.kron, factors)[np.sort(lowest)]
+    return atoms

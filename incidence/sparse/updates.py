@@ -35,7 +35,7 @@ class Approximation:
     @classmethod
     def of(cls, signals: Array, atoms: Array, codes: csr_array) -> "Approximation":
         """Work out the residuals."""
-        residuals = padded(*signals.shape, atoms.dtype)
+        residuals = padded(len(signals), atoms.shape[1], atoms.dtype)
         _subtract_codes(readable(signals, atoms.dtype), atoms, *arrays_of(codes), residuals)
         return cls(atoms, codes, residuals)
 

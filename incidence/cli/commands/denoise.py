@@ -1,0 +1,95 @@
+"""`incidence denoise`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from incidence.cli.data import Decimal, Index, Threads, Variable
+from incidence.cli.options import Header, Json, Seed
+from incidence.cli.output import print_json, progress
+from incidence.errors import InputError
+from incidence.text import titled
+
+
+def command(
+    image: Annotated[
+        str,
+        typer.Argument(
+            metavar="IMAGE", help="An image, an array as for `learn`, or - for standard input."
+        ),
+    ],
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="By default NAME-denoised, beside the image."
+        ),
+    ] = None,
+    sigma: Annotated[
+        float | None,
+        typer.Option(min=0, help="The noise's deviation in pixel values; by default estimated."),
+    ] = None,
+    atoms: Annotated[int, typer.Option("--atoms", "-n", min=1, help="The number of atoms.")] = 256,
+    patch_size: Annotated[int, typer.Option(min=2, help="The side of a patch.")] = 8,
+    iterations: Annotated[
+        int, typer.Option(min=0, help="Of K-SVD; with 0 the cosine dictionary is used as it is.")
+    ] = 15,
+    reference: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The clean image, to report the PSNR.")
+    ] = None,
+    variable: Variable = None,
+    header: Header = None,
+    index: Index = None,
+    decimal: Decimal = None,
+    threads: Threads = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Remove white noise from an image, with a dictionary learned from its own patches."""
+    from incidence.formats.pictures import check_picture_output, read_picture, write_picture
+    from incidence.sparse import denoise, noise_level, psnr
+
+    picture = read_picture(image, variable=variable, header=header, index=index, decimal=decimal)
+    pixels = picture.pixels
+    output = output or _beside(image)
+    check_picture_output(output, picture, image, reference or image)
+    clean = None if reference is None else read_picture(reference)
+    quality = {} if clean is None else {"psnr_before": psnr(clean.pixels, pixels, clean.peak)}
+    level = noise_level(pixels) if sigma is None else sigma
+    if not json:
+        read = f"{' × '.join(map(str, pixels.shape))} values of type {pixels.dtype}"
+        noise = f"σ = {level:.4g}{', estimated' if sigma is None else ''}"
+        print(titled(("Read", read), ("Noise", noise)), flush=True)
+    with progress("Denoising") as update:
+        result = denoise(
+            pixels,
+            level,
+            patch_size=patch_size,
+            n_atoms=atoms,
+            iterations=iterations,
+            seed=seed,
+            threads=threads,
+            progress=update,
+        )
+    write_picture(output, result, picture)
+    if clean is not None:
+        quality["psnr_after"] = psnr(clean.pixels, result, clean.peak)
+    if json:
+        record = {"shape": pixels.shape, "sigma": level, "sigma_estimated": sigma is None}
+        print_json(record | quality | {"output": output})
+    else:
+        change = " dB before, ".join(f"{value:.2f}" for value in quality.values())
+        print(titled(("PSNR", f"{change} dB after" if change else None), ("Saved", output)))
+
+
+def _beside(image: str) -> str:
+    from incidence.formats.pictures import SUFFIXES
+
+    if image == "-":
+        raise InputError("name the result with -o")
+    source = Path(image)
+    kind = source.suffix if source.suffix.lower() in SUFFIXES else ".png"
+    target = source.with_name(f"{source.stem}-denoised{kind}")
+    if target.exists():
+        raise InputError(f"{target} exists; to replace it, name it with -o")
+    return str(target)

@@ -1,0 +1,65 @@
+"""What the commands that read data matrices share."""
+
+from typing import Annotated, Any
+
+import typer
+
+from incidence.cli.output import note
+from incidence.text import counted
+
+DataFile = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA", help="Signals in rows: .npy, .npz, .mat or CSV, or - for standard input."
+    ),
+]
+Transpose = Annotated[
+    bool, typer.Option("--transpose", help="The signals are in columns, as in the paper.")
+]
+Variable = Annotated[str | None, typer.Option(help="Which array of a .npz or .mat file to read.")]
+Index = Annotated[
+    bool | None,
+    typer.Option("--index/--no-index", help="Whether the first column of a CSV labels the rows."),
+]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="MARK", help="The decimal mark of a CSV: a point or a comma.")
+]
+Sparsity = Annotated[
+    int | None, typer.Option("--sparsity", "-s", min=1, help="The most atoms in a code.")
+]
+Tolerance = Annotated[
+    float | None, typer.Option("--tol", min=0, help="A code is complete at this residual norm.")
+]
+Threads = Annotated[
+    int | None, typer.Option(min=1, help="By default all, or as OMP_NUM_THREADS says.")
+]
+
+
+def read_signals(path: str, *, json: bool, **options: Any) -> Any:
+    """Read a matrix and show its shape before any work, so that transposed data is noticed."""
+    from incidence.formats.matrices import read_matrix
+    from incidence.text import titled
+
+    signals = read_matrix(path, **options)
+    count, length = signals.shape
+    if not json:
+        print(titled(("Read", f"{counted(count, 'signal')} of length {length:,}")), flush=True)
+    if 1 < count < length / 4 and not options["transpose"]:
+        note("there are far fewer rows than columns; if the columns are signals, pass --transpose")
+    return signals
+
+
+def fit_summary(signals: Any, atoms: Any, codes: Any) -> tuple[dict[str, Any], str]:
+    """How well the codes fit, as JSON keys and in words."""
+    from incidence.sparse.measures import residual_norms, root_mean_square, row_norms
+
+    count, length = signals.shape
+    rmse = root_mean_square(residual_norms(signals, atoms, codes), length)
+    relative = rmse and rmse / root_mean_square(row_norms(signals), length)
+    record = {"n_signals": count, "dimension": length, "n_atoms": len(atoms)}
+    words = (
+        f"RMSE {rmse:.4g}, {relative:.2%} of the signals' size, "
+        f"with {codes.nnz / count:.3g} atoms to a signal"
+    )
+    fit = {"mean_sparsity": codes.nnz / count, "rmse": rmse, "relative_error": relative}
+    return record | fit, words

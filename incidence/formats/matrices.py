@@ -1,0 +1,198 @@
+"""Data matrices: .npy, .npz, MATLAB's .mat, and text or CSV. No pickle is ever loaded."""
+
+import errno
+import io
+import os
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from incidence.errors import InputError
+from incidence.files import atomic_write
+from incidence.formats.reading import FilePath, located, open_text, read_rest, source_name
+from incidence.formats.tables import Layout, parse_table
+from incidence.text import listed
+
+Array = NDArray[Any]
+
+SUFFIXES = (".npz", ".npy", ".mat", ".csv")
+_SIGNATURES = {b"\x93NUMPY": ".npy", b"PK": ".npz", b"MATLAB": ".mat"}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_ENTRIES_PER_WRITE = 2**20
+
+
+def suffix(path: FilePath) -> str:
+    """The file's extension in lower case. Standard input has that of what it starts with."""
+    if path != "-":
+        return Path(path).suffix.lower()
+    start = sys.stdin.buffer.peek(6)  # type: ignore[union-attr]
+    return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "")
+
+
+def read_matrix(
+    path: FilePath,
+    *,
+    variable: str | None = None,
+    transpose: bool = False,
+    header: bool | None = None,
+    index: bool | None = None,
+    decimal: str | None = None,
+) -> Array:
+    """The real matrix in a file, or on standard input for "-". A vector is one row.
+
+    `variable` chooses among the arrays of a .npz or .mat file. For text, `header` and `index`
+    say whether the first row and column are labels, and `decimal` is "." or ","; where they are
+    needed and not given, the error says so. A .npy file is memory-mapped, read-only.
+    """
+    array = read_array(path, variable, Layout(header, index, decimal))
+    if array.ndim not in (1, 2):
+        raise InputError(f"{source_name(path)}: its array has shape {array.shape}, not a matrix's")
+    return np.atleast_2d(array.T if transpose else array)
+
+
+def read_array(path: FilePath, variable: str | None, layout: Layout) -> Array:
+    """The real array in a file, of any shape."""
+    kind = suffix(path)
+    if variable is not None and kind not in (".npz", ".mat"):
+        raise InputError(f"{source_name(path)}: only .npz and .mat files have named variables")
+    if kind in _WORKBOOKS:
+        raise InputError(f"{source_name(path)}: workbooks are not read; save the sheet as CSV")
+    if kind not in (".npy", ".npz", ".mat"):
+        with open_text(path) as stream:
+            return parse_table(read_rest(stream), layout)
+    with open_arrays(path) as arrays:
+        return real_array(arrays[choose(arrays, variable)])
+
+
+@contextmanager
+def open_binary(path: FilePath, kind: str) -> Iterator[BinaryIO]:
+    """Open a file for a library's reader, whose many kinds of failure become one `InputError`."""
+    with io.BytesIO(sys.stdin.buffer.read()) if path == "-" else open(path, "rb") as stream:
+        try:
+            yield stream
+        except InputError as error:
+            raise located(source_name(path), error) from None
+        except MemoryError:
+            raise
+        except Exception as error:
+            cause = f"it cannot be read as {kind}: {error}"
+            if "allow_pickle" in cause or "Python objects" in cause:
+                cause = f"it is not {kind} of plain numbers, and pickles are never loaded"
+            raise InputError(f"{source_name(path)}: {cause}") from None
+
+
+@contextmanager
+def open_arrays(path: FilePath) -> Iterator[Mapping[str, Any]]:
+    """The arrays of a binary file, by name."""
+    kind = suffix(path)
+    with open_binary(path, f"a {kind} file") as stream:
+        if kind == ".mat":
+            yield _matlab_arrays(stream)
+        elif kind == ".npy" and path != "-" and Path(path).is_file():
+            yield {"": np.lib.format.open_memmap(path, mode="r")}
+        else:
+            loaded = np.load(stream, allow_pickle=False)
+            yield {"": loaded} if isinstance(loaded, np.ndarray) else loaded
+
+
+def _matlab_arrays(stream: BinaryIO) -> dict[str, Any]:
+    from scipy.io import loadmat, matlab
+
+    if matlab.matfile_version(stream)[0] == 2:
+        raise InputError("MATLAB's format 7.3 is not read; save it with -v7")
+    return {name: value for name, value in loadmat(stream).items() if not name.startswith("__")}
+
+
+def choose(arrays: Mapping[str, Any], variable: str | None) -> str:
+    """The name asked for, or that of the only array, or of the only matrix of numbers."""
+    if variable is not None and variable not in arrays:
+        raise InputError(f"it has no variable {variable!r}, only {listed(list(arrays))}")
+    if variable is not None or len(arrays) == 1:
+        return next(iter(arrays)) if variable is None else variable
+    if {"indptr", "indices", "format"} <= set(arrays):
+        raise InputError("it holds a sparse matrix, such as codes, where a dense one is needed")
+    matrices = [name for name in arrays if _is_matrix(arrays, name)]
+    if len(matrices) == 1:
+        return matrices[0]
+    if not arrays:
+        raise InputError("it holds no arrays")
+    raise InputError(
+        f"choose one of {listed(matrices or list(arrays))} with --variable (in Python, variable=)"
+    )
+
+
+def _is_matrix(arrays: Mapping[str, Any], name: str) -> bool:
+    try:
+        value = arrays[name]
+    except ValueError:  # a pickle, which stays unread
+        return False
+    shape = getattr(value, "shape", ())
+    return sum(side > 1 for side in shape) > 1 and value.dtype.kind in "fiubc"
+
+
+def real_array(value: Any) -> Array:
+    """A dense array of real numbers, with at least one."""
+    array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+    if array.dtype.kind not in "fiub":
+        kinds = {"c": "complex numbers", "O": "cells", "V": "records", "U": "text", "S": "text"}
+        raise InputError(f"it holds {kinds.get(array.dtype.kind, array.dtype)}, not real numbers")
+    if array.size == 0:
+        raise InputError(f"its array is empty, of shape {array.shape}")
+    return array
+
+
+def check_output(path: FilePath, suffixes: Collection[str], *inputs: FilePath) -> None:
+    """Refuse, before the work is done, a result that could not be saved or would destroy input."""
+    target = Path(path)
+    if target.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}")
+    if target.is_dir():
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    if not os.access(target.resolve().parent, os.W_OK):
+        raise InputError(f"{path}: its folder does not exist or cannot be written to")
+    if target.exists() and any(Path(each).exists() and target.samefile(each) for each in inputs):
+        raise InputError(f"{path}: the output would replace the input")
+
+
+def write_matrix(path: FilePath, matrix: Any, name: str) -> None:
+    """Save a dense or sparse matrix atomically, as its extension says, under `name` if any.
+
+    A sparse matrix stays sparse in .npz, for `scipy.sparse.load_npz`, and in .mat.
+    """
+    from scipy import sparse
+
+    check_output(path, SUFFIXES)
+    kind, is_sparse = suffix(path), sparse.issparse(matrix)
+    with atomic_write(path) as stream:
+        if kind == ".mat":
+            from scipy.io import savemat
+
+            # MATLAB's sparse matrices are all double.
+            savemat(stream, {name: matrix.astype(float) if is_sparse else matrix})
+        elif kind == ".npz" and is_sparse:
+            sparse.save_npz(stream, matrix, compressed=False)
+        elif kind == ".npz":
+            np.savez(stream, allow_pickle=False, **{name: matrix})
+        else:
+            _write_dense(stream, matrix, kind)
+
+
+def _write_dense(stream: BinaryIO, matrix: Any, kind: str) -> None:
+    """A slice at a time, so that sparse codes are never dense all at once."""
+    if kind == ".npy":
+        layout = {"descr": matrix.dtype.str, "fortran_order": False, "shape": matrix.shape}
+        np.lib.format.write_array_header_1_0(stream, layout)
+    elif matrix.ndim != 2:
+        raise InputError(f"CSV cannot hold an array of shape {matrix.shape}")
+    step = 1 + _ENTRIES_PER_WRITE // matrix.shape[1]
+    for first in range(0, matrix.shape[0], step):
+        rows = real_array(matrix[first : first + step])
+        if kind == ".npy":
+            stream.write(rows.tobytes())
+        else:
+            stream.writelines(f"{','.join(map(repr, row))}\n".encode() for row in rows.tolist())

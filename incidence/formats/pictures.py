@@ -1,0 +1,121 @@
+"""Images, through Pillow, or as arrays in any of the formats for data matrices."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from incidence.errors import InputError, LimitError
+from incidence.files import atomic_write
+from incidence.formats import matrices
+from incidence.formats.matrices import Array
+from incidence.formats.reading import FilePath
+from incidence.formats.tables import Layout
+
+_FORMATS = {
+    ".png": "PNG",
+    ".tif": "TIFF",
+    ".tiff": "TIFF",
+    ".bmp": "BMP",
+    ".webp": "WEBP",
+    ".jpg": "JPEG",
+    ".jpeg": "JPEG",
+    ".pgm": "PPM",
+    ".ppm": "PPM",
+}
+_OPTIONS: dict[str, dict[str, Any]] = {"JPEG": {"quality": 95}, "WEBP": {"lossless": True}}
+SUFFIXES = (*_FORMATS, *matrices.SUFFIXES)
+MOST_PIXELS = 80_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Pixels as rows × columns, or × 3 colours, and what goes back into a file with them."""
+
+    pixels: Array
+    alpha: Array | None = None
+    profile: bytes | None = None
+
+    @property
+    def peak(self) -> float:
+        """The value of white: that of the depth, or else the first usual one that is not passed."""
+        if self.pixels.dtype in (np.uint8, np.uint16):
+            return float(np.iinfo(self.pixels.dtype).max)
+        top = float(self.pixels.max())
+        return next((white for white in (1.0, 255.0, 65535.0) if top <= white), top)
+
+
+def read_picture(
+    path: FilePath,
+    *,
+    variable: str | None = None,
+    header: bool | None = None,
+    index: bool | None = None,
+    decimal: str | None = None,
+) -> Picture:
+    """An image, upright and at its own depth, or an array as `read_matrix` finds it."""
+    if matrices.suffix(path) in (*matrices.SUFFIXES, ".txt", ".tsv"):
+        return Picture(matrices.read_array(path, variable, Layout(header, index, decimal)))
+    with matrices.open_binary(path, "an image") as stream:
+        try:
+            opened = Image.open(stream, formats=[*dict.fromkeys(_FORMATS.values()), "GIF"])
+        except UnidentifiedImageError:
+            raise InputError("it is not a PNG, TIFF, JPEG, BMP, WebP, GIF or PGM image") from None
+        if opened.width * opened.height > MOST_PIXELS:
+            raise LimitError(f"it is past the limit of {MOST_PIXELS:,} pixels")
+        # A camera's JPEG may hold previews as further frames.
+        if getattr(opened, "n_frames", 1) > 1 and opened.format != "MPO":
+            raise InputError("it has several frames; save the one to use by itself")
+        if opened.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in opened.tile):
+            raise InputError("16-bit colour would be cut to 8 bits; save it as a .npy array")
+        return _picture(ImageOps.exif_transpose(opened), opened.format == "PPM")
+
+
+def _picture(image: Image.Image, is_pgm: bool) -> Picture:
+    profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
+    if image.mode.startswith(("I", "F")):
+        pixels = np.asarray(image)
+        is_short = is_pgm and image.mode == "I"
+        depth = np.uint16 if is_short else pixels.dtype.newbyteorder("=")
+        return Picture(pixels.astype(depth), None, profile)
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if not image.has_transparency_data:
+        return Picture(np.asarray(image.convert(mode)), None, profile)
+    image = image.convert(mode + "A")
+    return Picture(np.asarray(image.convert(mode)), np.asarray(image.getchannel("A")), profile)
+
+
+def check_picture_output(path: FilePath, source: Picture, *inputs: FilePath) -> None:
+    """Refuse a file whose format cannot hold the depth, colours or transparency of `source`."""
+    matrices.check_output(path, SUFFIXES, *inputs)
+    kind, pixels = _FORMATS.get(matrices.suffix(path)), source.pixels
+    if kind is None:
+        fits = source.alpha is None and (pixels.ndim == 2 or matrices.suffix(path) != ".csv")
+    elif pixels.dtype == np.uint8:
+        fits = pixels.shape[2:] in ((), (3,))
+        fits &= source.alpha is None or kind in ("PNG", "TIFF", "WEBP")
+    else:
+        kinds = ("PNG", "TIFF", "PPM") if pixels.dtype == np.uint16 else ("TIFF",)
+        fits = pixels.ndim == 2 and kind in kinds
+    if not fits:
+        what = f"{pixels.dtype} pixels of shape {pixels.shape}"
+        advice = f"{what}; use .npy" if source.alpha is None else "transparency; use .png"
+        raise InputError(f"{path}: this format cannot hold {advice}")
+
+
+def write_picture(path: FilePath, pixels: Array, source: Picture) -> None:
+    """Save new pixels atomically: as they are in an array, or at the depth of `source`."""
+    check_picture_output(path, source)
+    kind, depth = _FORMATS.get(matrices.suffix(path)), source.pixels.dtype
+    if kind is None:
+        matrices.write_matrix(path, pixels, "image")
+        return
+    if depth in (np.uint8, np.uint16):
+        image = Image.fromarray(np.clip(np.rint(pixels), 0, np.iinfo(depth).max).astype(depth))
+    else:
+        image = Image.fromarray(pixels.astype(np.float32))
+    if source.alpha is not None:
+        image.putalpha(Image.fromarray(source.alpha))
+    with atomic_write(path) as stream:
+        image.save(stream, kind, icc_profile=source.profile, **_OPTIONS.get(kind, {}))

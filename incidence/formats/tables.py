@@ -1,0 +1,207 @@
+"""A matrix of numbers from text or CSV, as spreadsheets, pandas, R and numpy save it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from incidence.errors import InputError
+from incidence.formats.reading import excerpt
+from incidence.formats.rows import find_separator, split_rows
+from incidence.text import counted
+
+Row = tuple[int, list[str]]
+
+_HEAD_ROWS = 1000
+_FIELDS_PER_BATCH = 2**16
+_INDEX_NAMES = {"", "unnamed: 0", "index", "id", "row", "no", "no.", "name", "label"}
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+_WHOLE = re.compile(r"-?\d+")
+# A label starts with a letter, or is a date or a time. Money and measurements are no labels.
+_LABEL = re.compile(r"^[^\W\d]|\d[-/.]\d+[-/.]\d|\d:\d")
+_GAPS = "'’ \u00a0\u202f"
+_SAY_HEADER = "pass --header to skip it or --no-header to read it (in Python, header=)"
+
+
+def _notation(decimal: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:[{grouping}{_GAPS}]\d{{3}})+)"
+    return re.compile(rf"[-+]?(?=.?\d){whole}(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?")
+
+
+_NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
+_TO_PLAIN = {
+    ".": str.maketrans("", "", "," + _GAPS),
+    ",": str.maketrans(",", ".", "." + _GAPS),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says about a table. Whatever is None is worked out, or asked for."""
+
+    header: bool | None = None
+    index: bool | None = None
+    decimal: str | None = None
+
+
+def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
+    """The numbers of a table, without its titles, header and index.
+
+    >>> parse_table("Readings\\n;a;b\\n0;1,5;2\\n1;3;-4,25\\n", Layout())
+    array([[ 1.5 ,  2.  ],
+           [ 3.  , -4.25]])
+    """
+    if layout.decimal not in (None, *_NOTATIONS):
+        raise InputError(f"the decimal mark is . or , and not {layout.decimal!r}")
+    rows = split_rows(text.replace("\N{MINUS SIGN}", "-"))
+    head = list(islice(rows, _HEAD_ROWS))
+    if not head:
+        raise InputError("it holds no numbers")
+    width = _usual_width(head)
+    # A sheet's table need not start in the first column.
+    margin = min(_leading_blanks(fields) for _, fields in head if len(fields) == width)
+    headings, head = _split_header(head, margin, width, layout.header)
+    first = margin + _has_index(headings, head, margin, width, layout.index)
+    if first == width:
+        raise InputError("it holds no numbers beside its first column of labels")
+    decimal = layout.decimal or _decimal_mark(head, first, find_separator(text) == ";")
+    body = chain(head, rows)
+    batches = iter(lambda: list(islice(body, 1 + _FIELDS_PER_BATCH // width)), [])
+    return np.concatenate([_numbers(batch, margin, first, width, decimal) for batch in batches])
+
+
+def _is_number(field: str) -> bool:
+    special = field.lower().lstrip("+-") in ("nan", "inf", "infinity", "na", "n/a")
+    return special or any(notation.fullmatch(field) for notation in _NOTATIONS.values())
+
+
+def _leading_blanks(fields: list[str]) -> int:
+    return next(place for place, field in enumerate(fields) if field)
+
+
+def _usual_width(head: list[Row]) -> int:
+    widths = Counter(len(fields) for _, fields in head if _is_number(fields[-1]))
+    return max(widths, key=lambda width: (widths[width], width), default=len(head[-1][1]))
+
+
+def _counts_up(fields: list[str], start: int) -> bool:
+    return fields == [str(number) for number in range(start, start + len(fields))]
+
+
+def _split_header(
+    head: list[Row], margin: int, width: int, header: bool | None
+) -> tuple[list[str], list[Row]]:
+    """The headings, if there are any, and the rows below them and below any titles."""
+    if header is False:
+        return [], head
+    headings: list[str] = []
+    for place, (line, fields) in enumerate(head):
+        cells = fields[margin:]
+        is_text = not any(map(_is_number, fields))
+        is_title = len(fields) < width - 1 and not _is_number(fields[_leading_blanks(fields)])
+        if is_text or is_title:
+            headings = cells if len(fields) >= width - 1 else headings
+            continue
+        below = head[place + 1 :]
+        if not headings and (header or _heads_columns(line, cells, below, margin)):
+            headings, place = cells, place + 1
+        if place < len(head):
+            return headings, head[place:]
+    raise InputError("it holds no numbers")
+
+
+def _heads_columns(line: int, cells: list[str], below: list[Row], margin: int) -> bool:
+    """Whether the first row with a number in it is a header all the same."""
+    if not below or not cells:
+        return False
+    if cells[0].lower() in _INDEX_NAMES:
+        if cells[0] or _counts_up(cells[1:], 0):
+            return True
+    elif not (_counts_up(cells, 0) or (not _is_number(cells[0]) and _counts_up(cells[1:], 0))):
+        return False
+    # pandas numbers its columns from 0, and gives every float a decimal mark.
+    elif len(cells) > 2 and not any(map(_WHOLE.fullmatch, below[0][1][margin + 1 :])):
+        return True
+    raise InputError(f"line {line} may be a header or data; {_SAY_HEADER}")
+
+
+def _has_index(
+    headings: list[str], head: list[Row], margin: int, width: int, index: bool | None
+) -> bool:
+    """Whether the first column names or numbers the rows."""
+    if index is not None:
+        return index
+    column = [fields[margin] for _, fields in head if len(fields) > margin]
+    if headings and headings[0].lower() in _INDEX_NAMES:
+        return True
+    if all(not _is_number(cell) and _LABEL.search(cell) for cell in column):
+        return True
+    if width - margin > 1 and (_counts_up(column, 0) or _counts_up(column, 1)):
+        # R writes no heading over its row numbers.
+        if len(headings) == width - margin - 1 > 1:
+            return True
+        if len(column) > 3:
+            raise InputError(
+                "the first column may number the rows or be data; "
+                "pass --index to skip it or --no-index to read it (in Python, index=)"
+            )
+    return False
+
+
+def _cells(rows: list[Row], first: int) -> Iterator[tuple[int, int, str]]:
+    for line, fields in rows:
+        for column in range(first, len(fields)):
+            yield line, column + 1, fields[column]
+
+
+def _decimal_mark(head: list[Row], first: int, semicolons: bool) -> str:
+    """The mark that the first telling number uses. 1,234 and 1.234 tell nothing."""
+    doubtful = None
+    for line, _, cell in _cells(head, first):
+        fitting = [mark for mark, notation in _NOTATIONS.items() if notation.fullmatch(cell)]
+        if len(fitting) == 1:
+            return fitting[0]
+        if fitting and ("," in cell or (semicolons and "." in cell)):
+            doubtful = doubtful or f"line {line}: {cell}"
+    if doubtful:
+        raise InputError(
+            f"{doubtful} may have a decimal mark or a thousands mark; "
+            "pass --decimal . or --decimal , (in Python, decimal=)"
+        )
+    return "."
+
+
+def _numbers(
+    rows: list[Row], margin: int, first: int, width: int, decimal: str
+) -> NDArray[np.float64]:
+    for line, fields in rows:
+        if len(fields) != width or any(fields[:margin]):
+            found = counted(len(fields) - min(margin, _leading_blanks(fields)), "field")
+            raise InputError(f"line {line} has {found}, where most have {width - margin}")
+        if first > margin and fields[margin].lower() in _SUMMARIES:
+            raise InputError(f"line {line} is labelled {excerpt(fields[margin])}; remove it")
+    joined = "\n".join(cell for _, fields in rows for cell in fields[first:])
+    # Most batches are plain numbers, which need no closer look.
+    if "_" not in joined and (decimal == "." or "." not in joined):
+        with suppress(ValueError):
+            values = np.fromiter(map(float, joined.replace(decimal, ".").split("\n")), np.float64)
+            if np.isfinite(values).all():
+                return values.reshape(len(rows), -1)
+    values = np.array([_number(*cell, decimal) for cell in _cells(rows, first)])
+    return values.reshape(len(rows), -1)
+
+
+def _number(line: int, column: int, cell: str, decimal: str) -> float:
+    if _NOTATIONS[decimal].fullmatch(cell):
+        value = float(cell.translate(_TO_PLAIN[decimal]))
+        if np.isfinite(value):
+            return value
+    cause = f"{excerpt(cell)} is not a finite number" if cell else "the cell is empty"
+    if any(notation.fullmatch(cell) for mark, notation in _NOTATIONS.items() if mark != decimal):
+        cause += f" with {decimal!r} as the decimal mark; pass --decimal (in Python, decimal=)"
+    raise InputError(f"line {line}, column {column}: {cause}")
