@@ -95,7 +95,8 @@ def _enqueue(levels: Ints, queues: Ints, queued: Mask, level: int, seed: int) ->
         levels[level, TAIL] += 1
 
 
-@kernel
+# These kernels allocate nothing, so they need not count references to their many arrays.
+@kernel(_nrt=False)
 def _grow(given: _Input, state: _State, levels: Ints, queues: Ints, queued: Mask) -> bool:
     """Try seeds from each level's queue, which is a ring. True if it only paused."""
     solved, missing, supply, opened = state.solved, state.missing, state.supply, state.opened
@@ -143,7 +144,7 @@ def _grow(given: _Input, state: _State, levels: Ints, queues: Ints, queued: Mask
     return True
 
 
-@kernel
+@kernel(_nrt=False)
 def _attempt(given: _Input, state: _State, seed: int, most: int) -> tuple[int, int]:
     """Open at most `most` vertices. Returns how many make a rigid piece, or 0, and the work."""
     missing, pull, slot, frontier = state.missing, state.pull, state.slot, state.frontier
@@ -200,7 +201,7 @@ def _attempt(given: _Input, state: _State, seed: int, most: int) -> tuple[int, i
     return n_open, work
 
 
-@kernel
+@kernel(_nrt=False)
 def _add_rows(given: _Input, state: _State, edge: int, rank: int, n_open: int, most: int) -> int:
     """Add to the echelon form each unit of the hyperedge's rows that is independent of it."""
     k, prime, unit, width = given.k, given.prime, given.units[edge], n_open * given.k
