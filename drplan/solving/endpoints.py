@@ -26,6 +26,8 @@ Event = Literal[
     "unfinished",  # the budget was spent
 ]
 
+Outcome = Event | Literal["regular"]
+
 MAX_CONDITION = 1e7
 CLEARLY_DEGENERATE = 1e-12
 ROUTES = 3
@@ -125,26 +127,48 @@ def _mend(
         for array, values in zip(ends, retried, strict=True):
             array[again] = values
     regular = ends.conditions < MAX_CONDITION
+    multiple = []
+    for path in np.flatnonzero(~regular):
+        outcome = _finish(
+            shape, start.parameters, target, ends.states[path], ends.times[path], budget
+        )
+        if outcome == "regular":
+            regular[path] = True
+            continue
+        events[outcome] += 1
+        if outcome == "multiple":
+            multiple.append(path)
     sound = count_degenerate(shape.margins(ends.states[regular]), events)
-    positions = shape.positions(ends.states[regular][sound])
+    positions = unit(shape.positions(ends.states[regular][sound]))
     positions = positions[distinct(positions)]
     events["lost"] += int(sound.sum()) - len(positions)
-    singular = []
-    for state, time in zip(ends.states[~regular], ends.times[~regular], strict=True):
-        event: Event = "lost"
-        if time >= 1 - _ENDGAME and not budget.spent:
-            event, end = _settle(shape, state, target)
-        if event == "lost" and not budget.spent:
-            from drplan.solving.precise_path import follow
+    if multiple:
+        merged = _merged(unit(shape.positions(ends.states[multiple])))
+        positions = np.concatenate([positions, merged])
+    return positions.take(distinct(positions), axis=0)
 
-            if (near := follow(shape, state, time, start.parameters, target, budget)) is not None:
-                event, end = _settle(shape, near, target)
-        events["unfinished" if event == "lost" and budget.spent else event] += 1
-        if event == "multiple":
-            singular.append(end)
-    if singular:
-        positions = np.concatenate([positions, _merged(np.array(singular))])
-    return positions[distinct(positions)]
+
+def _finish(
+    shape: Shape,
+    origin: Complexes,
+    target: Complexes,
+    state: Complexes,
+    time: float,
+    budget: Budget,
+) -> Outcome:
+    """Take a path that stalled at this time to its end, in place."""
+    outcome: Outcome = "lost"
+    if time >= 1 - _ENDGAME and not budget.spent:
+        outcome, end = _settle(shape, state, target)
+    if outcome == "lost" and not budget.spent:
+        from drplan.solving.precise_path import follow
+
+        if (near := follow(shape, state, time, origin, target, budget)) is not None:
+            outcome, end = _settle(shape, near, target)
+    if outcome == "lost":
+        return "unfinished" if budget.spent else "lost"
+    state[:] = end
+    return outcome
 
 
 def _merged(positions: Complexes) -> Complexes:
@@ -155,13 +179,16 @@ def _merged(positions: Complexes) -> Complexes:
     return positions
 
 
-def _settle(shape: Shape, state: Complexes, target: Complexes) -> tuple[Event, Complexes]:
-    """What lies at the singular end that this state is near, and its free points."""
+def _settle(shape: Shape, state: Complexes, target: Complexes) -> tuple[Outcome, Complexes]:
+    """What lies at the end that this state is near, and its state."""
     state, moving = in_chart(shape, state)
     if not _project(shape, state, target, moving, np.zeros(len(moving))):
         return "lost", state
+    _, values, axes = np.linalg.svd(jacobian(shape, state, target)[:, moving])
+    tangent = axes[-1]
+    if values[-1] > 10 / MAX_CONDITION:
+        return "regular", state
     # A family of solutions meets a hyperplane across its tangent; an isolated one does not.
-    tangent = np.linalg.svd(jacobian(shape, state, target)[:, moving])[2][-1]
     for distance in 0.05, 0.01:
         moved = state.copy()
         moved[moving] += distance * tangent.conj()
@@ -170,7 +197,7 @@ def _settle(shape: Shape, state: Complexes, target: Complexes) -> tuple[Event, C
             return "singular degenerate" if degenerate else "family", state
     if shape.margins(state) < _SINGULAR_ERROR:
         return "degenerate" if shape.margins(state) < 1e-6 else "nearly degenerate", state
-    return "multiple", unit(shape.positions(state))
+    return "multiple", state
 
 
 def _project(

@@ -66,7 +66,7 @@ def realizations(
     >>> edges = [(u, v) for u in range(5) for v in range(u)]
     >>> pins = [(k * k % 23, k**3 % 31) for k in range(3, 13)]
     >>> realizations(System(3, edges, pins=pins))
-    <Realizations: 6 complex, 4 real, trace test>
+    <Realizations: 6 complex, 6 real, trace test>
     """
     budget = Budget(time_limit, threads, progress)
     problem = Problem(as_system(system), seed, budget, tolerance, digits)

@@ -11,7 +11,8 @@ _TEXTS: dict[Event, str] = {
     "which may hide a family of realizations.",
     "nearly degenerate": "Solving block by block degenerated: on {}, a hyperedge's vertices are "
     "too nearly dependent for double precision.",
-    "multiple": "The pins are special: {} ended at a multiple realization, which is listed once.",
+    "multiple": "The pins are special: {} ended at a multiple realization, as far as doubles "
+    "can tell. It is listed once.",
     "family": "The pins are special: {} ended in a family of solutions, which are not isolated.",
     "lost": "Even in high precision and on new routes, {} could not be followed.",
     "undecided": "Whether {} can meet all pins could not be decided in double precision.",

@@ -1,0 +1,189 @@
+"""One real realization."""
+
+from fractions import Fraction
+from itertools import combinations
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import incidence
+from drplan.solving import search
+from incidence import System, realizations, realize
+from incidence.realization import NoRealizationError
+from tests.realization.systems import (
+    CORNER,
+    K5,
+    assert_realizes,
+    gap,
+    planted,
+    random_parents,
+    strip,
+    triangles,
+    with_random_pins,
+)
+
+
+@pytest.mark.parametrize("repairs", [0, search.REPAIRS])
+def test_the_search_agrees_with_the_list(monkeypatch, repairs):
+    """Backtracking is complete, with or without the repairs that speed it up."""
+    monkeypatch.setattr(search, "REPAIRS", repairs)
+    answers = []
+    for seed in range(40):
+        system = with_random_pins(3, triangles(5, seed), seed)
+        answers.append(realizations(system).n_real)
+        if answers[-1]:
+            assert_realizes(realize(system))
+        else:
+            with pytest.raises(NoRealizationError, match="There is no real") as raised:
+                realize(system)
+            assert raised.value.complete
+    assert 0 in answers
+    assert any(0 < answer <= 8 for answer in answers)
+
+
+def test_no_real_realization_of_a_large_block(cases):
+    with pytest.raises(NoRealizationError, match="stopping rule") as raised:
+        realize(incidence.load(cases / "realizations" / "d5_s2_n9.json"))
+    assert raised.value.complete
+
+
+def test_an_unfinished_search_claims_nothing():
+    with pytest.raises(NoRealizationError, match="was found within") as raised:
+        realize(with_random_pins(3, K5), time_limit=1e-9)
+    assert not raised.value.complete
+
+
+@pytest.mark.parametrize(
+    ("d", "edges"),
+    [
+        (3, [(0,), (1,), *random_parents(2000)]),
+        (3, triangles(30)),
+        (3, nx.random_regular_graph(4, 24, seed=1)),
+        (4, nx.circular_ladder_graph(8)),
+        (3, [(0,), (1,), *random_parents(300, parents=3)]),
+        (3, strip(150, width=3)),
+        (2, [(0,)]),
+    ],
+)
+def test_planted_systems_are_realized(d, edges):
+    found = realize(planted(d, edges)[0])
+    assert found.is_real
+    assert found.residual < 1e-9
+    assert_realizes(found)
+
+
+@pytest.mark.parametrize(
+    ("d", "edges", "dof"),
+    [
+        (3, random_parents(500), 4),
+        (3, nx.path_graph(50), 51),
+        (3, [*K5, (0, 5), (5, 6)], 2),
+        (3, [*K5[1:], (0, 5), (1, 5)], 1),
+        (4, nx.from_graph6_bytes(b"EEzg"), 1),
+        (5, [(0, 1, 2), (0, 1, 3), (1, 2, 3)], 10),
+    ],
+)
+def test_flexible_systems(d, edges, dof):
+    found = realize(planted(d, edges)[0])
+    assert found.dof == dof
+    assert_realizes(found)
+
+
+def test_vertices_with_no_pins():
+    assert realize(System(3, [], vertices="ab")).dof == 4
+    assert realize(System(3, [])).positions.shape == (0, 3)
+
+
+def test_the_counterexample_has_no_realization_for_random_pins():
+    with pytest.raises(NoRealizationError, match="The pins disagree") as raised:
+        realize(with_random_pins(4, nx.from_graph6_bytes(b"EEzg")))
+    assert not raised.value.complete
+
+
+def test_rounded_spare_pins_need_a_tolerance():
+    system, points = planted(3, list(combinations(range(6), 2)))
+    system = system.with_pins(system.pins.round(5))
+    with pytest.raises(NoRealizationError, match="raise the tolerance"):
+        realize(system)
+    found = realize(system, tolerance=1e-4)
+    assert gap(found.positions, points) < 10 * found.error < 1e-2
+
+
+@pytest.mark.parametrize("edges", [strip(6), strip(20), strip(30), triangles(10), K5])
+def test_the_error_estimate_covers_the_true_error(edges):
+    for seed in range(5):
+        system, points = planted(3, edges, seed)
+        found = realize(system, near=points)
+        true = gap(found.positions, points)
+        assert found.error / 1e4 < true + 1e-16
+        assert true < 3 * found.error
+
+
+def test_a_deep_strip_reports_its_error():
+    system, points = planted(3, strip(70))
+    found = realize(system)
+    assert_realizes(found)
+    assert gap(found.positions, points) > 1e-3
+    assert found.error > 1e-3
+    assert "only to the estimated error" in str(found)
+
+
+def test_a_strip_that_degenerates_gives_no_degenerate_point():
+    with pytest.raises(NoRealizationError, match="degenerated") as raised:
+        realize(planted(3, strip(1000))[0], time_limit=1)
+    assert not raised.value.complete
+
+
+@pytest.mark.parametrize("graph", [K5, nx.circulant_graph(8, [1, 2])])
+def test_near_keeps_the_branch(graph):
+    system, _ = planted(3, graph)
+    moved = system.with_pins(system.pins + 1e-7)
+    for before in realizations(system).real[:6]:
+        assert gap(realize(moved, near=before).positions, before.positions) < 1e-3
+
+
+def test_rational_pins_give_fractions():
+    system = System(3, CORNER, pins=[(0, 0), (1, 0), (1, 2), ("1/2", "1/3")])
+    assert realize(system).coordinates[2].tolist() == [Fraction(1, 4), Fraction(1, 2), 1]
+    assert not realize(system, exact=False).is_exact
+
+
+@pytest.mark.parametrize(
+    ("d", "edges"),
+    [
+        # Doubles lose this planted solution by vertex 40.
+        (3, strip(300)),
+        (3, strip(30, width=3)),
+        (3, [(0,), (1,), (0, 2), (1, 3), (2, 3), (2, 3)]),
+        (4, list(combinations(range(4), 2))),
+        (4, [(0,), (1,), (2,), (3, 4), (0, 3), (1, 4)]),
+    ],
+)
+def test_exact_solutions_are_the_planted_ones(d, edges):
+    system, points = planted(d, edges, whole=True)
+    for found in realize(system), realizations(system).real[0]:
+        assert found.is_exact
+        assert (found.coordinates * points[:, -1:].astype(object) == points).all()
+
+
+def test_too_many_digits_are_rounded():
+    system = System(3, strip(25))
+    found = realize(system.with_pins(np.random.default_rng(0).integers(-999, 999, (48, 3))))
+    assert not found.is_exact
+    assert "limit of digits" in found.notes[0]
+    assert_realizes(found)
+
+
+def test_bad_input():
+    system = with_random_pins(3, K5)
+    for bad, options, message in [
+        (system.with_pins(None), {}, "no pins"),
+        (system.with_pins(system.pins + 1j), {}, "complex"),
+        (system.remove_pin((0, 1)), {"certify": True}, "flexible"),
+        (system, {"near": [(1, 2, 3)]}, "5 points"),
+        (system, {"digits": 0}, "digits"),
+        (K5, {}, "expected a System"),
+    ]:
+        with pytest.raises(incidence.InputError, match=message):
+            realize(bad, **options)
