@@ -42,6 +42,9 @@ class Exhibit:
     def __str__(self) -> str:
         return "\n\n".join(filter(None, [self.caption, self.text]))
 
+    def __repr__(self) -> str:
+        return str(self)
+
     def _repr_html_(self) -> str:
         body = f'<pre style="white-space: pre; overflow: auto">{html.escape(self.text or "")}</pre>'
         if self.figure is not None:

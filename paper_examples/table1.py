@@ -50,13 +50,14 @@ ROWS = (
 
 def typeset(cell: str) -> str:
     parts = cell.replace("†", r"$\dagger$").split("$")
-    return "$".join(part if place % 2 else node_text(part) for place, part in enumerate(parts))
+    text = "$".join(part if place % 2 else node_text(part) for place, part in enumerate(parts))
+    return rf"\raggedright\footnotesize {text}"
 
 
 def make() -> Exhibit:
     d, s, n = 5, 3, 10
     lines = [HEADINGS, ("---",) * len(HEADINGS), *ROWS]
-    body = [" & ".join(map(typeset, row)) + r" \\ \hline" for row in (HEADINGS, *ROWS)]
+    body = [" & ".join(map(typeset, row)) + r" \tabularnewline \hline" for row in (HEADINGS, *ROWS)]
     column = r"p{\dimexpr0.2\linewidth-2\tabcolsep\relax}"
     caption = (
         "Table 1 (corrected). Ways to learn a dictionary D of n atoms from m points X of R^d, "

@@ -92,10 +92,15 @@ def _pivot_scaling(adjacency: csr_array, rng: np.random.Generator) -> Floats:
     squares -= squares.mean(axis=1, keepdims=True)
     vectors, values, _ = np.linalg.svd(squares, full_matrices=False)
     places = vectors[:, :2] * np.sqrt(values[:2])
-    first, second = adjacency.nonzero()
+    first, second = (adjacency + adjacency.T).nonzero()
     places /= lengths(places[first] - places[second]).mean()
-    # Twins would coincide.
-    return np.asarray(places + rng.normal(scale=0.2, size=(n, 2)))
+    # Twins coincide and pivots stick out, until each vertex steps towards sides of length 1.
+    places += rng.normal(scale=0.3, size=(n, 2))
+    averaging = csr_array((1 / np.bincount(first)[first], (first, np.arange(len(first)))))
+    for _ in range(12):
+        steps = places[second] - places[first]
+        places += 0.7 * (averaging @ (steps * (1 - 1 / lengths(steps))[:, None]))
+    return np.asarray(places)
 
 
 def _majorize(places: Floats, distances: Floats, avoided: Ints, steps: int) -> Floats:

@@ -27,6 +27,11 @@ def vertex_names(vertices: Sequence[Hashable], labels: Labels) -> dict[int, str]
     return {}
 
 
+def letters(text: str) -> float:
+    """About how many letters wide the text is when it is set."""
+    return len(text) / 3 if text.startswith("$") else len(text)
+
+
 class Lettering:
     """Keeps track of the ink on the page. `unit` is about a printer's point, in page units."""
 
@@ -66,8 +71,7 @@ class Lettering:
         color: str = INK,
     ) -> None:
         """Write beside the page point, which is at `anchor` in the coordinates of the axes."""
-        letters = len(text) / 2.5 if text.startswith("$") else len(text)
-        half_size = size * np.array([0.3 * letters, 0.45])
+        half_size = size * np.array([0.3 * letters(text), 0.45])
         side, offset = self.free_side(point, half_size, gap)
         # Aligning by the near end keeps the label clear whatever its true width is.
         lean = int(np.trunc(1.5 * side[0]))

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyBboxPatch
 
 from incidence.draw import layouts, plane
-from incidence.draw.lettering import Labels, point_size, vertex_names
+from incidence.draw.lettering import Labels, letters, point_size, vertex_names
 from incidence.draw.plane import Floats
 from incidence.draw.style import (
     BLUE,
@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from incidence.realization.planning import Plan
 
 MAX_NODES = 20_000
-MAX_PICTURED_NODES, MAX_PICTURED_VERTICES, MAX_NAMED_LEAVES = 14, 40, 80
+MAX_PICTURED_NODES, MAX_PICTURED_LEVELS, MAX_PICTURED_VERTICES = 14, 6, 40
+MAX_NAMED_LEAVES = 80
 # Lengths are in units of the distance between two leaves.
 INCHES_PER_UNIT, BOX = 0.16, 5.6
 
@@ -58,8 +59,10 @@ def plan(
     require_at_most(graph.n_edges, MAX_NODES, "hyperedges")
     rigid = [node for node in subject.rigid_nodes() if not node.is_leaf]
     pictured = len(rigid) <= MAX_PICTURED_NODES and graph.n_vertices <= MAX_PICTURED_VERTICES
+    level = _levels(subject.roots, rigid)
+    pictured &= max(level.values(), default=0) <= MAX_PICTURED_LEVELS
     half = BOX / 2 if pictured else 0.8
-    centres = _arrange(subject.roots, rigid, half)
+    centres = _arrange(subject.roots, level, half, pictured)
     leaves = [node for node in centres if node.is_leaf]
     if labels is None:
         labels = len(leaves) <= MAX_NAMED_LEAVES
@@ -67,13 +70,14 @@ def plan(
 
     points = np.reshape([*centres.values()] or [np.zeros(2)], (-1, 2))
     low, high = points.min(axis=0) - half - 0.3, points.max(axis=0) + half + 0.3
-    low[1] = min(low[1] + half - 2.2 * bool(names), high[1] - 1)
+    longest = max(map(letters, names.values()), default=0)
+    low[1] = min(low[1] + half - 0.2 - 0.43 * longest, high[1] - 1)
     size = (high - low) * INCHES_PER_UNIT
     ax = new_axes(ax, tuple(np.maximum(size * min(1, 14 / size.max()) + [0.1, 0.5], [3.5, 1.5])))
     blank(ax, low, high)
     scale = min(1.0, 1 / point_size(ax, high - low) / (0.75 * 72 * INCHES_PER_UNIT))
 
-    drop = np.array([0, half])
+    drop = np.array([0, half * pictured])
     links = [
         [centres[node] - drop, centres[child] + drop * (not child.is_leaf)]
         for node in rigid
@@ -92,29 +96,38 @@ def plan(
     for node in rigid:
         if places is not None:
             _picture(ax, node, centres[node], places, scale)
-    badges = np.reshape([centres[node] - drop * pictured for node in rigid], (-1, 2))
+    badges = np.reshape([centres[node] - drop for node in rigid], (-1, 2))
     _badges(ax, badges, [node.fan_in for node in rigid], subject.max_fan_in, scale)
     largest = sample(marker="o", ms=9, color=BLUE, linestyle="")
     legend(ax, {f"maximum fan-in {subject.max_fan_in:,}": largest})
     return ax
 
 
-def _arrange(roots: "tuple[Node, ...]", rigid: "list[Node]", half: float) -> "dict[Node, Floats]":
-    """Each node's centre: children from left to right, with their parent above the middle."""
+def _levels(roots: "tuple[Node, ...]", rigid: "list[Node]") -> "dict[Node, int]":
+    """Each node's greatest distance from a root."""
     import networkx as nx
 
     order = nx.DiGraph((node, child) for node in rigid for child in node.children)
     order.add_nodes_from(roots)
-    level = {
-        node: depth for depth, row in enumerate(nx.topological_generations(order)) for node in row
-    }
-    rise = 2 * half + 2.6
-    centres: dict[Node, Floats] = {}
-    # The first free abscissa on each level, so that subtrees may tuck under one another.
+    rows = enumerate(nx.topological_generations(order))
+    return {node: depth for depth, row in rows for node in row}
+
+
+def _arrange(
+    roots: "tuple[Node, ...]", level: "dict[Node, int]", half: float, pictured: bool
+) -> "dict[Node, Floats]":
+    """Each node's centre: children from left to right, with their parent above the middle."""
+    rise = 2 * half + (2.6 if pictured else 0.9)
+    # Nodes in one lane stand side by side. Without pictures the levels are too close for a leaf's
+    # name, so the leaves share a lane, and a long chain becomes a diagonal.
+    lane = {node: -1 if node.is_leaf and not pictured else level[node] for node in level}
+    reach = {node: 0.5 if node.is_leaf else half + 0.5 for node in level}
     free: dict[int, float] = {}
-    stack, placed = [(root, -1) for root in reversed(roots)], list["Node"]()
+    centres: dict[Node, Floats] = {}
+    placed: list[Node] = []
     # The nodes on the left of their siblings turn their leaves outwards.
     leftward: set[Node] = set()
+    stack = [(root, -1) for root in reversed(roots)]
     while stack:
         node, first = stack.pop()
         if node in centres:
@@ -125,19 +138,16 @@ def _arrange(roots: "tuple[Node, ...]", rigid: "list[Node]", half: float) -> "di
             children = node.parts[:middle] + node.children[len(node.parts) :] + node.parts[middle:]
             stack += [(node, len(placed)), *((child, -1) for child in reversed(children))]
             continue
-        depth, reach = level[node], 0.5 if node.is_leaf else half + 0.5
-        x = least = free.get(depth, 0.0) + reach
+        x = free.get(lane[node], 0.0) + reach[node]
         if not node.is_leaf:
             below = [centres[child][0] for child in node.children]
-            x = (min(below) + max(below)) / 2
-            if x < least:
-                for moved in placed[first:]:
-                    centres[moved][0] += least - x
-                    edge = centres[moved][0] + (0.5 if moved.is_leaf else half + 0.5)
-                    free[level[moved]] = max(free[level[moved]], edge)
-                x = least
-        centres[node] = np.array([x, -rise * depth + half * node.is_leaf])
-        free[depth] = x + reach
+            if (shift := x - (min(below) + max(below)) / 2) <= 0:
+                x -= shift
+            for moved in placed[first:] if shift > 0 else ():
+                centres[moved][0] += shift
+                free[lane[moved]] = max(free[lane[moved]], centres[moved][0] + reach[moved])
+        centres[node] = np.array([x, -rise * level[node] + half * (node.is_leaf and pictured)])
+        free[lane[node]] = x + reach[node]
         placed.append(node)
     return centres
 

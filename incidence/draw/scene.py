@@ -282,7 +282,7 @@ class Scene:
         )
 
     def _ends(self, edges: Ints) -> Floats:
-        return self.vertices[self.graph.members[self.graph.offsets[edges, None] + np.arange(2)]]
+        return self.vertices[self.graph.members[self.graph.places(edges)]].reshape(-1, 2, 3)
 
     def _with_gaps(self, segments: Floats) -> tuple[Floats, Ints]:
         """The segments, broken where they pass behind others, and each piece's segment."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from incidence.cli.data import Variable
 from incidence.cli.options import Dimension, Format, Header, Json, Seed
 from incidence.cli.output import note, print_json
 from incidence.errors import InputError, NoAnswerError
@@ -86,6 +87,8 @@ def command(
     shape: Annotated[
         str | None, typer.Option(help="An atom's shape, such as 8x8, 8x8x3, or 64 for curves.")
     ] = None,
+    variable: Variable = None,
+    transpose: Annotated[bool, typer.Option("--transpose", help="Atoms are columns.")] = False,
     dpi: Annotated[float | None, typer.Option(help="Pixels per inch of a PNG or GIF.")] = None,
     seed: Seed = 0,
     json: Json = False,
@@ -117,7 +120,7 @@ def command(
 
     with warnings.catch_warnings(record=True) as caught:
         if show in (Show.atoms, Show.curve):
-            picture = _dictionary_picture(file, show, shape, header)
+            picture = _dictionary_picture(file, show, shape, variable, transpose)
         else:
             system = _one_system(file, dim, format, header, index)
             if show is Show.framework and system.pins is None and system.positions is None:
@@ -172,11 +175,13 @@ def _system_picture(system: "System", show: Show, **options: Any) -> Any:
     return getattr(draw, show)(system, **options)
 
 
-def _dictionary_picture(file: str, show: Show, shape: str | None, header: bool | None) -> Any:
+def _dictionary_picture(
+    file: str, show: Show, shape: str | None, variable: str | None, transpose: bool
+) -> Any:
     from incidence import draw
     from incidence.formats.dictionaries import load_dictionary
 
-    stored = load_dictionary(file, header=header)
+    stored = load_dictionary(file, variable=variable, transpose=transpose)
     if show is Show.curve:
         if "errors" not in stored.settings:
             raise InputError(f"{file} holds no learning curve")
