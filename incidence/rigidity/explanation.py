@@ -9,6 +9,7 @@ import numpy as np
 from incidence.model import Framework, System
 from incidence.rigidity.dependence import DependentSet, dependent_pins
 from incidence.rigidity.generic import pebble_orientation
+from incidence.rigidity.obstructions import Obstruction, find_obstruction
 from incidence.rigidity.pins import pins_json
 from incidence.rigidity.rank import fixed_vertices
 from incidence.rigidity.repairs import Repair, repair
@@ -24,13 +25,15 @@ class Explanation(Report):
     """The reasons behind a verdict.
 
     `rigid_part` holds the vertices that no flex moves, and `moving` the others. `dependent` is a
-    minimal dependent set of pins, or None, and `cause` says in a sentence why it is dependent.
+    minimal dependent set of pins, or None, and `cause` says in words why it is dependent.
+    Where no count shows that, `obstruction` is the named geometric reason, if one is known.
     """
 
     rigid_part: tuple[Hashable, ...]
     moving: tuple[Hashable, ...]
     dependent: DependentSet | None
     cause: str | None
+    obstruction: Obstruction | None
     repair: Repair
 
     def to_json(self) -> dict[str, Any]:
@@ -40,7 +43,8 @@ class Explanation(Report):
             "rank": self.dependent.rank,
             "by_counts": self.dependent.by_counts,
             "error_bound": self.dependent.error_bound,
-            "cause": self.cause,
+            "cause": self.cause and self.cause.replace("\n", " "),
+            "obstruction": self.obstruction and self.obstruction.to_json(),
         }
         return {
             "rigid_part": list(self.rigid_part),
@@ -69,17 +73,28 @@ def explain(system: System | Framework, seed: int = 0) -> Explanation:
     system = as_system(system)
     fixed = fixed_vertices(system, seed)
     dependent = dependent_pins(system, seed)
+    cause, obstruction = _cause(dependent.system) if dependent else (None, None)
     return Explanation(
         rigid_part=system.hypergraph.labels(np.flatnonzero(fixed)),
         moving=system.hypergraph.labels(np.flatnonzero(~fixed)),
         dependent=dependent,
-        cause=dependent and _cause(dependent.system),
+        cause=cause,
+        obstruction=obstruction,
         repair=repair(system, seed),
     )
 
 
-def _cause(part: System) -> str:
-    """Why a minimal dependent system is dependent: the simplest count that shows it, if any."""
+def _cause(part: System) -> tuple[str, Obstruction | None]:
+    """Why a minimal dependent system is dependent: by a count, or else by a named obstruction."""
+    if count := _failed_count(part):
+        return count, None
+    if obstruction := find_obstruction(part):
+        return f"No count shows this dependence.\n{obstruction}", obstruction
+    return "No count shows this dependence, and no known obstruction.", None
+
+
+def _failed_count(part: System) -> str | None:
+    """The simplest count that the system breaks, in a sentence."""
     if crowded := general_position(part.hypergraph, part.d).crowded:
         pins = part.subsystem(crowded).n_pins
         return (
@@ -99,4 +114,4 @@ def _cause(part: System) -> str:
             f"{counted(len(found.edges), 'hyperedge')} at {edge_text(found.vertices)} have room "
             f"for {found.room:,} of their {found.copies:,} constraints."
         )
-    return "No count shows this dependence."
+    return None

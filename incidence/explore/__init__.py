@@ -1,0 +1,5 @@
+"""The census, runs that last, and the paper's open questions."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,88 @@
+"""A conjecture against a census: its smallest counterexample, or how far it holds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from incidence.explore.enumeration import Enumeration
+from incidence.explore.records import Predicate, Record, as_predicate
+from incidence.explore.sources import Source, as_source
+from incidence.explore.survey import Census, census, fields_of
+from incidence.model import System
+from incidence.rigidity.rank import certainty
+from incidence.text import Report, counted, titled
+
+
+@dataclass(frozen=True)
+class Trial(Report):
+    """`counterexample` has the fewest vertices, then pins, of those in `source`, or is None.
+
+    `coverage` is "exhaustive", "sampled" or "the given systems".
+    """
+
+    counterexample: Record | None
+    n_examined: int
+    n_counterexamples: int
+    source: str
+    coverage: str
+    error_bound: float
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "counterexample": self.counterexample and fields_of(self.counterexample)
+        }
+
+    def __str__(self) -> str:
+        found, examined = self.counterexample, counted(self.n_examined, "system")
+        verdict = f"false for {self.n_counterexamples:,} of" if found else "no counterexample in"
+        return titled(
+            ("Source", self.source),
+            ("Conjecture", f"{verdict} {examined} ({self.coverage})"),
+            ("Smallest", found and f"{found.system}\n{found.edges}"),
+            ("Ranks", certainty(self.error_bound)),
+        )
+
+
+def find_counterexample(
+    source: Source | Iterable[System],
+    conjecture: Predicate | str,
+    where: Predicate | str | None = None,
+    **options: Any,
+) -> Trial:
+    """Look for a system for which `where` holds and the conjecture does not.
+
+    An enumeration ends with the first n that has one, unless there is an `out`, which gets a row
+    for every counterexample. The options are those of `census`.
+
+    >>> trial = find_counterexample(Enumeration(d=4, n=range(4, 11)), "rigid", where="theorem12")
+    >>> trial.counterexample.n_vertices, trial.n_examined
+    (6, 16)
+    """
+    source = as_source(source)
+    refutes = partial(
+        _refutes, as_predicate(conjecture), None if where is None else as_predicate(where)
+    )
+    stages = [source]
+    if isinstance(source, Enumeration) and options.get("out") is None:
+        stages = list(map(source.on, source.space.orders))
+    results: list[Census] = []
+    options.setdefault("keep", False)
+    for stage in stages:
+        results.append(census(stage, refutes, **options))
+        if results[-1].smallest:
+            break
+    if isinstance(source, Enumeration) and len(results) < len(stages):
+        source = source.on(source.space.orders[: len(results)])
+    return Trial(
+        counterexample=results[-1].smallest,
+        n_examined=sum(result.total("examined") for result in results),
+        n_counterexamples=results[-1].total("kept"),
+        source=str(source),
+        coverage=source.coverage,
+        error_bound=sum(result.error_bound for result in results),
+    )
+
+
+def _refutes(conjecture: Predicate, where: Predicate | None, record: Record) -> bool:
+    return bool(where is None or where(record)) and not conjecture(record)

@@ -1,0 +1,54 @@
+"""Question 4: how much random data it takes to fix a dictionary, to fit it, and to learn it."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from incidence.errors import InputError
+from incidence.explore.runs import Table
+from incidence.explore.sources import require_sparsity, require_whole
+from incidence.explore.sweeps import sweep
+from incidence.model import System
+from incidence.rigidity.rank import generic_rank
+
+
+def transitions(
+    d: int, s: int, n: int, sizes: Iterable[int], trials: int = 20, **options: Any
+) -> Table:
+    """A row for each trial and each number m of points in `sizes`, none fewer than n.
+
+    A trial plants n Gaussian atoms and draws noiseless points on uniformly random supports; every
+    method sees the same first m of them. `covered` says that each atom is used ⌈(d − 1)/(d − s)⌉
+    times, and `locally_unique` that the supports are rigid. `fitted` and `ksvd` say that every atom
+    was found, to 1 − |⟨a, a′⟩| < 0.01, with the supports known and by K-SVD without them. The
+    options are `sweep`'s.
+    """
+    require_sparsity(d, s, n)
+    counts = tuple(sorted({require_whole("m", m, n) for m in sizes}))
+    if not counts or n < s:
+        raise InputError("give at least one number of points, and at least s atoms")
+    return sweep(partial(_trial, counts), [{"d": d, "s": s, "n": n}], trials, **options)
+
+
+def _trial(
+    sizes: tuple[int, ...], rng: np.random.Generator, d: int, s: int, n: int
+) -> Iterator[dict[str, Any]]:
+    from incidence.dictionary.fitted import fitted_dictionary
+    from incidence.sparse import KSVD, atoms_recovered, planted
+
+    seed = int(rng.integers(2**31))
+    data = planted(sizes[-1], d, n, s, seed=seed)
+    for m in sizes:
+        signals, codes = data.signals[:m], data.codes[:m]
+        system = System.from_codes(d, codes)
+        fitted = fitted_dictionary(signals, codes, n_atoms=n, seed=seed).atoms
+        learnt = KSVD(n, s, random_state=seed, threads=1).fit(signals).components_
+        yield {
+            "m": m,
+            "covered": bool(np.bincount(codes.indices, minlength=n).min() * (d - s) >= d - 1),
+            "locally_unique": generic_rank(system, seed).rank == system.n_unknowns,
+            "fitted": atoms_recovered(data.atoms, fitted) == n,
+            "ksvd": atoms_recovered(data.atoms, learnt) == n,
+        }

@@ -1,0 +1,211 @@
+"""A row of the census, and the conditions that users put on it."""
+
+import ast
+import builtins
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
+from itertools import combinations
+from types import CodeType, FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from incidence.errors import InputError
+from incidence.explore.batches import parse_edges
+from incidence.model import System
+from incidence.rigidity.dependence import dependent_pins
+from incidence.rigidity.obstructions import find_obstruction
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from incidence.realization import Count
+
+UNEXPLAINED = "unexplained"
+
+
+@dataclass
+class Record:
+    """One system of a census. Its properties are computed when they are first read.
+
+    The fields are those of `check`. `hidden` marks a dependent system that no count detects: it is
+    sparse, caps included, and meets the general-position rule. `minimal_dependent` marks one that
+    is independent without any one pin. `fan_in` is the optimal plan's, if it is minimally rigid.
+    """
+
+    d: int
+    n_vertices: int
+    n_edges: int
+    n_pins: int
+    counts: bool
+    labeling: bool | None
+    general_position: bool | None
+    theorem12: bool | None
+    rank: int
+    dof: int
+    redundancy: int
+    rigid: bool
+    independent: bool
+    minimally_rigid: bool
+    hidden: bool
+    minimal_dependent: bool
+    error_bound: float
+    fan_in: int | None
+    edges: str
+
+    # Set by the census: a seed, and a quicker way to the system than its text.
+    _seed = 0
+    _origin = None
+
+    @cached_property
+    def system(self) -> System:
+        """The weighted hypergraph, on the vertices 0 to n − 1."""
+        return self._origin() if self._origin else parse_edges(self.d, self.n_vertices, self.edges)
+
+    @cached_property
+    def graph(self) -> "nx.Graph":
+        """The networkx graph that joins two vertices if they share a hyperedge."""
+        import networkx as nx
+
+        graph = nx.empty_graph(self.n_vertices)
+        graph.add_edges_from(pair for edge in self.system.edges for pair in combinations(edge, 2))
+        return graph
+
+    @cached_property
+    def degrees(self) -> list[int]:
+        """The number of pins at each vertex."""
+        graph = self.system.hypergraph
+        pins = np.repeat(graph.members, graph.weights[graph.owners])
+        return list(np.bincount(pins, minlength=self.n_vertices).tolist())
+
+    @cached_property
+    def obstruction(self) -> str | None:
+        """For a hidden dependence, the obstruction that `explain` names, or "unexplained"."""
+        if not self.hidden:
+            return None
+        part = None if self.minimal_dependent else dependent_pins(self.system, self._seed)
+        found = find_obstruction(part.system if part else self.system)
+        return found.name if found else UNEXPLAINED
+
+    @cached_property
+    def _count(self) -> "Count | None":
+        from incidence.realization import count_realizations
+
+        if not self.minimally_rigid:
+            return None
+        return count_realizations(self.system, seed=self._seed, threads=1)
+
+    @property
+    def realizations(self) -> int | None:
+        """The generic number of complex realizations, if it is minimally rigid."""
+        return None if self._count is None else self._count.n_complex
+
+    @property
+    def completeness(self) -> str | None:
+        """Why `realizations` misses none, as `count_realizations` says it."""
+        return None if self._count is None else self._count.completeness
+
+
+FIELDS = tuple(field.name for field in fields(Record))
+NAMES = (*FIELDS, "system", "graph", "degrees", "obstruction", "realizations", "completeness")
+
+Predicate = Callable[[Record], Any]
+
+
+class Expression:
+    """A predicate written as a Python expression in a record's names, with `nx` for networkx.
+
+    >>> Expression("rigid and max(degrees) < 4").names
+    ['degrees', 'rigid']
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text.strip()
+        try:
+            tree = ast.parse(self.text, mode="eval")
+        except SyntaxError as error:
+            raise InputError(f"{text!r} is not a Python expression: {error.msg}") from None
+        nodes = list(ast.walk(tree))
+        used = {node.id for node in nodes if isinstance(node, ast.Name)}
+        own = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+        for name in sorted(used - own - {*NAMES, "nx", *vars(builtins)}):
+            raise InputError(f"{text!r} uses {name!r}; the names are {', '.join(NAMES)} and nx")
+        self.names, self._needs_networkx = sorted(used & set(NAMES)), "nx" in used
+
+    @cached_property
+    def _function(self) -> Any:
+        # Each name becomes an attribute, so that `rigid and realizations > 9` counts only if rigid.
+        names = self.names
+
+        class Attributes(ast.NodeTransformer):
+            def visit_Name(self, node: ast.Name) -> ast.expr:
+                if node.id in names and isinstance(node.ctx, ast.Load):
+                    return ast.Attribute(ast.Name("_record", ast.Load()), node.id, ast.Load())
+                return node
+
+        body = ast.unparse(Attributes().visit(ast.parse(self.text, mode="eval")))
+        scope = {"nx": __import__("networkx")} if self._needs_networkx else {}
+        return eval(f"lambda _record: ({body})", scope)
+
+    def __call__(self, record: Record) -> Any:
+        try:
+            return self._function(record)
+        except Exception as error:
+            raise InputError(
+                f"{self.text!r} failed on {record.edges!r}: {type(error).__name__}: {error}"
+            ) from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Expression, (self.text,)
+
+
+def as_predicate(condition: Predicate | str) -> Predicate:
+    """A function of a record, from such a function or from an expression."""
+    if isinstance(condition, str):
+        return Expression(condition)
+    if not callable(condition):
+        raise InputError(f"expected a function of a record or an expression, not {condition!r}")
+    return condition
+
+
+def fingerprint(function: Any) -> str:
+    """Text that changes with a function's code and the values it uses, but not with its file."""
+    import joblib
+
+    if isinstance(function, Expression):
+        return function.text
+    seen: set[int] = set()
+
+    def essence(value: Any) -> Any:
+        if isinstance(value, CodeType):
+            return value.co_code, value.co_names, essence(value.co_consts)
+        if isinstance(value, tuple | list):
+            return [essence(item) for item in value]
+        if isinstance(value, partial):
+            return essence((value.func, value.args, sorted(value.keywords.items())))
+        if isinstance(value, ModuleType | type):
+            return value.__name__
+        if not isinstance(value, FunctionType):
+            return joblib.hash(value.text if isinstance(value, Expression) else value)
+        if id(value) in seen or value.__globals__ is not home:
+            return value.__qualname__
+        seen.add(id(value))
+        used = {name: home[name] for name in _global_names(value.__code__) if name in home}
+        used |= inspect.getclosurevars(value).nonlocals
+        return essence(
+            (value.__code__, value.__defaults__, value.__kwdefaults__, sorted(used.items()))
+        )
+
+    home = getattr(getattr(function, "func", function), "__globals__", {})
+    return f"{getattr(function, '__name__', 'function')} {joblib.hash(essence(function))[:16]}"
+
+
+def _global_names(code: CodeType) -> set[str]:
+    import dis
+
+    inner = (_global_names(item) for item in code.co_consts if isinstance(item, CodeType))
+    own = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    return own.union(*inner)

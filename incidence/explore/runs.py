@@ -1,0 +1,310 @@
+"""Runs that last: seeded chunks through joblib, and a table that survives being killed.
+
+Chunks are written in order to TABLE.partial, and after each TABLE.run.json records how far that
+file is good. The table gets its own name when it is complete.
+"""
+
+import csv
+import hashlib
+import io
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TextIO
+
+import msgspec
+import numpy as np
+
+from incidence.errors import InputError
+from incidence.files import atomic_write
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+VERSION = 1
+# By default a run stays in this process for so long, since workers take a while to start.
+SECONDS_ALONE = 1.0
+CHUNKS_PER_WORKER = 4
+
+Tally = dict[str, Any]
+Destination = str | os.PathLike[str] | None
+
+
+class Piece(NamedTuple):
+    """What one chunk gives: the table's columns, its rows as CSV, and its share of the summary."""
+
+    columns: tuple[str, ...]
+    rows: str
+    tally: Tally
+
+
+class Job(NamedTuple):
+    """`work` turns a chunk and its generator into a `Piece`; `merge` adds a tally to the total.
+
+    A chunk has a method `content`, whose bytes identify it.
+    """
+
+    parameters: dict[str, Any]
+    seed: int
+    chunks: Iterable[Any]
+    work: Callable[[Any, np.random.Generator], Piece]
+    merge: Callable[[Tally, Tally], None]
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a run: a CSV file at `path`, or its `text`, or neither if they were not kept."""
+
+    path: Path | None = None
+    text: str | None = field(default=None, repr=False)
+
+    def _open(self) -> TextIO:
+        if self.path is not None:
+            return open(self.path, encoding="utf-8", newline="")
+        if self.text is None:
+            raise InputError("the rows of this run were not kept")
+        return io.StringIO(self.text, newline="")
+
+    def rows(self) -> Iterator[dict[str, str]]:
+        """Each row, with its cells as text."""
+        with self._open() as stream:
+            yield from csv.DictReader(stream)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        with self._open() as stream:
+            text_columns = {"name": str, "edges": str}
+            return pd.read_csv(stream, dtype=text_columns, keep_default_na=False, na_values=[""])
+
+
+def csv_text(rows: Iterable[Sequence[Any]]) -> str:
+    """The rows as CSV, with an empty cell for None."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def as_text(cell: Any) -> Any:
+    """The cell, with an apostrophe in front if a spreadsheet would run it as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+
+
+class _State(msgspec.Struct):
+    """After `chunks` chunks, whose contents have this `digest`, the table has `length` bytes."""
+
+    version: int
+    parameters: dict[str, Any]
+    chunks: int = 0
+    digest: str = ""
+    length: int = 0
+    columns: tuple[str, ...] = ()
+    tally: Tally = {}
+
+
+def run(
+    job: Job,
+    *,
+    out: Destination = None,
+    keep: bool = True,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[Tally], None] | None = None,
+    columns: tuple[str, ...] = (),
+) -> tuple[Table, Tally]:
+    """Do the chunks that `out` does not hold yet; "-" is standard output.
+
+    `columns` are the table's, if they are known before any row is.
+    """
+    if jobs is not None and (jobs < 1 or scheduler):
+        raise InputError("jobs must be at least 1, and cannot be combined with a scheduler")
+    parameters = msgspec.json.decode(msgspec.json.encode(job.parameters | {"seed": job.seed}))
+    state, memory = _State(VERSION, parameters), io.StringIO()
+    files = None if out is None or out == "-" else _Files(Path(out))
+    with ExitStack() as stack:
+        if files:
+            state = stack.enter_context(files.opened(state, overwrite))
+        tasks = _remaining(job, state, files)
+
+        def append(text: str) -> None:
+            if files:
+                files.append(text, state)
+            elif out == "-":
+                sys.stdout.write(text)
+            elif keep:
+                memory.write(text)
+
+        for digest, piece in stack.enter_context(closing(_execute(tasks, jobs, scheduler))):
+            known = state.columns
+            state.columns = known or piece.columns
+            if piece.columns not in ((), state.columns):
+                raise InputError(f"the columns changed from {known} to {piece.columns}")
+            state.chunks, state.digest = state.chunks + 1, digest
+            job.merge(state.tally, piece.tally)
+            append((csv_text([state.columns]) if state.columns != known else "") + piece.rows)
+            if progress:
+                progress(state.tally)
+        if columns and not state.columns:
+            state.columns = columns
+            append(csv_text([columns]))
+    if files:
+        return Table(files.table), state.tally
+    return Table(text=memory.getvalue() if keep and out is None else None), state.tally
+
+
+class _Files:
+    """A table on disk, with its unfinished copy and its record."""
+
+    def __init__(self, table: Path) -> None:
+        if table.exists() and not table.is_file():
+            raise InputError(f"{table} is not a regular file")
+        self.table = table
+        self.partial = table.with_name(table.name + ".partial")
+        self.record = table.with_name(table.name + ".run.json")
+        self.stream: BinaryIO | None = None
+
+    def refusal(self, cause: str) -> InputError:
+        return InputError(
+            f"{self.table}: {cause}; choose another file, or start anew with --overwrite "
+            "(in Python, overwrite=True)"
+        )
+
+    @contextmanager
+    def opened(self, fresh: _State, overwrite: bool) -> Iterator[_State]:
+        """Yield the state to go on from, and give the table its name if the block succeeds."""
+        state = fresh if overwrite else self._recorded(fresh)
+        if state is not fresh and not self.partial.exists():
+            if self.table.stat().st_size != state.length:
+                raise self.refusal("it was changed after its run")
+            yield state
+            return
+        with open(self.partial, "ab") as self.stream:
+            self._lock(self.stream)
+            if self.stream.tell() < state.length:
+                raise self.refusal(f"{self.partial.name} has lost rows")
+            try:
+                self.append("", state, cut=True)
+                yield state
+            except BaseException:
+                # A run that failed at once must not stand in the way of its correction.
+                if state.chunks == 0:
+                    self.record.unlink(missing_ok=True)
+                    self.partial.unlink()
+                raise
+        self.partial.replace(self.table)
+
+    def _recorded(self, fresh: _State) -> _State:
+        if not (self.record.exists() and (self.partial.exists() or self.table.exists())):
+            if self.table.exists():
+                raise self.refusal("it exists, and is not the table of a run")
+            return fresh
+        try:
+            state = msgspec.json.decode(self.record.read_bytes(), type=_State)
+        except msgspec.DecodeError as error:
+            raise self.refusal(f"{self.record.name} is damaged ({error})") from None
+        if state.version != VERSION:
+            raise self.refusal(f"its run has format version {state.version}, not {VERSION}")
+        for name in fresh.parameters | state.parameters:
+            if (then := state.parameters.get(name)) != (now := fresh.parameters.get(name)):
+                raise self.refusal(f"its run had {name} = {then!r}, and this one has {now!r}")
+        return state
+
+    def _lock(self, stream: BinaryIO) -> None:
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InputError(f"{self.table}: another run is writing it") from None
+
+    def append(self, text: str, state: _State, cut: bool = False) -> None:
+        """Make the text durable, then record it; `cut` then drops what a killed run left."""
+        assert self.stream is not None
+        state.length += self.stream.write(text.encode())
+        self.stream.flush()
+        os.fsync(self.stream.fileno())
+        with atomic_write(self.record) as record:
+            record.write(msgspec.json.encode(state) + b"\n")
+        if cut:
+            self.stream.truncate(state.length)
+
+
+class _Task(NamedTuple):
+    """A tuple, so that joblib does not scatter its arrays to a Dask worker that may then die."""
+
+    work: Callable[[Any, np.random.Generator], Piece]
+    chunk: Any
+    seed: tuple[int, int]
+    digest: str
+
+
+def _remaining(job: Job, state: _State, files: _Files | None) -> Iterator[_Task]:
+    """The tasks after those that are done, once the input has proved to be the same."""
+    done, expected, digest, number = state.chunks, state.digest, "", 0
+    for number, chunk in enumerate(job.chunks, 1):
+        if files:
+            digest = hashlib.sha256(digest.encode() + chunk.content()).hexdigest()
+            if (number == done and digest != expected) or (number > done and not files.stream):
+                raise files.refusal("its run had other input")
+        if number > done:
+            yield _Task(job.work, chunk, (job.seed, number), digest)
+    if files and number < done:
+        raise files.refusal("its run had more input")
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _perform(task: _Task) -> tuple[str, Piece]:
+    # Sums in floating point depend on the number of threads, and results must not.
+    with _thread_pools().limit(limits=1):
+        return task.digest, task.work(task.chunk, np.random.default_rng(task.seed))
+
+
+def _execute(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None) -> Any:
+    """The results, in order."""
+    deadline = time.monotonic() + (0 if scheduler or jobs else SECONDS_ALONE)
+    for task in tasks:
+        if jobs != 1 and time.monotonic() >= deadline:
+            yield from _in_parallel(chain([task], tasks), jobs, scheduler)
+            return
+        yield _perform(task)
+
+
+def _in_parallel(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None) -> Any:
+    import joblib
+
+    with ExitStack() as stack:
+        if scheduler:
+            client = stack.enter_context(_connect(scheduler))
+            stack.enter_context(joblib.parallel_config("dask", client=client))
+        yield from joblib.Parallel(
+            n_jobs=jobs or -1,
+            return_as="generator",
+            batch_size=1,
+            pre_dispatch=f"{CHUNKS_PER_WORKER}*n_jobs",
+            max_nbytes=None,
+        )(map(joblib.delayed(_perform), tasks))
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("a cluster needs Dask: pip install 'pinned-incidence[cluster]'") from None
+    try:
+        return Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None

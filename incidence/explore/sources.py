@@ -1,0 +1,152 @@
+"""Where a census gets its systems: each source is cut into chunks that any worker can open."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+from numbers import Integral
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from incidence.errors import InputError
+from incidence.explore.batches import Batch
+from incidence.model import Framework, System
+from incidence.model.system import require_size
+from incidence.rigidity.verdict import as_system
+
+# A chunk of given systems ends once it has this many unknowns and hyperedges.
+CHUNK_SIZE, SLOW_CHUNK_SIZE = 200_000, 200
+
+
+class Chunk(Protocol):
+    def content(self) -> bytes:
+        """Bytes by which a resumed run knows that it has the same input."""
+
+    def batches(self, rng: np.random.Generator) -> Iterable[Batch]:
+        """The systems."""
+
+
+class Source(ABC):
+    """`coverage` says what a result about the source is worth; `labels` are its own columns."""
+
+    coverage: str
+    labels: tuple[str, ...] = ()
+
+    @abstractmethod
+    def parameters(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def chunks(self, is_slow: bool = False) -> Iterator[Chunk]:
+        """The systems, always in the same chunks; in small ones if each system `is_slow`."""
+
+
+def require_whole(name: str, value: Any, least: int) -> int:
+    """The value as an int, if it is a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def require_sparsity(d: int, s: int, n: int) -> None:
+    """Refuse all but 1 ≤ s < d and n ≥ 1."""
+    require_size(d, require_whole("n", n, 1))
+    if require_whole("s", s, 1) >= d:
+        raise InputError(f"s must be less than d = {d}, not {s}")
+
+
+@dataclass(frozen=True)
+class Space:
+    """Hypergraphs in R^d with any of `orders` vertices, and these sizes and weights."""
+
+    d: int
+    orders: tuple[int, ...]
+    sizes: tuple[int, ...]
+    max_weight: int
+
+    @classmethod
+    def of(cls, d: int, n: int | Iterable[int], sizes: int | Iterable[int], weight: int) -> Self:
+        orders, sizes = _numbers("n", n), _numbers("a hyperedge's size", sizes)
+        require_sparsity(d, sizes[-1], orders[-1])
+        return cls(int(d), orders, sizes, require_whole("the largest weight", weight, 1))
+
+    def __str__(self) -> str:
+        orders, sizes = _numbers_text(self.orders), _numbers_text(self.sizes)
+        return f"d = {self.d}; n = {orders}; s = {sizes}; weights up to {self.max_weight}"
+
+
+def _numbers_text(numbers: tuple[int, ...]) -> str:
+    is_range = 2 < len(numbers) == numbers[-1] - numbers[0] + 1
+    return f"{numbers[0]} to {numbers[-1]}" if is_range else ", ".join(map(str, numbers))
+
+
+def _numbers(name: str, values: int | Iterable[int]) -> tuple[int, ...]:
+    given = values if isinstance(values, Iterable) else [values]
+    numbers = tuple(sorted({require_whole(name, value, 1) for value in given}))
+    if not numbers:
+        raise InputError(f"give at least one value for {name}")
+    return numbers
+
+
+class Given(Source):
+    """Systems that the user brings, such as those of `incidence.load_all`."""
+
+    coverage = "the given systems"
+    labels = ("index", "name")
+
+    def __init__(self, systems: Iterable[System | Framework]) -> None:
+        self.systems = systems
+
+    def parameters(self) -> dict[str, Any]:
+        return {}
+
+    def chunks(self, is_slow: bool = False) -> Iterator["_Batches"]:
+        waiting: list[System] = []
+        first = size = 0
+        for system in map(as_system, self.systems):
+            waiting.append(system)
+            size += 1 + system.n_unknowns + system.n_edges
+            if size >= (SLOW_CHUNK_SIZE if is_slow else CHUNK_SIZE):
+                yield _Batches.of(waiting, first)
+                waiting, first, size = [], first + len(waiting), 0
+        if waiting:
+            yield _Batches.of(waiting, first)
+
+    def __str__(self) -> str:
+        return self.coverage
+
+
+@dataclass(frozen=True)
+class _Batches:
+    parts: list[Batch]
+
+    @classmethod
+    def of(cls, systems: list[System], first: int) -> Self:
+        parts = []
+        for _, group in groupby(systems, lambda system: system.d):
+            run = list(group)
+            labels: dict[str, list[Any]] = {
+                "index": list(range(first, first + len(run))),
+                "name": [system.name for system in run],
+            }
+            parts.append(replace(Batch.from_systems(run), labels=labels))
+            first += len(run)
+        return cls(parts)
+
+    def content(self) -> bytes:
+        return b"".join(batch.content() for batch in self.parts)
+
+    def batches(self, rng: np.random.Generator) -> list[Batch]:
+        return self.parts
+
+
+def as_source(source: Source | Iterable[System | Framework]) -> Source:
+    """The source itself, or that of some systems."""
+    if isinstance(source, Source):
+        return source
+    if isinstance(source, str | bytes) or not isinstance(source, Iterable):
+        raise InputError(
+            "expected an Enumeration, a Sample, or systems such as load_all(path) gives, "
+            f"not {type(source).__name__}"
+        )
+    return Given(source)

@@ -1,0 +1,90 @@
+"""A function of the user's over a grid of parameters, as a run that lasts."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from incidence.errors import InputError
+from incidence.explore.records import fingerprint
+from incidence.explore.runs import Destination, Job, Piece, Table, Tally, as_text, csv_text, run
+from incidence.explore.sources import require_whole
+
+Row = Mapping[str, Any]
+
+
+class _Cell(NamedTuple):
+    point: dict[str, Any]
+    trials: range
+
+    def content(self) -> bytes:
+        import joblib
+
+        return str(joblib.hash((self.point, self.trials.start, self.trials.stop))).encode()
+
+
+def sweep(
+    function: Callable[..., Row | Iterable[Row]],
+    grid: Mapping[str, Iterable[Any]] | Iterable[Row],
+    trials: int = 1,
+    *,
+    trials_per_chunk: int = 1,
+    out: Destination = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    seed: int = 0,
+    progress: Callable[[int], None] | None = None,
+) -> Table:
+    """Call `function(rng, **point)` `trials` times at each point, and tabulate what it returns.
+
+    `grid` gives the values of each parameter, or lists the points. The function returns a row as a
+    dictionary, or several. The other options are those of `census`.
+
+    >>> table = sweep(lambda rng, n: {"square": n * n}, {"n": [2, 3]})
+    >>> print(table.text, end="")
+    n,trial,square
+    2,0,4
+    3,0,9
+    """
+    if isinstance(grid, Mapping):
+        grid = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    numbers = range(require_whole("the number of trials", trials, 1))
+    step = require_whole("the number of trials in a chunk", trials_per_chunk, 1)
+    cells = [_Cell(dict(point), numbers[i : i + step]) for point in grid for i in numbers[::step]]
+    parameters: dict[str, Any] = {"trials": trials, "trials_per_chunk": step}
+    if out is not None:
+        import joblib
+
+        grid_hash = joblib.hash([cell.point for cell in cells[:: len(numbers[::step])]])
+        parameters |= {"function": fingerprint(function), "grid": grid_hash}
+    job = Job(parameters, require_whole("the seed", seed, 0), cells, partial(_try, function), _add)
+    table, _ = run(
+        job, out=out, overwrite=overwrite, jobs=jobs, scheduler=scheduler,
+        progress=progress and (lambda tally: progress(tally["trials"])),
+    )  # fmt: skip
+    return table
+
+
+def _try(function: Callable[..., Any], cell: _Cell, rng: np.random.Generator) -> Piece:
+    rows = []
+    for trial in cell.trials:
+        result = function(rng, **cell.point)
+        for row in (
+            result if isinstance(result, Iterable) and not isinstance(result, Mapping) else [result]
+        ):
+            if not isinstance(row, Mapping):
+                raise InputError(f"a sweep's function must return dictionaries, not {row!r}")
+            rows.append({**cell.point, "trial": trial, **row})
+    for row in rows:
+        if row.keys() != rows[0].keys():
+            raise InputError(f"the columns changed from {tuple(rows[0])} to {tuple(row)}")
+    columns = tuple(rows[0]) if rows else ()
+    cells = ([as_text(row[name]) for name in columns] for row in rows)
+    return Piece(columns, csv_text(cells), {"trials": len(cell.trials)})
+
+
+def _add(total: Tally, part: Tally) -> None:
+    total["trials"] = total.get("trials", 0) + part["trials"]
