@@ -11,16 +11,17 @@ from functools import cached_property
 from itertools import combinations, product
 from typing import Any
 
-from flint import fmpz_mpoly_ctx
+from flint import fmpz_mat, fmpz_mpoly_ctx
 
 from incidence.model import System
 from incidence.symbolic import wedge
 from incidence.symbolic.factors import Factor, b_names, p_names
-from incidence.symbolic.names import Pin, name, pins_of, require
+from incidence.symbolic.names import Pin, column_sets, name, pins_of, require
+from incidence.symbolic.patterns import evaluated, pattern
 from incidence.text import edge_text, label_text
 
 MAX_ORDER = 40
-MAX_FORM_TERMS = 50_000
+MAX_FORM_TERMS = 100_000
 # Terms are counted before like ones are collected, which leaves several times fewer.
 MAX_TERMS = 20_000_000
 MAX_TERMS_ON_VARIETY = 400_000_000
@@ -69,10 +70,12 @@ class Block:
             for vertex, b in zip(pin.vertices, b_names(pin), strict=True)
             if vertex in self._place
         ]
-        form = {}
+        form: wedge.Form = {}
         for moved in combinations(range(width), self.d - size):
             kept = [j + 1 for j in range(width) if j not in moved]
             minor = bracket(pin.vertices, kept, values)
+            if minor == 0:
+                continue
             sign = (-1) ** ((sum(moved) + sum(range(size - 1, width))) % 2)
             for choice in product(inside, repeat=len(moved)):
                 columns = [first + j for (first, _), j in zip(choice, moved, strict=True)]
@@ -107,18 +110,32 @@ class Block:
     def is_zero(self) -> bool:
         """Whether the determinant vanishes identically. Either answer is a proof.
 
-        A value that is not zero settles it. Otherwise it is expanded with d of the vertices at an
-        affine simplex, which loses nothing: an affine map only multiplies it by a constant.
+        A value that is not zero settles it. Otherwise it is expanded with up to d + 1 vertices
+        fixed in general position. That loses nothing: a projective map takes a generic framework
+        there, and keeps its rank.
         """
-        generator = random.Random(0)
-        point = {text: generator.getrandbits(40) for text in self.ring.names()}
-        if wedge.product(self._forms(point)) != 0:
+        if self._random_matrix().det() != 0:
             return False
         values = dict(self.generators)
         busiest = sorted(self.touched, key=lambda v: -sum(v in pin.vertices for pin in self.pins))
-        for corner, vertex in enumerate(busiest[: self.d]):
-            values.update({name("p", vertex, j): int(j == corner) for j in range(1, self.d)})
+        for corner, vertex in enumerate(busiest[: self.d + 1]):
+            for j in range(1, self.d):
+                values[name("p", vertex, j)] = -1 if corner == self.d else int(j == corner)
         return bool(self._determinant(values) == 0)
+
+    def _random_matrix(self) -> Any:
+        """The rows (3) at random whole p and b. A pin's b's need not add up to 1 for its rank."""
+        draw, width = random.Random(0).getrandbits, self.d - 1
+        points = {vertex: [draw(40) for _ in range(width)] for vertex in self.touched}
+        matrix, rows = fmpz_mat(self.order, self.order), iter(range(self.order))
+        for pin in self.pins:
+            inside = [(self._place[v], draw(40)) for v in pin.vertices if v in self._place]
+            for columns, row in zip(column_sets(self.d, len(pin.vertices)), rows, strict=False):
+                own = [points[vertex][j - 1] for vertex in pin.vertices for j in columns]
+                for j, terms in zip(columns, pattern(len(columns)).cofactors, strict=True):
+                    for place, b in inside:
+                        matrix[row, place * width + j - 1] = b * evaluated(terms, own)
+        return matrix
 
     def factored(self) -> tuple[int, tuple[Factor, ...]]:
         """The determinant as a constant and its irreducible factors, the shortest first."""

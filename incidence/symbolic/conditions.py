@@ -132,7 +132,9 @@ def pure_condition(system: System) -> PureCondition:
     if refusal:
         raise refusal
     require_terms(system, "the D's")
-    constants, factors = zip(*(block.factored() for block in blocks), strict=True) if blocks else ((), ())
+    constants, factors = (
+        zip(*(block.factored() for block in blocks), strict=True) if blocks else ((), ())
+    )
     return PureCondition(
         math.prod(constants) * _reordering_sign(system, blocks),
         tuple(map(_described, blocks, factors)),
@@ -154,7 +156,9 @@ def _reordering_sign(system: System, blocks: list[Block]) -> int:
         for pin in block.pins
         for t in range(system.d - len(pin.vertices))
     ]
-    columns = [(v - 1) * width + j for block in blocks for v in block.vertices for j in range(width)]
+    columns = [
+        (v - 1) * width + j for block in blocks for v in block.vertices for j in range(width)
+    ]
     return permutation_sign(rows) * permutation_sign(columns)
 
 

@@ -27,7 +27,9 @@ class PolynomialSystem(Report):
         if characteristic and not (
             0 < characteristic <= MAX_CHARACTERISTIC and fmpz(characteristic).is_prime()
         ):
-            raise InputError(f"the characteristic must be 0 or a prime under 2^31, not {characteristic}")
+            raise InputError(
+                f"the characteristic must be 0 or a prime under 2^31, not {characteristic}"
+            )
         polynomials = self.polynomials
         if characteristic:
             polynomials = tuple(
@@ -56,7 +58,8 @@ class PolynomialSystem(Report):
                 f"ring R = ({ground}), ({','.join(self.unknowns)}), dp;",
                 f"ideal I =\n  {body};",
                 f"ideal G = {'modStd' if is_modular else 'std'}(I);",
-                'if (dim(G) > 0) { print("infinitely many solutions, of dimension " + string(dim(G))); }',
+                "if (dim(G) > 0)",
+                '{ print("infinitely many solutions, of dimension " + string(dim(G))); }',
                 'else { print("solutions, with multiplicity: " + string(vdim(G))); }',
                 "quit;\n",
             ]

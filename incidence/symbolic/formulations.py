@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, combinations
 from typing import Any, Literal, get_args
 
@@ -39,8 +39,9 @@ def polynomial_system(
 
     - "span" is x = Σ bᵢpᵢ, with one more unknown to keep each hyperedge independent. Each solution
       is a realization; one is missed only if a random linear form vanishes on it.
-    - "frame" fixes d + 1 vertices and moves the pins instead. It is much faster to solve, has no
-      false solution either, and is complete for generic pins.
+    - "frame" fixes d + 1 vertices and moves the pins instead. It is much faster to solve, and is
+      exact for generic pins; special ones may gain or lose solutions. It needs over d vertices,
+      and is "span" otherwise.
     - "determinantal" is the paper's (1), which has false solutions.
 
     >>> polynomial_system(System(2, [("a",)], pins=[(3,)]), "determinantal").polynomials
@@ -58,7 +59,10 @@ def polynomial_system(
     sizes = system.edges_by_size.items()
     n_terms = sum(count * math.perm(system.d, size) for size, count in sizes)
     require(n_terms, "terms", MAX_TERMS, "the export")
-    return builder.frame() if form == "frame" and system.n_vertices > system.d else builder.span()
+    if form == "span" or system.n_vertices <= system.d:
+        return builder.span()
+    require(math.factorial(system.d), "terms", MAX_TERMS, "det T")
+    return builder.frame()
 
 
 class _Builder:
@@ -67,7 +71,9 @@ class _Builder:
         self.random = random.Random(seed)
         self.vertices = range(1, system.n_vertices + 1)
         self.edges = {pin.edge: pin.vertices for pin in self.pins}
-        self.notes = ["Vertices, hyperedges and pins are numbered from 1, in the order of the input."]
+        self.notes = [
+            "Vertices, hyperedges and pins are numbered from 1, in the order of the input."
+        ]
         self.parameters: list[str] = []
         if symbolic_pins:
             self.parameters = [x for pin in self.pins for x in self._pin_names(pin)]
@@ -75,15 +81,22 @@ class _Builder:
         elif system.pins is None:
             rows = np.array([self._random_vector() for _ in self.pins], object)
             self.system = system.with_pins(rows.reshape(-1, self.d))
-            self.notes.append(f"The system has no pins, so these are random integers (seed {seed}).")
+            self.notes.append(
+                f"The system has no pins, so these are random integers (seed {seed})."
+            )
         elif kind_of(system.pins) != "exact":
-            self.notes.append("Each rounded coordinate of a pin is taken as the decimal it prints as.")
+            self.notes.append(
+                "Each rounded coordinate of a pin is taken as the decimal it prints as."
+            )
 
     def _pin_names(self, pin: Pin) -> list[str]:
         return [name("x", pin.edge, pin.number, j) for j in range(1, self.d)]
 
     def _random_vector(self) -> list[int]:
-        return [self.random.choice((-1, 1)) * self.random.randint(1, RANDOM_RANGE) for _ in range(self.d)]
+        return [
+            self.random.choice((-1, 1)) * self.random.randint(1, RANDOM_RANGE)
+            for _ in range(self.d)
+        ]
 
     def _start(self, unknowns: Iterable[str]) -> None:
         self.unknowns = tuple(unknowns)
@@ -117,7 +130,9 @@ class _Builder:
                 determinant([*(row[j - 1] for j in columns), row[-1]] for row in rows)
                 for columns in column_sets(self.d, len(pin.vertices))
             ]
-        own = chart(self.system.with_pins(None).with_positions(None) if self.parameters else self.system)
+        own = chart(
+            self.system.with_pins(None).with_positions(None) if self.parameters else self.system
+        )
         return self._finish(
             polynomials,
             f"pI_J is affine coordinate J of vertex I. {own}",
@@ -150,37 +165,25 @@ class _Builder:
     def frame(self) -> PolynomialSystem:
         """For generic pins this needs no guard against degenerate hyperedges.
 
-        The pairs (p, b) form an irreducible variety, so the generic fibre of its map to the pins
-        misses any proper closed subset of it, provided that the fibre is finite.
+        The pairs (p, b) form an irreducible variety, so a generic finite fibre of its map to the
+        pins misses the degenerate ones.
         """
         d, corners = self.d, _frame_vertices(self.system)
         entries = [[name("T", i, j) for j in range(1, d + 1)] for i in range(1, d + 1)]
-        moving = [v for v in self.vertices if v not in corners]
         b = [text for pin in self.pins for text in b_names(pin)]
-        import os
-        V=os.environ.get("V","3");G=dict(M=[],z=["z"],T=list(chain(*entries)),b=b,p=p_names(moving,d+1))
-        self._start([x for k in V for x in G[k]])
-        move = list(map(self._named, entries))
-        one = self.ring.constant(1)
+        scaled = {v: self._scaled_coordinate(v, corners) for v in self.vertices if v not in corners}
+        coordinates = {v: p_names([v], d + 1) for v in scaled}
+        p = [text for v in scaled for j, text in enumerate(coordinates[v]) if j != scaled[v]]
+        self._start(["z", *b, *chain(*entries), *p])
+        move, one = list(map(self._named, entries)), self.ring.constant(1)
         points = {v: [one * int(i in (j, d)) for j in range(d)] for i, v in enumerate(corners)}
-        for vertex in moving:
-            # Scaling a coordinate that is zero at the neighbours lets more b's be eliminated.
-            near = Counter(v for edge in self.edges.values() if vertex in edge for v in edge)
-            scaled = min(range(d), key=lambda j: near[corners[j]])
-            points[vertex] = self._named(p_names([vertex], d + 1))
-            points[vertex][scaled] = one
-        polynomials = [self.named["z"] * determinant(move) - 1, move[-1][-1] - 1]
-        game = PebbleGame(self.vertices, d - 1, d if d > 2 else 0)
-        for pin, x in zip(self.pins, self._pin_vectors(), strict=True):
-            spanning = [points[vertex] for vertex in pin.vertices]
-            moved = [_dot(row, x) for row in move]
-            equations, needs_b = _in_span(moved, spanning, self._named(b_names(pin)))
-            if needs_b and len(spanning) == 2 and self.system.weights[pin.edge - 1] == 1 and "M" in V and game.add(pin.vertices, d - 2):
-                rows = [*spanning, moved]
-                equations = [determinant([row[j] for j in js] for row in rows) for js in combinations(range(d), 3)]
-            polynomials += equations
-        eliminated = {*b, *p_names([v for v in moving if any(v in e for e in self.edges.values())], d + 1)}
-        eliminated = eliminated.intersection(*(f.unused_gens() for f in polynomials))
+        points |= {v: [self.named.get(text, one) for text in coordinates[v]] for v in scaled}
+        polynomials = [
+            self.named["z"] * determinant(move) - 1,
+            _dot(self._random_vector(), move[-1]) - 1,
+            *self._moved_incidences(move, points),
+        ]
+        eliminated = set(b).intersection(*(f.unused_gens() for f in polynomials))
         self._start(text for text in self.unknowns if text not in eliminated)
         return self._finish(
             (f.project_to_context(self.ring) for f in polynomials),
@@ -190,11 +193,41 @@ class _Builder:
             "The inverse of T takes these points to a realization. This is right for generic pins.",
         )
 
+    def _scaled_coordinate(self, vertex: int, corners: list[int]) -> int:
+        """The coordinate to set to 1. Where the neighbours have 0, more b's can be eliminated."""
+        near = Counter(v for edge in self.edges.values() if vertex in edge for v in edge)
+        return min(range(self.d), key=lambda j: near[corners[j]])
+
+    def _moved_incidences(self, move: list[Vector], points: dict[int, Vector]) -> Iterator[Any]:
+        """T x = Σ bᵢpᵢ for each pin, or where it is safe the minors, which have no b.
+
+        An edge's minors also vanish if its ends coincide. Making k vertices coincide costs
+        (d − 1)(k − 1) dimensions and frees d − 2 for each such edge among them, so generic pins
+        allow it nowhere as long as those edges are (d − 1, d)-sparse.
+        """
+        d = self.d
+        game = PebbleGame(self.vertices, d - 1, d) if d > 2 else None
+        for pin, x in zip(self.pins, self._pin_vectors(), strict=True):
+            spanning, moved = [points[v] for v in pin.vertices], [_dot(row, x) for row in move]
+            equations, has_b = _in_span(moved, spanning, self._named(b_names(pin)))
+            is_plain_edge = len(spanning) == 2 and self.system.weights[pin.edge - 1] == 1
+            if has_b and is_plain_edge and game is not None and game.add(pin.vertices, d - 2):
+                equations = [
+                    determinant([row[j] for j in columns] for row in (*spanning, moved))
+                    for columns in combinations(range(d), 3)
+                ]
+            yield from equations
+
 
 def _in_span(target: Vector, spanning: list[Vector], weights: Vector) -> tuple[list[Any], bool]:
-    """The equations target = Σ weight·vector, less each weight that one of them is solved for."""
+    """The equations target = Σ weight·vector, less each weight that one of them is solved for.
+
+    Also returns whether any weight is left.
+    """
     pairs = list(zip(weights, spanning, strict=True))
-    while found := [(i, j) for i, (_, v) in enumerate(pairs) for j, x in enumerate(v) if x in (1, -1)]:
+    while found := [
+        (i, j) for i, (_, v) in enumerate(pairs) for j, x in enumerate(v) if x in (1, -1)
+    ]:
         # A constant vector goes first: it leaves the others' degrees as they are.
         i, j = max(found, key=lambda place: all(x.is_constant() for x in pairs[place[0]][1]))
         pivot = pairs.pop(i)[1]
@@ -222,7 +255,7 @@ def _frame_vertices(system: System) -> list[int]:
             missing = graph.sizes - row_sums(chosen[graph.members], graph.offsets)
             gains = np.bincount(graph.members, (rows / 100.0**missing)[graph.owners], len(chosen))
             chosen[np.where(chosen, -1, gains).argmax()] = True
-        if (inside := rows @ graph.edges_within(chosen)) > most:
+        if (inside := int(rows @ graph.edges_within(chosen))) > most:
             best, most = chosen, inside
     leaving = np.bincount(graph.members, ~graph.edges_within(best)[graph.owners], len(best))
     return sorted(map(int, np.flatnonzero(best) + 1), key=lambda vertex: -leaving[vertex - 1])

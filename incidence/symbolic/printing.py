@@ -90,7 +90,7 @@ class NamedMatrix(Report):
         )
 
     def latex(self, shaded: "LaplaceTerm | None" = None) -> str:
-        """An `array` for math mode. The minors of a `shaded` term are boxed, which needs amsmath."""
+        """An `array` for math mode. The minors of a `shaded` term are boxed, with amsmath."""
         require(len(self.rows) * len(self.columns), "entries", MAX_PRINTED_ENTRIES, "the array")
         group_of = {
             row: j for j, rows in enumerate(shaded.rows if shaded else (), 1) for row in rows

@@ -37,7 +37,7 @@ def document(body: str) -> str:
 
 
 class Writer:
-    """Writes parts of one system's derivation. Each part is a list of blocks, or a dict for JSON."""
+    """Writes parts of one system's derivation. A part is a list of lines, or a dict for JSON."""
 
     def __init__(
         self,
@@ -128,8 +128,8 @@ class Writer:
             matrix = named.matrix.xreplace(on_variety(self.system))
             named = NamedMatrix(matrix, named.rows, named.columns, named.group_size)
         if self.style == "json":
-            rows, columns, entries = _strings([named.rows, named.columns]) + [named.entries()]
-            return {"rows": rows, "columns": columns, "entries": _strings(entries)}
+            rows, columns = _strings([named.rows, named.columns])
+            return {"rows": rows, "columns": columns, "entries": _strings(named.entries())}
         if self.style == "text":
             return [str(named)]
         if named.is_table:

@@ -31,8 +31,10 @@ def vanishing_factors(framework: Framework) -> list[Factor]:
 
     Rational coordinates are tested exactly, and others in doubles, to within 1e-8.
 
-    >>> system = System(3, [("a",), ("a", "b"), ("c",), ("b", "c")], pins=[(0, 0), (1, 0), (4, 0), (3, 0)])
-    >>> [factor.meaning for factor in vanishing_factors(Framework(system, [(0, 0), (2, 0), (4, 0)]))]
+    >>> edges = [("a",), ("a", "b"), ("c",), ("b", "c")]
+    >>> system = System(3, edges, pins=[(0, 0), (1, 0), (4, 0), (3, 0)])
+    >>> framework = Framework(system, [(0, 0), (2, 0), (4, 0)])
+    >>> [factor.meaning for factor in vanishing_factors(framework)]
     ['the vertices {a, b, c} lie on a line']
     """
     system = framework.system

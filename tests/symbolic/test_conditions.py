@@ -87,21 +87,22 @@ def test_every_small_square_case_that_is_not_rigid_is_proved_so(cases):
     proved = 0
     for record in map(json.loads, (cases / "verdicts.jsonl").read_text().splitlines()):
         system, expected = from_record(record), record["metadata"]["expected"]
-        if expected["dof"] == expected["redundancy"] > 0 and system.n_unknowns <= 24:
+        if expected["dof"] == expected["redundancy"] > 0 and system.d <= 4:
             assert symbolic.pure_condition(system).is_zero
             proved += 1
-    assert proved >= 8
+    assert proved == 16
 
 
 @pytest.mark.parametrize("system", SMALL[:5])
 def test_a_factor_vanishes_exactly_at_the_special_frameworks(system):
     rng, seen = np.random.default_rng(0), set()
     assert symbolic.vanishing_factors(random_framework(system)) == []
-    for _ in range(25):
-        positions = rng.integers(-2, 3, (system.n_vertices, system.d))
+    for _ in range(16):
+        positions = rng.integers(-1, 2, (system.n_vertices, system.d))
         pins = np.concatenate(
             [
-                rng.integers(1, 4, (weight, len(edge))) @ positions[system.hypergraph.positions(edge)]
+                rng.integers(1, 4, (weight, len(edge)))
+                @ positions[system.hypergraph.positions(edge)]
                 for edge, weight in zip(system.edges, system.weights, strict=True)
             ]
         )

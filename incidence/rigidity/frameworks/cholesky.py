@@ -30,7 +30,7 @@ class Cholesky:
             degrees = np.diff(matrix.indptr)
             keys = degrees + rng.random(order)
             chosen = np.minimum.reduceat(keys[matrix.indices], matrix.indptr[:-1]) == keys
-            chosen &= degrees <= 1.2 * np.quantile(degrees, SPARSEST_SHARE)
+            chosen &= degrees <= np.quantile(degrees, SPARSEST_SHARE)
             roots = np.sqrt(matrix.diagonal()[chosen].real)
             rest = matrix[~chosen]
             below = rest[:, chosen] @ diags_array(1 / roots)

@@ -104,7 +104,7 @@ class ExactGeometry(Geometry):
         d = self.system.d
         held = (self.framework.coordinates != 0).argmax(axis=1)
         moving = np.arange(d - 1) + (np.arange(d - 1) >= held[:, None])
-        return np.eye(d, dtype=np.int64).astype(object)[moving]
+        return np.asarray(np.eye(d, dtype=np.int64)[moving], object)
 
     def ranks(self, stack: Stack, errors: Array, quick: bool) -> Ranks:
         if math.prod(stack.entries.shape) <= SMALL:

@@ -129,7 +129,7 @@ def _singular_blocks(framework: Framework, analysis: Analysis) -> tuple[Singular
     system, numbers = framework.system, analysis.singular_blocks
     order = np.flatnonzero(numbers >= 0)
     order = order[np.argsort(numbers[order], kind="stable")]
-    blocks = []
+    blocks: list[SingularBlock] = []
     for nodes in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
         is_vertex = nodes < system.n_vertices
         vertices, edges = nodes[is_vertex], nodes[~is_vertex] - system.n_vertices

@@ -25,7 +25,7 @@ def singular_values(stack: Stack, quick: bool) -> Array:
     tall = stack.entries.shape[0] >= stack.entries.shape[1]
     rough = np.linalg.svd(stack.dense().astype(complex), compute_uv=False)
     values = rough.astype(object)
-    for index in np.flatnonzero(rough[:, -1] < SMALL):
+    for index in np.flatnonzero(rough[:, -1] < SMALL).tolist():
         matrix = stack[index].dense()
         small, _ = _small_pairs(matrix if tall else matrix.T)
         values[index, values.shape[1] - len(small) :] = small

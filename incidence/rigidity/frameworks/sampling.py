@@ -31,7 +31,7 @@ def random_framework(
 
     def draw(*shape: int) -> np.ndarray:
         if exact:
-            return rng.integers(1, INTEGER_RANGE, shape) * rng.choice([-1, 1], shape)
+            return np.asarray(rng.integers(1, INTEGER_RANGE, shape) * rng.choice([-1, 1], shape))
         return rng.standard_normal(shape)
 
     while True:

@@ -14,6 +14,7 @@ DENSE_WORK = 10**8
 MAX_WORK, QUICK_WORK = 6 * 10**10, 4 * 10**9
 MAX_CORE, QUICK_CORE = 16_000, 8_000
 SPARE_VECTORS = 12
+MAX_SPARE_COLUMNS = 50
 STEPS = 8
 # The shift that makes MᴴM definite, relative to its largest diagonal entry.
 SHIFT = 1e-12
@@ -32,9 +33,13 @@ def small_singular_values(stack: Stack, reach: Array, quick: bool) -> Array:
     if _work(*entries.shape) <= DENSE_WORK:
         return np.asarray(np.linalg.svd(stack.dense(), compute_uv=False))
     values = np.full((len(stack), min(entries.shape)), np.inf)
+    excess = max(entries.shape[1] - entries.shape[0], 0)
+    # The columns' Gram matrix fills less than the rows', but each spare column adds a zero to it.
+    by_rows = excess > MAX_SPARE_COLUMNS
+    zeros = 0 if by_rows else excess
     for index in range(len(stack)):
-        matrix = stack[index] if entries.shape[0] >= entries.shape[1] else stack[index].transposed()
-        found, _ = _Iteration(matrix, quick).lowest(0, reach[index])
+        matrix = stack[index].transposed() if by_rows else stack[index]
+        found = _Iteration(matrix, quick).lowest(zeros, reach[index])[0][zeros:]
         values[index, : len(found)] = found
     return values
 
