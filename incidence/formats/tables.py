@@ -67,7 +67,10 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
     margin = min(_leading_blanks(fields) for _, fields in head if len(fields) == width)
     headings, head = _split_header(head, margin, width, layout.header)
     first = margin + _has_index(headings, head, margin, width, layout.index)
-    if first == width:
+    # pandas adds such a column each time that a table is read and saved again.
+    while layout.index is None and "".join(headings[first - margin :]).startswith("Unnamed: 0"):
+        first += 1
+    if first >= width:
         raise InputError("it holds no numbers beside its first column of labels")
     decimal = layout.decimal or _decimal_mark(head, first, find_separator(text) == ";")
     body = chain(head, rows)

@@ -99,6 +99,8 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Check the settings, forget any former fit, and give the first atoms, padded."""
         checks.whole_number(self.max_iter, "max_iter")
         checks.one_of(self.renewal, "renewal", "split-merge", "replace", "none")
+        if self.tol is not None:
+            checks.size(self.tol, "tol")
         if self.callback is not None and not callable(self.callback):
             raise InputError(f"callback must be a function, not {self.callback!r}")
         rng = self.random_state

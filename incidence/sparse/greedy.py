@@ -37,7 +37,6 @@ from incidence.sparse.rows import (
 )
 from incidence.sparse.simd import (
     epsilon,
-    if_greater,
     lanes,
     lead,
     load,
@@ -48,9 +47,9 @@ from incidence.sparse.simd import (
 )
 from pebblegame.jit import kernel
 
-# In units of epsilon: a smaller correlation, or squared distance from a span, is rounding error.
+# In units of epsilon: what may be rounding error in one number, and in a sum over a whole code.
 _NOISE = 16
-_DEPENDENT = 64
+_DRIFT = 64
 _STEPS_PER_DIMENSION = 1000
 
 
@@ -252,7 +251,13 @@ def _pursue(
         correlation = correlations[row, atom]
         # Rounding errors grow with the coefficients, whose squares `growth` follows.
         spent = correlation**2 <= (_NOISE * rounding) ** 2 * growth
-        spent |= distance <= _DEPENDENT * rounding
+        if not spent and distance * distance < _DRIFT * rounding:
+            # So do those of a distance, with the coefficients of the atom in the chosen ones.
+            _back_substitute(factor, factor[count], count, coefficients)
+            size = 1.0
+            for earlier in range(count):
+                size += coefficients[earlier] ** 2
+            spent = distance <= _NOISE * rounding * size
         if not spent:
             scale = 1 / math.sqrt(distance)
             factor[count, count] = scale
@@ -262,13 +267,13 @@ def _pursue(
             growth += (correlation * scale * scale) ** 2
             count += 1
             spent = count == len(support)
-        if spent or (goal > 0 and energy <= goal + _DEPENDENT * rounding * growth):
+        if spent or (goal > 0 and energy <= goal + _DRIFT * rounding * growth):
             _back_substitute(factor, projections, count, coefficients)
             # The running energy has lost half its digits by the time it is small.
             subtract_rows(signals, row, atoms[0], support, coefficients, count, residual)
             energy = dot(residual, 0, residual, 0)
             if spent or energy <= goal:
-                return count, energy <= max(goal, (_DEPENDENT * rounding) ** 2 * growth)
+                return count, energy <= max(goal, (_DRIFT * rounding) ** 2 * growth)
         atom = _orthogonalize(atoms, atom, count - 1, correlations, row, recursive, work)
 
 
@@ -310,7 +315,8 @@ def _orthogonalize(
             # spare[1] holds each atom's squared distance from the span of the chosen ones.
             distance = (load(spare, (1, start)) if place else zero(spare) + 1) - overlap * overlap
             store(spare, (1, start), distance)
-            score = if_greater(distance, 2 * _DEPENDENT * epsilon(spare), score / distance, 0)
+            # Where one direction is left all atoms tie. The margin then favours the steadiest.
+            score = score / (distance + math.sqrt(epsilon(spare)))
         leaders = lead(leaders, score, start)
     chosen: int = winner(leaders)
     return chosen

@@ -105,10 +105,10 @@ def denoise(
     `sigma`, `noise_level` estimates it. Colours are denoised as brightness and differences.
     The result is floats, not clipped. `progress` is called with the steps done and their total.
 
-    >>> clean = np.add.outer(np.arange(32), np.arange(32)) * 4.0
+    >>> clean = np.add.outer(np.arange(64), np.arange(64)) * 2.0
     >>> noisy = clean + np.random.default_rng(0).normal(0, 20, clean.shape)
-    >>> psnr(clean, denoise(noisy, 20, iterations=2)) > psnr(clean, noisy) + 8
-    True
+    >>> round(psnr(clean, noisy)), round(psnr(clean, denoise(noisy, 20)))
+    (22, 35)
     """
     from scipy.fft import dct, idct
     from scipy.special import chdtri

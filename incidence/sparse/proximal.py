@@ -14,6 +14,7 @@ from incidence.sparse.simd import if_greater, lanes, load, muladd, store, total,
 
 # The further rows of the work array `wide`.
 _THRESHOLD, _CODE, _DESCENDED, _FORMER = 2, 3, 4, 5
+_LIKELY_ITERATIONS = 10_000
 
 
 def proximal(
@@ -27,7 +28,7 @@ def proximal(
     progress: Progress | None,
 ) -> tuple[csr_array, Array]:
     """The LASSO codes, and the indices of the signals whose gap stayed above `rtol`."""
-    most, likely = len(rows), max(1, max_iter // 10)
+    most, likely = len(rows), min(max_iter, _LIKELY_ITERATIONS)
     atoms = prepare(rows, np.float64, len(signals), likely)
     with one_blas_thread():
         step = 1 / max(float(np.linalg.norm(atoms[0], 2)) ** 2, 1.0)

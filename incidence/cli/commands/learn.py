@@ -1,9 +1,7 @@
 """`incidence learn`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -19,80 +17,11 @@ from incidence.cli.data import (
     fit_summary,
     read_signals,
 )
+from incidence.cli.learning import METHODS, Request, identifiability_summary, learn
 from incidence.cli.options import Header, Json, Seed
-from incidence.cli.output import print_json, progress
+from incidence.cli.output import print_json
 from incidence.errors import InputError
 from incidence.text import counted, titled
-
-
-@dataclass(frozen=True)
-class Request:
-    """The options that a method may use. One that was not given is None."""
-
-    atoms: int | None
-    sparsity: int | None
-    tol: float | None
-    iterations: int | None
-    batch_size: int | None
-    renewal: str | None
-    init: str | None
-    seed: int
-    threads: int | None
-
-
-@dataclass(frozen=True)
-class Learned:
-    """A method's answer: the settings go into the file and the JSON."""
-
-    atoms: Any
-    codes: Any
-    words: str
-    settings: dict[str, Any]
-
-
-def _alternate(estimator: str, signals: Any, request: Request, **fixed: str) -> Learned:
-    from incidence import sparse
-    from incidence.formats.dictionaries import load_dictionary
-
-    if request.atoms is None and request.init is None:
-        raise InputError("say how many atoms to learn, with --atoms")
-    if request.sparsity is None and request.tol is None:
-        raise InputError("say how many atoms a signal may use, with --sparsity or --tol")
-    if request.batch_size is not None and estimator != "MiniBatchLearner":
-        raise InputError("--batch-size is for --method minibatch")
-    given = {
-        "max_iter": request.iterations,
-        "batch_size": request.batch_size,
-        "renewal": request.renewal,
-        "init": request.init and load_dictionary(request.init).atoms,
-    }
-    options = fixed | {name: value for name, value in given.items() if value is not None}
-    learner = getattr(sparse, estimator)(
-        request.atoms,
-        request.sparsity,
-        tol=request.tol,
-        random_state=request.seed,
-        threads=request.threads,
-        **options,
-    )
-    with progress("Learning", learner.max_iter) as update:
-        learner.set_params(callback=lambda so_far: update(so_far.n_iter_)).fit(signals)
-    kept = ("sparsity", "tol", "max_iter", "batch_size", "renewal")
-    return Learned(
-        learner.components_,
-        learner.transform(signals),
-        f"in {counted(learner.n_iter_, 'iteration')}",
-        {name: value for name, value in learner.get_params().items() if name in kept}
-        | {"errors": learner.errors_},
-    )
-
-
-METHODS: dict[str, Callable[[Any, Request], Learned]] = {
-    "ksvd": partial(_alternate, "KSVD"),
-    "ksvd-exact": partial(_alternate, "KSVD", update="exact"),
-    "mod": partial(_alternate, "MOD"),
-    "minibatch": partial(_alternate, "MiniBatchLearner"),
-}
 
 
 def command(
@@ -125,6 +54,32 @@ def command(
     init: Annotated[
         str | None, typer.Option(metavar="FILE", help="A dictionary to start from.")
     ] = None,
+    polish: Annotated[
+        bool,
+        typer.Option("--polish", help="Finish with the fitted solver on the learned supports."),
+    ] = False,
+    supports: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="For fitted: codes, or a row of atom numbers from 0 for each signal, padded with -1.",
+        ),
+    ] = None,
+    tries: Annotated[int | None, typer.Option(min=1, help="For fitted: the most descents.")] = None,
+    labels: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="For subspaces: a class number for each signal, or -1."),
+    ] = None,
+    noise: Annotated[
+        float | None,
+        typer.Option(min=0, help="For subspaces: an entry's deviation; by default estimated."),
+    ] = None,
+    codes: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Save the signals' codes as well.")
+    ] = None,
+    identify: Annotated[
+        bool, typer.Option(help="Say whether the supports determine the atoms.")
+    ] = True,
     transpose: Transpose = False,
     variable: Variable = None,
     header: Header = None,
@@ -136,20 +91,35 @@ def command(
 ) -> None:
     """Learn a dictionary in which the signals have sparse codes."""
     from incidence.formats.dictionaries import save_dictionary
-    from incidence.formats.matrices import SUFFIXES, check_output
+    from incidence.formats.matrices import SUFFIXES, check_output, write_matrix
     from incidence.sparse.checks import one_of
 
     one_of(method, "--method", *METHODS)
-    check_output(output, SUFFIXES, data)
+    inputs = [path for path in (data, supports, labels) if path is not None]
+    check_output(output, SUFFIXES, *inputs)
+    if codes is not None:
+        check_output(codes, SUFFIXES, *inputs, *[init] if init else [])
+        if Path(codes).resolve() == Path(output).resolve():
+            raise InputError("the codes and the dictionary need a file each")
     layout = {"header": header, "index": index, "decimal": decimal}
     signals = read_signals(data, json=json, variable=variable, transpose=transpose, **layout)
-    request = Request(atoms, sparsity, tol, iterations, batch_size, renewal, init, seed, threads)
-    learned = METHODS[method](signals, request)
+    request = Request(
+        atoms, sparsity, tol, iterations, batch_size, renewal, init, seed, threads,
+        polish or None, supports, tries, labels, noise,
+    )  # fmt: skip
+    learned = learn(method, signals, request)
     settings = {"method": method, "seed": seed} | learned.settings
     save_dictionary(output, learned.atoms, settings)
+    if codes is not None:
+        write_matrix(codes, learned.codes, "codes")
     fit, fit_words = fit_summary(signals, learned.atoms, learned.codes)
+    verdict, verdict_words = identifiability_summary(learned, seed) if identify else (None, None)
     if json:
-        print_json(fit | settings | {"output": output})
+        print_json(
+            fit | settings | learned.details | {"identifiability": verdict, "output": output}
+        )
     else:
         what = f"{counted(len(learned.atoms), 'atom')} by {method}, {learned.words}"
-        print(titled(("Learned", what), ("Fit", fit_words), ("Saved", output)))
+        saved = output if codes is None else f"{output} and {codes}"
+        parts = ("Learned", what), ("Fit", fit_words), ("Identified", verdict_words)
+        print(titled(*parts, ("Saved", saved)))

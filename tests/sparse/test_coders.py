@@ -1,0 +1,144 @@
+"""What every coder promises, whatever it is given."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+
+from incidence import InputError
+from incidence.sparse import basis_pursuit, lasso, matching_pursuit, omp, planted, sparsest_code
+
+CODERS = {
+    "omp": lambda X, D, scale=1, **more: omp(X, D, 3, **more),
+    "ormp": lambda X, D, scale=1, **more: omp(X, D, rtol=0.05, order_recursive=True, **more),
+    "mp": lambda X, D, scale=1, **more: matching_pursuit(X, D, 5, **more),
+    "lasso": lambda X, D, scale=1, **more: lasso(X, D, 0.1 * scale, **more),
+    "fista": lambda X, D, scale=1, **more: lasso(X, D, 0.1 * scale, method="fista", **more),
+    "basis": lambda X, D, scale=1, **more: basis_pursuit(X, D, **more),
+    "sparsest": lambda X, D, scale=1, **more: sparsest_code(X, D),
+}
+DATA = planted(40, 7, 11, 3)
+X, D = DATA.signals, DATA.atoms
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.fixture(params=CODERS)
+def coder(request):
+    return CODERS[request.param]
+
+
+@pytest.mark.parametrize(
+    ("signals", "atoms"), [(1e-200, 1), (1e200, 1), (1, 1e-200), (1e90, 1e170)]
+)
+def test_scale_does_not_matter(coder, signals, atoms):
+    scaled = coder(X * signals, D * atoms, signals * atoms).toarray()
+    assert_allclose(scaled * (atoms / signals), coder(X, D).toarray(), atol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["omp", "ormp", "mp", "sparsest"])
+def test_the_lengths_of_atoms_do_not_matter_to_greedy_codes(name):
+    lengths = np.geomspace(1e-9, 1e9, len(D))
+    codes = CODERS[name](X, D * lengths[:, np.newaxis]).toarray()
+    assert_allclose(codes * lengths, CODERS[name](X, D).toarray(), atol=1e-10)
+
+
+def test_the_order_of_atoms_does_not_matter(coder):
+    order = np.random.default_rng(0).permutation(len(D))
+    assert_allclose(coder(X, D[order]).toarray(), coder(X, D).toarray()[:, order], atol=1e-7)
+
+
+def test_memory_layout_does_not_matter(coder, tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    expected = coder(X, D).toarray()
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    strided = np.repeat(X, 2, axis=1)[:, ::2]
+    for signals in mapped, np.asfortranarray(X), strided, X.astype(">f8"), X.tolist():
+        assert_array_equal(coder(signals, np.asfortranarray(D)).toarray(), expected)
+
+
+def test_inputs_are_left_alone(coder):
+    signals, atoms = 2 * X, 3 * D
+    coder(signals, atoms)
+    coder(signals[0], atoms)
+    assert_array_equal(signals, 2 * X)
+    assert_array_equal(atoms, 3 * D)
+    assert signals.flags.writeable
+
+
+@pytest.mark.parametrize("name", ["omp", "mp", "lasso", "basis"])
+def test_threads_do_not_matter(name):
+    signals = planted(17_000, 7, 11, 3).signals
+    one, three = (CODERS[name](signals, D, threads=threads) for threads in (1, 3))
+    assert_array_equal(one.indices, three.indices)
+    assert_array_equal(one.data, three.data)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["omp", "lasso", "fista", "basis", "sparsest", pytest.param("mp", marks=pytest.mark.slow)],
+)
+@pytest.mark.parametrize("scale", [1, 1e-25, 1e25])
+def test_float32_stays_float32(name, scale):
+    codes = CODERS[name]((X * scale).astype(np.float32), D.astype(np.float32), scale)
+    assert codes.dtype == np.float32
+    assert_allclose(codes.toarray() / scale, CODERS[name](X, D).toarray(), atol=1e-3)
+
+
+def test_zero_signals_have_empty_codes(coder):
+    codes = coder(np.vstack([np.zeros(7), X[0], np.zeros(7)]), D)
+    assert isinstance(codes, csr_array)
+    assert (np.diff(codes.indptr) > 0).tolist() == [False, True, False]
+    assert coder(np.zeros(7), np.zeros((3, 7))).nnz == 0
+
+
+def spoiled(rows, value):
+    rows = rows.copy()
+    rows[5, 2] = value
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("signals", "atoms", "cause"),
+    [
+        (spoiled(X, np.nan), D, "signal 5 .* NaN"),
+        (spoiled(X, -np.inf), D, "signal 5 .* infinity"),
+        (spoiled(X, np.nan)[5], D, "signal 0 .* NaN"),
+        (X, spoiled(D, np.nan), "atom 5 .* NaN"),
+        (X[0], spoiled(D, np.inf), "atom 5 .* infinity"),
+        (X + 0j, D, "signals are complex"),
+        (X, D * 1j, "atoms are complex"),
+        (X[:0], D, "signals are empty"),
+        (X, [], "atoms are empty"),
+        (X, D.T, "length 7 do not match atoms of length 11"),
+        (X.reshape(4, 10, 7), D, "rows of a matrix"),
+        ([["a"] * 7], D, "must be numbers"),
+        ([[1, 2], [3]], D, "not a matrix of numbers"),
+        (csr_array(X), D, "sparse matrix"),
+        (np.ma.masked_less(X, 0), D, "masked"),
+    ],
+)
+def test_bad_input_is_named(coder, signals, atoms, cause):
+    with pytest.raises(InputError, match=cause):
+        coder(signals, atoms)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: omp(X, D), "give sparsity, tol or rtol"),
+        (lambda: omp(X, D, 0), "at least 1"),
+        (lambda: omp(X, D, 2.5), "whole number"),
+        (lambda: omp(X, D, 12), "impossible with 11 atoms"),
+        (lambda: omp(X, D, 8), "exceeds the signals' length"),
+        (lambda: omp(X, D, tol=-1), "tol must be"),
+        (lambda: omp(X, D, rtol=np.nan), "rtol must be"),
+        (lambda: omp(X, D, 2, threads=0), "threads"),
+        (lambda: omp(X * 1e300, D * 1e-300, 2), "overflows"),
+        (lambda: matching_pursuit(X, D, 0), "steps"),
+        (lambda: lasso(X, D, 0), "alpha must be"),
+        (lambda: lasso(X, D, 1, method="lars"), "one of active-set"),
+    ],
+)
+def test_bad_settings_are_named(call, cause):
+    with pytest.raises(InputError, match=cause):
+        call()

@@ -1,0 +1,237 @@
+"""Data matrices, stored dictionaries and images, as people save them."""
+
+import io
+import pickle
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+from incidence import InputError
+from incidence.formats.dictionaries import load_dictionary, save_dictionary
+from incidence.formats.matrices import read_matrix, write_matrix
+from incidence.formats.pictures import read_picture, write_picture
+
+MATRIX = np.random.default_rng(0).standard_normal((6, 3)) * [1, 1e-7, 1e20]
+SMALL = [[1.5, -2], [1234.5, 0.004]]
+
+
+def read_text(tmp_path, text, **options):
+    (tmp_path / "m.csv").write_bytes(text.encode())
+    return read_matrix(tmp_path / "m.csv", **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,-2\n1234.5,4e-3",
+        "\ufeffx,y\r\n1.5,-2\r\n\r\n1234.5,0.004\r\n,\r\n",
+        "1,5;-2\n1234,5;0,004\n",
+        "sep=;\nx;y\n1,5;-2\n1.234,5;4,0E-03\n",
+        "1,5\t−2\n1\u00a0234,5\t0,004\n",
+        '"1.5","-2"\n"1,234.5","0.004"\n',
+        '"1,5",-2\n"1234,5","0,004"\n',
+        "# made by numpy\n  1.5e+00  -2.0e+00\n 1.2345e+03 4.0e-03\n",
+        "Readings,\n,\nx,y\nmm,mm\n1.5,-2\n1234.5,0.004\n",
+        ",,\n,x,y\n,1.5,-2\n,1234.5,0.004\n",
+        "sample,x,y\nfirst,1.5,-2\nsecond,1234.5,0.004\n",
+        "day,x,y\n2026-01-01,1.5,-2\n2026-01-02,1234.5,0.004\n",
+        "id,x,y\n17,1.5,-2\n4,1234.5,0.004\n",
+        '"","V1","V2"\n"1",1.5,-2\n"2",1234.5,0.004\n',
+        '"V1" "V2"\n"1" 1.5 -2\n"2" 1234.5 0.004\n',
+    ],
+)
+def test_tables_as_they_are_saved(tmp_path, text):
+    assert_array_equal(read_text(tmp_path, text), SMALL)
+
+
+@pytest.mark.parametrize("columns", [None, list("abc")])
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}])
+def test_what_pandas_writes(tmp_path, columns, index, style):
+    text = pd.DataFrame(MATRIX, columns=columns).to_csv(index=index, **style)
+    assert_array_equal(read_text(tmp_path, text), MATRIX)
+
+
+def test_an_index_that_pandas_saved_twice(tmp_path):
+    frame = pd.read_csv(io.StringIO(pd.DataFrame(SMALL, columns=["x", "y"]).to_csv()))
+    assert_array_equal(read_text(tmp_path, frame.to_csv()), SMALL)
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "one", "other"),
+    [
+        ("0,1,2\n5,6,7\n", "header", (True, [[5, 6, 7]]), (False, [[0, 1, 2], [5, 6, 7]])),
+        ("1,234;5\n", "decimal", (",", [[1.234, 5]]), (".", [[1234, 5]])),
+        ("1.234;5\n", "decimal", (".", [[1.234, 5]]), (",", [[1234, 5]])),
+        (
+            "1,9\n2,9\n3,9\n4,9\n",
+            "index",
+            (True, [[9]] * 4),
+            (False, [[1, 9], [2, 9], [3, 9], [4, 9]]),
+        ),
+    ],
+)
+def test_doubt_is_settled_by_an_option(tmp_path, text, option, one, other):
+    with pytest.raises(InputError, match=f"--{option}"):
+        read_text(tmp_path, text)
+    for value, expected in one, other:
+        assert_array_equal(read_text(tmp_path, text, **{option: value}), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no numbers"),
+        ("a,b\n", "no numbers"),
+        ("1,2\n3\n5,6\n", "line 2 has 1 field, where most have 2"),
+        ("1,2,3\n4,,6\n", "line 2, column 2: the cell is empty"),
+        (",2.5,3\n4,5,6\n", "line 1 may be a header"),
+        ("1,x,3\n4,5,6\n", "line 1, column 2: 'x'"),
+        ("NA,NA\n4,5\n", "line 1, column 1: 'NA'"),
+        ("#N/A,1\n4,5\n", "line 1.*#N/A"),
+        ("1,2\n#DIV/0!,#DIV/0!\n4,5\n", "line 2.*#DIV/0!"),
+        ("1,2\nnan,3\n", "'nan' is not a finite number"),
+        ("1,2\n1e999,3\n", "not a finite number"),
+        ("1,2\n1_0,3\n", "'1_0'"),
+        ("5%,2\n6%,3\n", "'5%'"),
+        ("1,5;2\n2.5;3\n", "line 2, column 1.*--decimal"),
+        ("n,x\na,1\nTotal,1\n", "labelled 'Total'"),
+        ("1.5,2\n" * 1500 + "end\n", "line 1501"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_tables_are_refused_at_the_place(tmp_path, text, cause):
+    with pytest.raises(InputError, match=f"m.csv: .*{cause}"):
+        read_text(tmp_path, text)
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".mat", ".csv", ".NPY"])
+def test_round_trips_through_files_and_standard_input(tmp_path, monkeypatch, suffix):
+    path = tmp_path / f"m{suffix}"
+    write_matrix(path, np.asfortranarray(MATRIX), "X")
+    assert_array_equal(read_matrix(path, transpose=True), MATRIX.T)
+    with open(path) as stream:
+        monkeypatch.setattr(sys, "stdin", stream)
+        assert_array_equal(read_matrix("-"), MATRIX)
+
+
+def test_npy_is_mapped_and_keeps_its_precision(tmp_path):
+    np.save(tmp_path / "m.npy", MATRIX.astype(np.float32))
+    matrix = read_matrix(tmp_path / "m.npy")
+    assert (matrix.flags.owndata, matrix.dtype, matrix.flags.writeable) == (
+        False,
+        np.float32,
+        False,
+    )
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".mat"])
+def test_choosing_a_variable(tmp_path, suffix):
+    path = tmp_path / f"m{suffix}"
+    save = scipy.io.savemat if suffix == ".mat" else lambda path, arrays: np.savez(path, **arrays)
+    save(path, {"X": MATRIX, "rate": 44100, "labels": np.arange(6), "title": "run"})
+    assert_array_equal(read_matrix(path), MATRIX)
+    save(path, {"X": MATRIX, "D": SMALL})
+    assert_array_equal(read_matrix(path, variable="D"), SMALL)
+    with pytest.raises(InputError, match="one of X, D with --variable"):
+        read_matrix(path)
+    with pytest.raises(InputError, match="no variable 'Y', only X, D"):
+        read_matrix(path, variable="Y")
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("a pickle was loaded",)
+
+
+def test_pickles_are_never_loaded(tmp_path):
+    objects = np.array([[Trap()] * 2] * 2)
+    np.save(tmp_path / "a.npy", objects)
+    np.savez(tmp_path / "b.npz", X=objects)
+    for name in "c.npy", "d.npz":
+        (tmp_path / name).write_bytes(pickle.dumps(Trap()))
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=r"pickles are never loaded|magic string"):
+            load_dictionary(path)
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".mat"])
+@pytest.mark.parametrize("kept", [0, 0.1, 0.9])
+def test_cut_files_are_refused(tmp_path, suffix, kept):
+    path = tmp_path / f"m{suffix}"
+    write_matrix(path, MATRIX, "X")
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(InputError, match=f"m{suffix}: it"):
+        read_matrix(path)
+
+
+def test_other_contents_are_named(tmp_path):
+    np.save(tmp_path / "complex.npy", MATRIX * 1j)
+    np.save(tmp_path / "shape.npy", np.ones((2, 2, 2)))
+    np.save(tmp_path / "empty.npy", np.ones((0, 2)))
+    scipy.sparse.save_npz(tmp_path / "sparse.npz", scipy.sparse.csr_array(MATRIX))
+    scipy.io.savemat(tmp_path / "records.mat", {"s": {"X": MATRIX}})
+    (tmp_path / "-v7.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    (tmp_path / "CSV.xlsx").write_bytes(b"PK")
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=f": .*{path.stem}"):
+            read_matrix(path)
+
+
+def test_stored_dictionaries(tmp_path):
+    path = tmp_path / "d.npz"
+    save_dictionary(path, MATRIX, {"sparsity": np.int64(2), "errors": np.ones(2)})
+    stored = load_dictionary(path)
+    assert_array_equal(stored.atoms, MATRIX)
+    assert stored.settings == {"sparsity": 2, "errors": [1, 1]}
+    assert_array_equal(read_matrix(path), MATRIX)
+    np.savez(path, **dict(np.load(path)) | {"version": 2})
+    with pytest.raises(InputError, match="format version 2"):
+        load_dictionary(path)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "suffix"),
+    [
+        ((9, 11), np.uint8, ".png"),
+        ((9, 11, 2), np.uint8, ".png"),
+        ((9, 11, 3), np.uint8, ".bmp"),
+        ((9, 11, 4), np.uint8, ".png"),
+        ((9, 11), np.uint16, ".png"),
+        ((9, 11), np.uint16, ".pgm"),
+        ((9, 11), np.float32, ".tif"),
+    ],
+)
+def test_images_keep_their_depth_and_transparency(tmp_path, shape, dtype, suffix):
+    pixels = np.random.default_rng(0).integers(60_000, size=shape).astype(dtype)
+    Image.fromarray(pixels).save(tmp_path / f"in{suffix}")
+    picture = read_picture(tmp_path / f"in{suffix}")
+    write_picture(tmp_path / f"out{suffix}", picture.pixels.astype(float), picture)
+    assert_array_equal(Image.open(tmp_path / f"out{suffix}"), pixels)
+    if picture.alpha is not None or dtype != np.uint8:
+        with pytest.raises(InputError, match="cannot hold"):
+            write_picture(tmp_path / "out.jpg", picture.pixels, picture)
+
+
+def test_images_are_read_upright_and_in_their_palettes_colours(tmp_path):
+    image = Image.new("P", (3, 2), 1)
+    image.putpalette([0, 0, 0, 10, 20, 30])
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image.save(tmp_path / "in.png", exif=exif)
+    assert_array_equal(read_picture(tmp_path / "in.png").pixels, np.full((3, 2, 3), [10, 20, 30]))
+
+
+def test_stacks_and_other_files_are_no_images(tmp_path):
+    frames = [Image.new("L", (9, 9), shade) for shade in (0, 9)]
+    frames[0].save(tmp_path / "frames.tif", append_images=frames[1:])
+    (tmp_path / "PNG.png").write_text("text")
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=f": .*{path.stem}"):
+            read_picture(path)
