@@ -1,5 +1,6 @@
 """Levenberg–Marquardt with restarts."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -163,6 +164,7 @@ def fit(
     tolerance: float = 1e-11,
     min_independence: float = 1e-7,
     max_steps: int = 200,
+    total_steps: float = math.inf,
     rtol: float = 1e-9,
     on_step: Callable[[float], object] | None = None,
 ) -> Fit:
@@ -171,7 +173,8 @@ def fit(
     `pins` are real rows, hyperedge after hyperedge; a longer pin counts for more. Vertices whose
     row of `start` is zero are given a start, and those in the mask `fixed` stay where they are.
     A descent ends when a step gains less than `rtol` of the cost. Up to `tries` descents are made,
-    until one is exact, and the best is returned. Memory is O(sd) for each hyperedge.
+    until one is exact or `total_steps` are spent, and the best is returned. Memory is O(sd) for
+    each hyperedge.
 
     >>> lines = Hypergraph([(0, 2), (1, 2)])
     >>> start = np.array([[1.0, 0, 0], [0, 1, 0], [0, 0, 0]])
@@ -224,6 +227,8 @@ def fit(
             best = score, result, found.independence.copy()
         if result.exact or not free.any():
             return result
+        if steps >= total_steps:
+            break
         if attempt + 1 < tries:
             # Most of a large fit is usually right, so three restarts in four mend the best one.
             positions, redraw = result.positions, free
@@ -231,4 +236,4 @@ def fit(
                 rng = rng or np.random.default_rng(seed)
                 worst = free & suspects(hypergraph, result.distances, best[2], rng)
                 redraw = worst if worst.any() else free
-    return replace(result, steps=steps, tries=tries)
+    return replace(result, steps=steps, tries=attempt + 1)

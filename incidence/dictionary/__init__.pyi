@@ -1,21 +1,36 @@
 from .arrangement import Arrangement
-from .bounds import least_atoms
-from .bounds import least_signals
+from .bounds import least_atoms, least_signals
 from .consensus import ransac
-from .fitted import FittedDictionary
-from .fitted import fitted_dictionary
-from .generic import GenericDictionary
-from .generic import generic_dictionary
-from .identification import Identifiability
-from .identification import identifiability
-from .pipeline import SubspaceDictionary
-from .pipeline import subspace_dictionary
-from .planted import balanced_supports
-from .planted import recovery_error
-from .planted import signals_on
-from .polishing import RobustDictionary
-from .polishing import polish
+from .fitted import FittedDictionary, fitted_dictionary
+from .generic import GenericDictionary, generic_dictionary
+from .identification import Identifiability, identifiability
+from .pipeline import SubspaceDictionary, subspace_dictionary
+from .planted import balanced_supports, recovery_error, signals_on
+from .polishing import RobustDictionary, polish
 from .result import Dictionary
-from .spanning import SpanningSet
-from .spanning import spanning_set
+from .spanning import SpanningSet, spanning_set
 from .vanishing import gpca
+
+__all__ = [
+    "Arrangement",
+    "Dictionary",
+    "FittedDictionary",
+    "GenericDictionary",
+    "Identifiability",
+    "RobustDictionary",
+    "SpanningSet",
+    "SubspaceDictionary",
+    "balanced_supports",
+    "fitted_dictionary",
+    "generic_dictionary",
+    "gpca",
+    "identifiability",
+    "least_atoms",
+    "least_signals",
+    "polish",
+    "ransac",
+    "recovery_error",
+    "signals_on",
+    "spanning_set",
+    "subspace_dictionary",
+]

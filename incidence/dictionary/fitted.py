@@ -18,12 +18,14 @@ from incidence.sparse import checks
 from incidence.text import counted, listed, titled
 
 EXACT_IN_SINGLE_PRECISION = 1e-5
-# Restarts stop at this many, or sooner where one descent is dear.
-MAX_TRIES, MIN_TRIES, WORK_FOR_RESTARTS = 40, 2, 2e6
+# By default, restarts end sooner where there is much data or each step factors a large matrix.
+MIN_TRIES, MAX_TRIES, ENTRIES_FOR_RESTARTS = 2, 60, 3e5
+MIN_STEPS, FLOPS_FOR_RESTARTS = 300, 3e10
 # A plan is followed if no block has more unknowns, in a system of at most so many constraints.
 MAX_BLOCK_UNKNOWNS, MAX_PLANNED_CONSTRAINTS = 12, 20_000
 MAX_PLANNED_DIMENSION = 13
 MAX_PLANNED_ERROR = 1e-9
+PLAN_SECONDS = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +48,8 @@ class FittedDictionary(Dictionary):
     @cached_property
     def loose_atoms(self) -> tuple[int, ...] | None:
         """The atoms that can move without changing the fit; None if that was not decided."""
-        return loose_atoms(self.atoms, self.codes[self._inliers])
+        at_rest = self.converged or self.exact
+        return loose_atoms(self.atoms, self.codes[self._inliers]) if at_rest else None
 
     @property
     def locally_unique(self) -> bool | None:
@@ -100,44 +103,62 @@ def pinned(signals: Floats, pattern: Any) -> tuple[System, Floats]:
     return system, np.empty((0, system.d)) if system.pins is None else system.pins
 
 
-def _along_plan(system: System, tolerance: float, seed: int) -> Floats | None:
-    """A realization block by block, if the blocks are small and the result is accurate."""
+def _is_plainly_noisy(system: System, tolerance: float) -> bool:
+    """Whether the hyperedge with the most spare pins has pins that span too much."""
+    edge = int(np.argmax(system.weights - system.hypergraph.sizes))
+    points = directions(system.pins_of(edge))[0]
+    rank = np.linalg.matrix_rank(points, tolerance * np.sqrt(len(points)))
+    return bool(rank > system.hypergraph.sizes[edge])
+
+
+def _along_plan(system: System, tolerance: float, seed: int) -> tuple[Floats | None, bool]:
+    """A realization block by block, if the blocks are small, and whether it is accurate."""
     if (
         system.d > MAX_PLANNED_DIMENSION
         or not system.n_unknowns <= system.n_constraints <= MAX_PLANNED_CONSTRAINTS
+        or _is_plainly_noisy(system, tolerance)
     ):
-        return None
+        return None, False
     from incidence.realization import realize
     from incidence.realization.plan_blocks import blocks
 
     plan = blocks(system, seed)
     largest = np.diff(plan.vertex_offsets).max(initial=0) * (system.d - 1)
     if len(plan.flexible_vertices) or largest > MAX_BLOCK_UNKNOWNS:
-        return None
+        return None, False
     try:
-        found = realize(system, seed=seed, tolerance=tolerance, exact=False)
+        found = realize(
+            system, seed=seed, tolerance=tolerance, exact=False, time_limit=PLAN_SECONDS
+        )
     except NoAnswerError:
-        return None
-    return np.array(found.positions, float) if found.error <= MAX_PLANNED_ERROR else None
+        return None, False
+    return np.array(found.positions, float), found.error <= MAX_PLANNED_ERROR
 
 
 def _search(
-    system: System, pins: Floats, start: Floats | None, tries: int, tolerance: float, seed: int
+    system: System,
+    pins: Floats,
+    start: Floats | None,
+    tries: int | None,
+    tolerance: float,
+    seed: int,
 ) -> tuple[Fit, int]:
     """The best fit, and the number of descents that it took."""
-    graph, candidates = system.hypergraph, []
+    graph = system.hypergraph
     options: dict[str, Any] = {"seed": seed, "tolerance": tolerance}
-    if start is not None:
-        candidates.append(fit(graph, pins, start, **options))
-        if candidates[0].exact or tries == 1:
-            return candidates[0], 1
-    # Pins of equal length lead to an exact fit more often; their true lengths suit noise.
-    spent = len(candidates)
-    found = fit(graph, directions(pins)[0], start, tries=tries - spent, rtol=1e-4, **options)
+    steps = np.inf
+    if tries is None:
+        tries = int(np.clip(ENTRIES_FOR_RESTARTS / (pins.size + 1), MIN_TRIES, MAX_TRIES))
+        steps = max(FLOPS_FOR_RESTARTS / system.n_unknowns**3, MIN_STEPS)
+    # Pins of equal length lead to an exact fit sooner; their true lengths suit noise.
+    found = fit(
+        graph, directions(pins)[0], start, tries=tries, total_steps=steps, rtol=1e-4, **options
+    )
     if found.exact:
-        return found, spent + found.tries
-    candidates.append(fit(graph, pins, found.positions, **options))
-    return min(candidates, key=lambda candidate: candidate.cost), tries
+        return found, found.tries
+    starts = [found.positions] if start is None else [found.positions, start]
+    fits = (fit(graph, pins, positions, **options) for positions in starts)
+    return min(fits, key=lambda candidate: candidate.cost), found.tries
 
 
 def fitted_dictionary(
@@ -177,21 +198,19 @@ def fitted_dictionary(
     if pattern.shape[1] == 0:
         raise InputError("every support is empty, so there are no atoms to fit")
     system, pins = pinned(signals, pattern)
-    if tries is None:
-        affordable = WORK_FOR_RESTARTS / (pattern.nnz * system.d + 1)
-        tries = int(np.clip(affordable, MIN_TRIES, MAX_TRIES))
-    tries = checks.whole_number(tries, "tries")
+    if tries is not None:
+        checks.whole_number(tries, "tries")
 
-    method = "least squares"
-    if first is None and (planned := _along_plan(system, tolerance, seed)) is not None:
-        first, method = planned, "plan"
+    planned = False
+    if first is None:
+        first, planned = _along_plan(system, tolerance, seed)
     found, tries = _search(system, pins, first, tries, tolerance, seed)
     return FittedDictionary(
         found.positions,
         codes_on(signals, pattern, found.positions),
         signals,
         tolerance,
-        method if tries == 1 and found.exact else "least squares",
+        "plan" if planned and tries == 1 and found.exact else "least squares",
         found.converged,
         tries,
     )

@@ -31,15 +31,15 @@ class GenericDictionary(Dictionary):
         """How many atoms there are beyond the bound. Special data may need fewer than it."""
         return max(self.n_atoms - self.bound, 0)
 
-    def __str__(self) -> str:
+    @property
+    def comparison(self) -> str:
+        """The size beside the bound, in words."""
         difference = self.n_atoms - self.bound
-        size = "exactly"
-        if difference:
-            size = f"{counted(abs(difference), 'atom')} {'over' if difference > 0 else 'under'}"
-        return (
-            f"{self._headline()}: {size} the bound for generic data; "
-            f"largest relative error {self.residual:.1e}"
-        )
+        size = f"{counted(abs(difference), 'atom')} {'over' if difference > 0 else 'under'}"
+        return f"{size if difference else 'exactly'} the bound for generic data"
+
+    def __str__(self) -> str:
+        return f"{self._headline()}: {self.comparison}; largest relative error {self.residual:.1e}"
 
 
 def _distinct(points: Floats, rng: np.random.Generator) -> tuple[Ints, Ints, Floats]:
@@ -106,7 +106,7 @@ def _construct(points: Floats, s: int, rng: np.random.Generator) -> tuple[Floats
     if len(rest):
         corners = _basis(base.atoms)[0]
         frame = base.atoms[corners]
-        framed = np.linalg.solve(frame.T, coordinates.take(rest, axis=0).T).T
+        framed: Any = np.linalg.solve(frame.T, coordinates.take(rest, axis=0).T).T
         new_atoms, reached, codes = repeat_block(framed, s, rng)
         codes.indices = np.append(corners, len(atoms) + np.arange(len(new_atoms)))[codes.indices]
         atoms = np.vstack([atoms, new_atoms @ frame])

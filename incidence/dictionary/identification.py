@@ -79,7 +79,7 @@ def _remainder(d: int, pattern: Any, core: Mask, limit: int) -> tuple[System, In
     """A system with the same flexes on the atoms outside the core, and its vertices' atoms."""
     rest = pattern[~_within(pattern, core)]
     used = np.bincount(rest.indices, minlength=len(core)) > 0
-    if (unknowns := np.count_nonzero(used & ~core) * (d - 1)) > limit and d > 3:
+    if (unknowns := np.count_nonzero(used & ~core) * (d - 1)) > limit:
         raise LimitError(f"{unknowns:,} unknowns are past the limit of {limit:,} for this test")
     atoms = np.flatnonzero(used)
     anchors = csr_array(eye_array(len(atoms)))[core[atoms]]

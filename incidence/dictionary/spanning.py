@@ -120,7 +120,7 @@ def _choose(
         if len(members) == 0:
             continue
         rests = _rests(flat.basis, spans[members])
-        mix = np.linalg.svd(np.hstack(rests), full_matrices=False)[0][:, 0]
+        mix = np.linalg.svd(np.concatenate(rests, axis=1), full_matrices=False)[0][:, 0]
         new = mix @ rests
         lengths = np.linalg.norm(new, axis=1)
         served = lengths > max(2 * flat.tolerance, 1e-6)

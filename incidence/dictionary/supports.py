@@ -37,7 +37,7 @@ def support_pattern(supports: Supports, n_atoms: int | None = None) -> Any:
     if isinstance(supports, np.ndarray) and supports.ndim == 2 and supports.dtype != object:
         numbers, sizes = supports.ravel(), np.full(len(supports), supports.shape[1])
     else:
-        rows = list(supports) if isinstance(supports, Iterable) else [None]
+        rows: list[Any] = list(supports) if isinstance(supports, Iterable) else [None]
         if not all(isinstance(row, Iterable) and not isinstance(row, str) for row in rows):
             raise InputError("the supports must list the atom numbers of each signal, or be codes")
         rows = [list(row) for row in rows]

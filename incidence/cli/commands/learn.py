@@ -62,7 +62,7 @@ def command(
         str | None,
         typer.Option(
             metavar="FILE",
-            help="For fitted: codes, or a row of atom numbers from 0 for each signal, padded with -1.",
+            help="For fitted: codes, or each signal's atom numbers from 0, padded with -1.",
         ),
     ] = None,
     tries: Annotated[int | None, typer.Option(min=1, help="For fitted: the most descents.")] = None,

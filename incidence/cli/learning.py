@@ -1,0 +1,243 @@
+"""The methods of `incidence learn`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from incidence.cli.output import progress
+from incidence.errors import InputError, LimitError
+from incidence.text import counted
+
+# The identifiability line is left out where its rank would take more than a second or two.
+MAX_UNKNOWNS = 2500
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options that a method may use. One that was not given is None."""
+
+    atoms: int | None
+    sparsity: int | None
+    tol: float | None
+    iterations: int | None
+    batch_size: int | None
+    renewal: str | None
+    init: str | None
+    seed: int
+    threads: int | None
+    polish: bool | None
+    supports: str | None
+    tries: int | None
+    labels: str | None
+    noise: float | None
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A method's answer: the settings go into the file and the JSON, the details into the JSON."""
+
+    atoms: Any
+    codes: Any
+    words: str
+    settings: dict[str, Any]
+    details: dict[str, Any] = field(default_factory=dict)
+    outliers: Any = None
+
+
+def _alternate(estimator: str, signals: Any, request: Request, **fixed: str) -> Learned:
+    from incidence import sparse
+    from incidence.formats.dictionaries import load_dictionary
+
+    if request.atoms is None and request.init is None:
+        raise InputError("say how many atoms to learn, with --atoms")
+    if request.sparsity is None and request.tol is None:
+        raise InputError("say how many atoms a signal may use, with --sparsity or --tol")
+    if request.batch_size is not None and estimator != "MiniBatchLearner":
+        raise InputError("--batch-size is for --method minibatch")
+    given = {
+        "max_iter": request.iterations,
+        "batch_size": request.batch_size,
+        "renewal": request.renewal,
+        "init": request.init and load_dictionary(request.init).atoms,
+    }
+    options = fixed | {name: value for name, value in given.items() if value is not None}
+    learner = getattr(sparse, estimator)(
+        request.atoms,
+        request.sparsity,
+        tol=request.tol,
+        random_state=request.seed,
+        threads=request.threads,
+        **options,
+    )
+    with progress("Learning", learner.max_iter) as update:
+        learner.set_params(callback=lambda so_far: update(so_far.n_iter_)).fit(signals)
+    kept = ("sparsity", "tol", "max_iter", "batch_size", "renewal")
+    return Learned(
+        learner.components_,
+        learner.transform(signals),
+        f"in {counted(learner.n_iter_, 'iteration')}",
+        {name: value for name, value in learner.get_params().items() if name in kept}
+        | {"errors": learner.errors_},
+    )
+
+
+def _polished(signals: Any, learned: Learned) -> Learned:
+    from incidence.dictionary import polish
+
+    found = polish(signals, learned.atoms, learned.settings["sparsity"])
+    polished = _from_fit(found, f"{learned.words}, then polished", found.outliers)
+    return replace(polished, settings=learned.settings | {"polish": True})
+
+
+def _from_fit(found: Any, words: str, outliers: Any = None) -> Learned:
+    """The answer of a method that ends in the fitted solver."""
+    import numpy as np
+
+    details = {"exact": found.exact, "residual": found.residual, "converged": found.converged}
+    if found.exact:
+        words += f"\nexact: the largest relative error is {found.residual:.1e}"
+    else:
+        state = "which may be a local minimum" if found.converged else "which did not converge"
+        words += f"\nnot exact: a least-squares fit, {state}"
+    if outliers is not None:
+        details["outliers"] = np.flatnonzero(outliers)
+        words += f", leaving out {counted(int(outliers.sum()), 'outlier')}" * bool(outliers.any())
+    sparsity = max(int(np.diff(found.codes.indptr).max()), 1)
+    return Learned(found.atoms, found.codes, words, {"sparsity": sparsity}, details, outliers)
+
+
+def _sparsity(request: Request) -> int:
+    if request.sparsity is None:
+        raise InputError("say how many atoms a signal may use, with --sparsity")
+    return request.sparsity
+
+
+def _generic(signals: Any, request: Request) -> Learned:
+    from incidence.dictionary import generic_dictionary
+
+    found = generic_dictionary(signals, _sparsity(request), seed=request.seed)
+    details = {"bound": found.bound, "extra_atoms": found.extra_atoms, "residual": found.residual}
+    return Learned(
+        found.atoms, found.codes, found.comparison, {"sparsity": request.sparsity}, details
+    )
+
+
+def _row_for_each_signal(path: str, n_signals: int) -> Any:
+    """A header such as 0,1,2 looks like a row of these files, so the count of rows decides."""
+    from incidence.formats.matrices import read_matrix, suffix
+
+    if path == "-" or suffix(path) in (".npy", ".npz", ".mat"):
+        return read_matrix(path)
+    table = read_matrix(path, header=True)
+    return table if len(table) == n_signals else read_matrix(path, header=False, index=False)
+
+
+def _read_supports(path: str, n_signals: int, n_atoms: int | None) -> Any:
+    """Codes, sparse or dense, or rows of atom numbers that −1 pads."""
+    from incidence.formats.matrices import open_arrays, suffix
+
+    if suffix(path) == ".npz" and path != "-":
+        from scipy.sparse import load_npz
+
+        with open_arrays(path) as arrays:
+            if "format" in arrays:
+                return load_npz(path)
+    table = _row_for_each_signal(path, n_signals)
+    if table.shape[1] == n_atoms or table.dtype == bool or (table % 1).any():
+        return table.astype(float)
+    if table.shape[1] > 2 and ((table == 0).sum(axis=1) > 1).any():
+        raise InputError(f"{path}: a row repeats atom 0; if these are codes, give --atoms")
+    return [[int(atom) for atom in row if atom != -1] for row in table.tolist()]
+
+
+def _fitted(signals: Any, request: Request) -> Learned:
+    from incidence.dictionary import fitted_dictionary
+    from incidence.formats.dictionaries import load_dictionary
+
+    if request.supports is None:
+        raise InputError("--method fitted needs each signal's atoms, with --supports")
+    start = None if request.init is None else load_dictionary(request.init).atoms
+    found = fitted_dictionary(
+        signals,
+        _read_supports(
+            request.supports, len(signals), request.atoms if start is None else len(start)
+        ),
+        n_atoms=request.atoms,
+        start=start,
+        tries=request.tries,
+        seed=request.seed,
+    )
+    how = "along the plan" if found.method == "plan" else f"in {counted(found.tries, 'descent')}"
+    learned = _from_fit(found, how)
+    unique = {True: "locally unique", False: "not locally unique", None: "uniqueness not decided"}
+    return replace(
+        learned,
+        words=f"{learned.words}; {unique[found.locally_unique]}",
+        details=learned.details | {"locally_unique": found.locally_unique},
+    )
+
+
+def _subspaces(signals: Any, request: Request) -> Learned:
+    from incidence.dictionary import subspace_dictionary
+
+    labels = request.labels
+    found = subspace_dictionary(
+        signals,
+        _sparsity(request),
+        labels=None if labels is None else _row_for_each_signal(labels, len(signals)).squeeze(),
+        n_atoms=request.atoms,
+        noise=request.noise,
+        seed=request.seed,
+    )
+    learned = _from_fit(found, f"from {found.arrangement}", found.outliers)
+    details = {"n_subspaces": len(found.arrangement), "noise": found.arrangement.noise}
+    return replace(learned, details=learned.details | details)
+
+
+class Method(NamedTuple):
+    """A method, and the options that it reads besides the seed and the threads."""
+
+    run: Callable[[Any, Request], Learned]
+    options: tuple[str, ...]
+
+
+_ALTERNATING = ("atoms", "sparsity", "tol", "iterations", "batch_size", "renewal", "init", "polish")
+
+METHODS = {
+    "ksvd": Method(partial(_alternate, "KSVD"), _ALTERNATING),
+    "ksvd-exact": Method(partial(_alternate, "KSVD", update="exact"), _ALTERNATING),
+    "mod": Method(partial(_alternate, "MOD"), _ALTERNATING),
+    "minibatch": Method(partial(_alternate, "MiniBatchLearner"), _ALTERNATING),
+    "generic": Method(_generic, ("sparsity",)),
+    "fitted": Method(_fitted, ("supports", "atoms", "init", "tries")),
+    "subspaces": Method(_subspaces, ("sparsity", "atoms", "labels", "noise")),
+}
+
+
+def learn(method: str, signals: Any, request: Request) -> Learned:
+    """Run a method, and the polish if it is asked for. Options that do not apply are refused."""
+    from incidence.dictionary.bounds import codimension
+
+    for name, value in vars(request).items():
+        if value is not None and name not in (*METHODS[method].options, "seed", "threads"):
+            raise InputError(f"--{name.replace('_', '-')} does not apply to --method {method}")
+    if request.polish:
+        codimension(signals.shape[1], _sparsity(request), "for --polish, the sparsity")
+    learned = METHODS[method].run(signals, request)
+    return _polished(signals, learned) if request.polish else learned
+
+
+def identifiability_summary(learned: Learned, seed: int) -> tuple[dict[str, Any] | None, str]:
+    """Whether the supports determine the atoms, as JSON keys and in words."""
+    from incidence.dictionary import identifiability
+
+    codes = learned.codes if learned.outliers is None else learned.codes[~learned.outliers]
+    if learned.atoms.shape[1] < 2:
+        return None, "not tested: the signals have only one coordinate"
+    try:
+        found = identifiability(learned.atoms.shape[1], codes, seed=seed, max_unknowns=MAX_UNKNOWNS)
+    except LimitError as error:
+        return None, f"not tested: {error}"
+    keys = ("identifiable", "dof", "free_atoms", "signals_needed", "error_bound")
+    return {key: getattr(found, key) for key in keys}, str(found)

@@ -1,0 +1,90 @@
+import networkx as nx
+import numpy as np
+import pytest
+from scipy.linalg import null_space
+from sklearn.decomposition import sparse_encode
+
+from incidence import InputError, LimitError, NoAnswerError
+from incidence.dictionary import identifiability
+from incidence.sparse import planted
+
+
+def codes_on(supports, n, rng):
+    codes = np.zeros((len(supports), n))
+    for code, support in zip(codes, supports, strict=True):
+        code[list(support)] = rng.uniform(0.5, 1.5, len(support))
+    return codes
+
+
+def dense_freedom(atoms, codes):
+    """From the null space of the whole rigidity matrix, in floating point."""
+    n = len(atoms)
+    rows = [np.kron(np.eye(n)[v], atoms[v])[None] for v in range(n)]
+    rows += [np.kron(code, null_space(atoms[code != 0]).T) for code in codes if code.any()]
+    flexes = null_space(np.vstack(rows), 1e-10)
+    by_atom = np.split(flexes, n)
+    return flexes.shape[1], [np.linalg.matrix_rank(f, 1e-8) if f.size else 0 for f in by_atom]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_against_a_dense_null_space(seed):
+    rng = np.random.default_rng(seed)
+    d, n = int(rng.integers(3, 10)), int(rng.integers(6, 12))
+    # Some atoms are used much more than others, so that there is a rigid core and a loose rest.
+    shares = rng.dirichlet(np.full(n, 0.7)) + 1e-3
+    sizes = rng.integers(seed % 3, 4, rng.choice([8, 20, 120]))
+    supports = [rng.choice(n, size, False, shares / shares.sum()) for size in sizes]
+    atoms, codes = rng.standard_normal((n, d)), codes_on(supports, n, rng)
+    dof, freedom = dense_freedom(atoms, codes)
+    found = identifiability(atoms, codes)
+    assert (found.dof, found.freedom.tolist()) == (dof, freedom)
+    assert found.loose_atoms == found.free_atoms
+    assert found.n_ignored == np.count_nonzero((sizes == 0) | (sizes >= d))
+    more = found.more_supports()
+    assert found.signals_needed <= len(more) <= 2 * found.signals_needed + n
+    assert dense_freedom(atoms, np.vstack([codes, codes_on(more, n, rng)]))[0] == 0
+
+
+def test_the_rank_decides_and_not_the_count():
+    edges = list(nx.from_graph6_bytes(b"E?~w").edges)
+    found = identifiability(4, codes_on(edges, 6, np.random.default_rng(0)))
+    assert (found.identifiable, found.dof, found.loose_atoms) == (False, 2, None)
+    assert 0 < found.error_bound < 1e-12
+
+
+def test_codes_from_scikit_learn():
+    data = planted(400, 20, 50, 3)
+    atoms = np.vstack([data.atoms, np.zeros(20)])
+    found = identifiability(atoms, sparse_encode(data.signals, atoms, alpha=0.1))
+    assert (found.free_atoms, found.dof) == ((50,), 19)
+    assert "1 of 51 atoms free to move (50)" in str(found)
+
+
+def test_special_atoms_are_seen_only_at_the_given_dictionary():
+    codes = [[1, 0, 0], [0, 1, 0], [1, 0, 1], [0, 1, 1]]
+    assert identifiability(np.eye(3), codes).loose_atoms == ()
+    found = identifiability([[1, 0, 0], [0, 1, 0], [1, 2, 0]], codes)
+    assert (found.identifiable, found.loose_atoms) == (True, (2,))
+
+
+def test_a_large_dictionary_is_decided_in_a_lower_dimension():
+    codes = planted(3000, 200, 150, 3).codes
+    assert identifiability(200, codes, max_unknowns=500).identifiable
+    with pytest.raises(LimitError, match="past the limit"):
+        identifiability(200, codes[:100], max_unknowns=500)
+
+
+def test_supports_that_constrain_nothing():
+    found = identifiability(3, [[0, 0, 0, 0], [1, 1, 1, 0], [1, 1, 1, 1]])
+    assert (found.dof, found.n_ignored, found.free_atoms) == (8, 3, (0, 1, 2, 3))
+    with pytest.raises(NoAnswerError, match="span"):
+        identifiability(5, np.ones((9, 2))).more_supports()
+
+
+def test_bad_input():
+    with pytest.raises(InputError, match="atoms must be rows"):
+        identifiability(np.ones((3, 5)), np.ones((9, 5)))
+    with pytest.raises(InputError, match="finite"):
+        identifiability(3, [[np.nan, 1]])
+    with pytest.raises(InputError, match="at least 2"):
+        identifiability(1, [[1, 1]])
