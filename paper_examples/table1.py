@@ -1,6 +1,6 @@
 """Table 1, with a row for each approach and with its bound the right way up."""
 
-from incidence.dictionary import least_signals
+from incidence.dictionary.bounds import least_signals
 from incidence.draw.tikz import node_text
 from paper_examples.exhibit import Exhibit
 

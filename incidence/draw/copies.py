@@ -26,7 +26,7 @@ from incidence.draw.style import (
 from incidence.errors import InputError, NoAnswerError
 from incidence.model import Framework, System
 from incidence.rigidity.verdict import as_system
-from incidence.text import edge_text
+from incidence.text import counted, edge_text
 from pebblegame.arrays import Ints
 from pebblegame.hypergraph import Hypergraph
 from pebblegame.labeling import Labeling, find_labeling
@@ -144,12 +144,15 @@ def decomposition_of(system: System, seed: int = 0) -> MapDecomposition:
         return labeling
     found = decompose(count_orientation(system))
     if isinstance(found, Shortage):
-        reason = f"there are {found.copies:,} copies of hyperedges for {found.pebbles:,} tails"
+        copies = counted(found.copies, "copy of a hyperedge", "copies of hyperedges")
+        reason = f"it has {copies} for {counted(found.pebbles, 'tail')}"
     elif isinstance(found, Overload):
-        reason = f"{edge_text(found.vertices)} spans {found.copies:,} copies, over {found.room:,}"
+        reason = (
+            f"{edge_text(found.vertices)} spans {found.copies:,} copies, of {found.room:,} allowed"
+        )
     else:
         return found
-    raise NoAnswerError(f"there is no map-decomposition to draw: {reason}")
+    raise NoAnswerError(f"the system has no map-decomposition: {reason}")
 
 
 def maps(

@@ -14,6 +14,7 @@ from incidence.draw.plane import Floats
 from incidence.draw.style import (
     BLUE,
     GREY,
+    PALE,
     SMALL_FONT_SIZE,
     blank,
     line_style,
@@ -111,7 +112,7 @@ def learning_curve(errors: Any, ax: Axes | None = None, *, floor: float | None =
     ]
     entries = dict(zip(map(plain, named), lines, strict=True)) if named is errors else {}
     if floor is not None:
-        entries["noise"] = ax.axhline(floor, color=GREY, linewidth=0.8, linestyle=(0, (8, 3)))
+        entries["noise"] = ax.axhline(floor, color=PALE, linewidth=3.5, zorder=1)
     values = np.concatenate(curves)
     if len(values) and 0 < 10 * values.min() < values.max():
         ax.set_yscale("log")

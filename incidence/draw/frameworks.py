@@ -18,8 +18,10 @@ from incidence.draw.scene import (
     Scene,
     View,
     chart_dimension,
+    chart_for,
     laid_out,
     real_points,
+    require_drawable,
 )
 from incidence.draw.style import (
     BAND,
@@ -50,26 +52,28 @@ def scene_of(
     view: View | None = None,
     layout: layouts.Layout = None,
     seed: int = 0,
+    time_limit: float | None = None,
 ) -> Scene:
     """Place the subject's own framework, or else a realization of its pins, or else a random one.
 
-    A `layout` asks for a random framework with the vertices at those places.
+    A `layout` asks for a random framework with the vertices at those places. `time_limit` bounds
+    the search for a realization, in seconds.
     """
     system = as_system(subject)
+    require_drawable(system)
     if layout is not None or (system.pins is None and system.positions is None):
         return _bare_scene(system, ax, layout, seed, view)
     if system.positions is None:
         from incidence.realization import realize
 
-        return Scene(realize(system, seed=seed), ax, chart, view, seed)
+        return Scene(realize(system, seed=seed, time_limit=time_limit), ax, chart, view, seed)
     if system.pins is None:
         positions = unit_rows(system.positions)
         if np.iscomplexobj(positions):
             raise InputError("these positions are not real, so they cannot be drawn")
-        if isinstance(chart, str) and chart != "given":
-            chart = choose_chart([positions], chart_dimension(system.d), seed, chart == "auto")
+        chart = chart_for(positions, system.hypergraph, chart, seed)
         # With the points scaled into the chart, the pins fall between their vertices.
-        scales = positions[:, -1] if isinstance(chart, str) else positions @ chart.matrix[-1]
+        scales = positions @ chart.matrix[-1]
         positions = positions / np.where(scales == 0, 1, scales)[:, None]
         rng, nowhere = np.random.default_rng(seed), np.zeros((system.n_vertices, 2))
         system = system.with_pins(
@@ -228,6 +232,7 @@ def realizations(
     labels: Labels = None,
     shared: bool | None = None,
     seed: int = 0,
+    time_limit: float | None = None,
 ) -> NDArray[Any]:
     """Draw real realizations side by side, and return their axes as a flat array.
 
@@ -238,10 +243,12 @@ def realizations(
     if isinstance(subject, System | Framework):
         from incidence import realization
 
-        subject = realization.realizations(as_system(subject), seed=seed)
+        require_drawable(system := as_system(subject))
+        subject = realization.realizations(system, seed=seed, time_limit=time_limit)
     found: list[Framework] = list(getattr(subject, "real", subject))
     if not found:
-        raise NoAnswerError("no isolated real realization was found, so there is nothing to draw")
+        search = "" if getattr(subject, "complete", True) else " by an incomplete search"
+        raise NoAnswerError(f"no isolated real realization was found{search}: nothing to draw")
     require_at_most(len(found), MAX_PANELS, "realizations")
     panels = _panels(len(found)) if axes is None else np.ravel(np.asarray(axes, object))
     if len(panels) < len(found):

@@ -30,6 +30,7 @@ from incidence.model import Framework, System
 from incidence.model.points import unit_rows
 from incidence.text import edge_text
 from pebblegame.arrays import Ints, Mask
+from pebblegame.hypergraph import Hypergraph
 
 ChartChoice = Chart | Literal["auto", "given", "best"]
 EdgeLabels = Mapping[tuple[Hashable, ...], str] | None
@@ -44,6 +45,22 @@ ROOM_SHARE = 0.92
 def chart_dimension(d: int) -> int:
     """Space for d = 4, and otherwise the plane."""
     return 3 if d == 4 else 2
+
+
+def chart_for(points: Floats, graph: Hypergraph, choice: ChartChoice, seed: int) -> Chart:
+    """The chosen chart for unit points, the first of which are the graph's vertices."""
+    d = points.shape[1]
+    if isinstance(choice, Chart):
+        return choice
+    if choice == "given":
+        return Chart.given(d, chart_dimension(d))
+    if choice not in ("auto", "best"):
+        raise InputError(f"the chart must be auto, given or best, not {choice!r}")
+    return choose_chart([points], chart_dimension(d), seed, choice == "auto", graph)
+
+
+def require_drawable(system: System) -> None:
+    require_at_most(system.n_vertices + system.n_pins, MAX_POINTS, "vertices and pins")
 
 
 def real_points(framework: Framework) -> Floats:
@@ -63,7 +80,7 @@ def camera(view: View) -> Floats:
 
 def laid_out(system: System, layout: layouts.Layout = None, seed: int = 0) -> Framework:
     """A random framework of the hypergraph that looks like a good layout from the usual view."""
-    require_at_most(system.n_vertices + system.n_pins, MAX_POINTS, "vertices and pins")
+    require_drawable(system)
     rng, n = np.random.default_rng(seed), system.n_vertices
     places = layouts.layout(system.hypergraph, layout, seed)
     width = np.ptp(places, axis=0).max() if n > 1 else 1.0
@@ -93,15 +110,9 @@ class Scene:
         seed: int = 0,
     ) -> None:
         self.framework, self.graph = framework, framework.system.hypergraph
-        d, n = framework.system.d, self.graph.n_vertices
-        require_at_most(n + framework.system.n_pins, MAX_POINTS, "vertices and pins")
+        n = self.graph.n_vertices
         points = real_points(framework)
-        if chart == "given":
-            chart = Chart.given(d, chart_dimension(d))
-        elif chart in ("auto", "best"):
-            chart = choose_chart([points], chart_dimension(d), seed, chart == "auto", self.graph)
-        if not isinstance(chart, Chart):
-            raise InputError(f"the chart must be auto, given or best, not {chart!r}")
+        chart = chart_for(points, self.graph, chart, seed)
         self.chart, self.in_space = chart, len(chart.matrix) == 4
         placed = self.locate(points)
         self.vertices, self.pins = placed[:n], placed[n:]

@@ -90,6 +90,9 @@ def command(
     variable: Variable = None,
     transpose: Annotated[bool, typer.Option("--transpose", help="Atoms are columns.")] = False,
     dpi: Annotated[float | None, typer.Option(help="Pixels per inch of a PNG or GIF.")] = None,
+    time_limit: Annotated[
+        float, typer.Option(min=0, help="Seconds to spend on solving a system with pins.")
+    ] = 120,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -126,6 +129,8 @@ def command(
             if show is Show.framework and system.pins is None and system.positions is None:
                 show = Show.hypergraph
                 options.clear()
+            if show in (Show.framework, Show.flex, Show.realizations):
+                options["time_limit"] = time_limit
             try:
                 picture = _system_picture(system, show, labels=labels, seed=seed, **options)
             except NoAnswerError as error:
