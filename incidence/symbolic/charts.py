@@ -14,12 +14,16 @@ from incidence.model.points import Points, digits_of, format_number, kind_of
 AT_INFINITY = Fraction(1, 10**13)
 
 
+def _is_real(points: Points) -> bool:
+    return not any(value.imag for value in points.flat)
+
+
 def rational_points(points: Points) -> list[list[Fraction]]:
     """The points as fractions. A rounded number is read as the decimal that it prints as."""
     kind = kind_of(points)
     if kind == "exact":
         return [list(map(Fraction, row)) for row in points.tolist()]
-    if any(value.imag for value in points.flat):
+    if not _is_real(points):
         raise InputError("complex coordinates are not rational; use symbolic pins instead")
     digits = digits_of(points) if kind == "multiprecision" else 0
     return [[Fraction(str(format_number(x.real, digits))) for x in row] for row in points.tolist()]
@@ -62,7 +66,7 @@ def chart(system: System) -> Chart:
     >>> chart(System(3, [("a", "b")], pins=[(1, -1, 0)])).form
     (2, 4, 1)
     """
-    given = [points for points in (system.pins, system.positions) if points is not None]
+    given = [x for x in (system.pins, system.positions) if x is not None and _is_real(x)]
     points = [
         (row, 0 if kind_of(array) == "exact" else AT_INFINITY * max(map(abs, row)))
         for array in given

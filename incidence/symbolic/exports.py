@@ -49,15 +49,13 @@ class PolynomialSystem(Report):
         """A script for `Singular -q FILE`, which prints the number of complex solutions."""
         body = ",\n  ".join(self._written(characteristic))
         ground = ",".join([str(characteristic), *self.parameters])
-        # Over Q, plain Buchberger drowns in its coefficients.
-        is_modular = not characteristic and not self.parameters
         return "\n".join(
             [
                 *(f"// {note}" for note in self.notes),
-                *(['LIB "modstd.lib";'] if is_modular else []),
                 f"ring R = ({ground}), ({','.join(self.unknowns)}), dp;",
                 f"ideal I =\n  {body};",
-                f"ideal G = {'modStd' if is_modular else 'std'}(I);",
+                # Over Q, std drowns in its coefficients.
+                f"ideal G = {'std' if characteristic else 'slimgb'}(I);",
                 "if (dim(G) > 0)",
                 '{ print("infinitely many solutions, of dimension " + string(dim(G))); }',
                 'else { print("solutions, with multiplicity: " + string(vdim(G))); }',

@@ -190,6 +190,30 @@ def test_a_long_chain_of_good_blocks_is_rigid_despite_its_tiny_singular_values()
     assert analysis.gap > 1e3
 
 
+def test_a_long_ring_is_undecided_in_doubles_and_never_called_special():
+    ring = System(3, nx.circulant_graph(1000, [1, 2]))
+    assert {analyse(random_framework(ring, seed)).rigid for seed in range(3)} - {True} == {None}
+    assert analyse(random_framework(ring, exact=True)).rigid
+
+
+def test_a_large_special_block_is_recognised():
+    framework = random_framework(System(3, nx.random_regular_graph(4, 300, seed=0)))
+    system, pins = framework.system, framework.pins.copy()
+    # With all its pins at its neighbours, a vertex is free.
+    for edge, ends in enumerate(system.edges):
+        if 0 in ends:
+            pins[edge] = framework.position(max(ends))
+    analysis = analyse(rebuilt(framework, pins, framework.positions))
+    assert (analysis.dof, analysis.redundancy) == (2, 2)
+    assert_kernels(analysis)
+
+
+def test_a_hub_keeps_the_factorization_sparse():
+    analysis = analyse(random_framework(System(4, nx.complete_bipartite_graph(2, 400))), most=2)
+    assert (analysis.dof, analysis.redundancy) == (2, 396)
+    assert_kernels(analysis)
+
+
 @pytest.mark.parametrize("exact", [False, True])
 def test_large_blocks_agree_with_their_planted_rank(exact):
     cubic = nx.random_regular_graph(3, 200, seed=1)

@@ -111,6 +111,16 @@ def test_exports_have_exactly_the_realizations(cases, tmp_path, count, form, cas
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "case", ["d3_octahedron", "d3_C7_12", "d3_double_n7", "d3_red_K5_plus2", "d5_mixed_n7"]
+)
+def test_the_frame_export_counts_larger_cases(cases, tmp_path, case):
+    system = load(cases / "realizations" / f"{case}.json")
+    found = msolve_count(symbolic.polynomial_system(system, "frame"), tmp_path, 1073741827)
+    assert found == system.metadata["expected"]["n_complex"]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [singular_count, msolve_count])
 def test_the_default_export_on_special_pins(tmp_path, count):
     edges = [("a",), ("b",), ("a", "c"), ("b", "c")]

@@ -7,7 +7,7 @@ import pytest
 import sympy
 from sympy import Matrix, Symbol
 
-from incidence import System, symbolic
+from incidence import System, check, symbolic
 from incidence.errors import InputError, LimitError
 from incidence.formats import from_record
 from incidence.model import Framework
@@ -50,7 +50,8 @@ def test_row_3_is_row_2_on_the_variety_signs_included(d, s):
 def test_the_jacobian_over_q_has_the_verdicts_rank(cases):
     records = map(json.loads, (cases / "verdicts.jsonl").read_text().splitlines())
     for record in records:
-        assert symbolic.jacobian_rank(from_record(record)) == record["metadata"]["expected"]["rank"]
+        system, expected = from_record(record), record["metadata"]["expected"]
+        assert symbolic.jacobian_rank(system) == check(system).rank == expected["rank"]
 
 
 def test_off_the_variety_a_counterexample_has_full_rank():
@@ -90,6 +91,7 @@ def test_rounded_pins_are_read_as_decimals_and_complex_ones_refused():
     rounded, exact = (System(2, [("a",)], pins=[(x,)]) for x in (0.1, Fraction(1, 10)))
     assert symbolic.equations(rounded) == symbolic.equations(exact)
     assert symbolic.equations(exact) == [Symbol("p1_1") - sympy.Rational(1, 10)]
+    assert symbolic.equations(exact.with_positions([(1j, 2)])) == symbolic.equations(exact)
     with pytest.raises(InputError, match="complex"):
         symbolic.equations(System(2, [("a",)], pins=[(1j,)]))
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from incidence.errors import InputError, LimitError, NoAnswerError
 from incidence.model import Framework
-from incidence.rigidity.frameworks.entries import Array, Entries
+from incidence.rigidity.frameworks.entries import Array
 from incidence.rigidity.frameworks.geometry import Geometry
 from incidence.rigidity.frameworks.triangular import BlockRank, block_rank
 from incidence.rigidity.frameworks.validation import geometry_of, validation_of
 from incidence.rigidity.generic import pebble_orientation
 from incidence.text import Report, counted
-from pebblegame.arrays import Ints, Mask, frozen
+from pebblegame.arrays import Ints, frozen
 
 MAX_BASIS_ENTRIES = 100_000_000
 
@@ -77,11 +77,8 @@ class Analysis(Report):
     @cached_property
     def flexes(self) -> Array:
         """A (dof, n, d) basis: velocities of `framework.coordinates`, orthogonal to them."""
-        rows, columns = self._lines(self._blocks.moving)
-        # Every row that touches a vertex that may move belongs to a block that may move.
         with self._geometry.precision():
-            vectors = self._kernel(self._geometry.matrix, rows, columns, self.dof)
-            return frozen(self._geometry.flexes(vectors))
+            return frozen(self._geometry.flexes(self._kernel(left=False)))
 
     @cached_property
     def affine_flexes(self) -> Array:
@@ -96,31 +93,29 @@ class Analysis(Report):
 
         With each of `framework.pins` written as Σ bᵢpᵢ, Σ bᵢω is zero at every vertex.
         """
-        rows, columns = self._lines(self._blocks.stressed)
         with self._geometry.precision():
-            matrix = self._geometry.matrix.transposed()
-            vectors = self._kernel(matrix, columns, rows, self.redundancy)
-            return frozen(self._geometry.stresses(vectors))
+            return frozen(self._geometry.stresses(self._kernel(left=True)))
 
-    def _lines(self, nodes: Mask) -> tuple[Mask, Mask]:
-        """The rows and the columns of these vertices and hyperedges."""
-        system = self.framework.system
-        vertices, edges = np.split(nodes, [system.n_vertices])
-        return edges[self._geometry.row_edges], np.repeat(vertices, system.d - 1)
-
-    def _kernel(self, matrix: Entries, rows: Mask, columns: Mask, nullity: int | None) -> Array:
+    def _kernel(self, left: bool) -> Array:
+        nullity = self.redundancy if left else self.dof
         if nullity is None:
             raise NoAnswerError(str(self))
+        geometry, system = self._geometry, self.framework.system
+        # The kernel is that of the blocks that can move, or can carry a stress.
+        nodes = self._blocks.stressed if left else self._blocks.moving
+        vertices, edges = np.split(nodes, [system.n_vertices])
+        rows, columns = edges[geometry.row_edges], np.repeat(vertices, system.d - 1)
+        support = rows if left else columns
         count = nullity if self._most is None else min(nullity, self._most)
-        if count * len(columns) > MAX_BASIS_ENTRIES:
+        if count * len(support) > MAX_BASIS_ENTRIES:
             raise LimitError(
-                f"a basis of {count:,} vectors of {len(columns):,} numbers is past the limit of "
+                f"a basis of {count:,} vectors of {len(support):,} numbers is past the limit of "
                 f"{MAX_BASIS_ENTRIES:,} numbers; ask for fewer with most="
             )
-        vectors = np.zeros((count, len(columns)), matrix.values.dtype)
+        vectors = np.zeros((count, len(support)), geometry.matrix.values.dtype)
         if count:
-            part = matrix.restricted(rows, columns)
-            vectors[:, columns] = self._geometry.null_vectors(part, nullity, count)
+            part = geometry.matrix.restricted(rows, columns)
+            vectors[:, support] = geometry.null_vectors(part, left, nullity, count)
         return vectors
 
     def __str__(self) -> str:

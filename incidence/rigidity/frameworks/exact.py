@@ -109,11 +109,12 @@ class ExactGeometry(Geometry):
     def ranks(self, stack: Stack, errors: Array, quick: bool) -> Ranks:
         if math.prod(stack.entries.shape) <= SMALL:
             ranks = np.array([fmpz_mat(matrix).rank() for matrix in stack.dense().tolist()])
-            return Ranks(ranks, ranks)
+            return Ranks(ranks, ranks, np.full(len(stack), np.inf))
         bounds = np.array([_rank_bounds(stack[index], quick) for index in range(len(stack))])
-        return Ranks(bounds[:, 0], bounds[:, 1])
+        return Ranks(bounds[:, 0], bounds[:, 1], np.full(len(stack), np.inf))
 
-    def null_vectors(self, matrix: Entries, nullity: int, count: int) -> Array:
+    def null_vectors(self, matrix: Entries, left: bool, nullity: int, count: int) -> Array:
+        matrix = matrix.transposed() if left else matrix
         if (work := _work(matrix)) > MAX_WORK:
             raise LimitError(
                 f"an exact kernel of a {matrix.shape[0]:,} × {matrix.shape[1]:,} matrix is "

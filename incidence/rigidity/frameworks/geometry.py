@@ -42,11 +42,11 @@ def size_classes(system: System) -> list[SizeClass]:
 
 @dataclass(frozen=True)
 class Ranks:
-    """Bounds on the rank of each matrix of a stack, and the least gap among them."""
+    """Bounds on the rank of each matrix of a stack, and its gap."""
 
     least: Ints
     most: Ints
-    gap: float = np.inf
+    gaps: Array
 
 
 class Geometry(ABC):
@@ -92,9 +92,13 @@ class Geometry(ABC):
     def ranks(self, stack: Stack, errors: Array, quick: bool) -> Ranks:
         """Rank matrices whose entries have these errors. If `quick`, long work is refused."""
 
+    def confirms(self, matrix: Entries, rank: int) -> bool:
+        """Whether an irreducible block that seems to have this deficient rank really has it."""
+        return True
+
     @abstractmethod
-    def null_vectors(self, matrix: Entries, nullity: int, count: int) -> Array:
-        """As rows, `count` independent vectors of a kernel of known dimension."""
+    def null_vectors(self, matrix: Entries, left: bool, nullity: int, count: int) -> Array:
+        """As rows, `count` independent vectors of a kernel, or left kernel, of known dimension."""
 
     @abstractmethod
     def given_velocities(self, velocities: Array) -> Array:

@@ -29,6 +29,9 @@ ERROR_GROWTH = 4
 CLEAR_GAP = 1000
 # With a larger error than this, a small singular value says nothing.
 USELESS_ERROR = 1e-4
+# From this order on, a block's tiny singular values may come from its length alone.
+LONG_BLOCK = 64
+MAX_CONFIRMED = 200
 
 
 def correct_digits(points: Points) -> int | None:
@@ -159,11 +162,17 @@ class RoundedGeometry(Geometry):
         full = min(entries.shape)
         levels = np.minimum(values / errors[:, None], 1e300).astype(float)
         is_zero = (levels <= 1) & (errors < USELESS_ERROR)[:, None] & self._trusts_zeros
-        gap = float(levels[~is_zero].min(initial=np.inf))
-        return Ranks(full - (levels < CLEAR_GAP).sum(axis=1), full - is_zero.sum(axis=1), gap)
+        gaps = np.where(is_zero, np.inf, levels).min(axis=1)
+        return Ranks(full - (levels < CLEAR_GAP).sum(axis=1), full - is_zero.sum(axis=1), gaps)
 
-    def null_vectors(self, matrix: Entries, nullity: int, count: int) -> Array:
-        return spectrum.null_vectors(matrix, nullity, count, self.errors.max(initial=0))
+    def confirms(self, matrix: Entries, rank: int) -> bool:
+        if self._precision.digits or min(matrix.shape) < LONG_BLOCK:
+            return True
+        nullity = max(matrix.shape) - rank
+        return nullity > MAX_CONFIRMED or spectrum.is_fragile(matrix, rank, self.errors.max())
+
+    def null_vectors(self, matrix: Entries, left: bool, nullity: int, count: int) -> Array:
+        return spectrum.null_vectors(matrix, left, nullity, count, self.errors.max(initial=0))
 
     def given_velocities(self, velocities: Array) -> Array:
         if self._precision.digits:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from incidence.errors import LimitError, NoAnswerError
+from incidence.errors import LimitError
 from incidence.rigidity.frameworks.entries import Array, Entries, Stack
 from incidence.rigidity.frameworks.orthogonal import adjoint, lengths
 
@@ -14,8 +14,8 @@ DENSE_WORK = 10**8
 MAX_WORK, QUICK_WORK = 6 * 10**10, 4 * 10**9
 MAX_CORE, QUICK_CORE = 16_000, 8_000
 SPARE_VECTORS = 12
-MAX_SPARE_COLUMNS = 50
 STEPS = 8
+LEAST_OVERLAP = 1e-7
 # The shift that makes MᴴM definite, relative to its largest diagonal entry.
 SHIFT = 1e-12
 
@@ -33,32 +33,44 @@ def small_singular_values(stack: Stack, reach: Array, quick: bool) -> Array:
     if _work(*entries.shape) <= DENSE_WORK:
         return np.asarray(np.linalg.svd(stack.dense(), compute_uv=False))
     values = np.full((len(stack), min(entries.shape)), np.inf)
-    excess = max(entries.shape[1] - entries.shape[0], 0)
-    # The columns' Gram matrix fills less than the rows', but each spare column adds a zero to it.
-    by_rows = excess > MAX_SPARE_COLUMNS
-    zeros = 0 if by_rows else excess
     for index in range(len(stack)):
-        matrix = stack[index].transposed() if by_rows else stack[index]
-        found = _Iteration(matrix, quick).lowest(zeros, reach[index])[0][zeros:]
+        iteration = _Iteration(stack[index], entries.shape[0] < entries.shape[1], quick)
+        found, _ = iteration.lowest(0, reach[index])
         values[index, : len(found)] = found
     return values
 
 
-def null_vectors(matrix: Entries, nullity: int, count: int, error: Any) -> Array:
-    """As rows, `count` orthonormal vectors from a kernel of known dimension."""
+def null_vectors(matrix: Entries, left: bool, nullity: int, count: int, error: Any) -> Array:
+    """As rows, `count` orthonormal vectors from a kernel, or left kernel, of known dimension."""
+    turned = matrix.transposed() if left else matrix
     if matrix.values.dtype == object:
         from incidence.rigidity.frameworks.multiprecision import lowest_vectors
 
-        return lowest_vectors(matrix.dense(), count)
-    if matrix.shape[1] ** 2 * max(matrix.shape) <= DENSE_WORK:
-        return _dense_pairs(matrix.dense())[1][:, :count].T
-    iteration = _Iteration(matrix, quick=False)
+        return lowest_vectors(turned.dense(), count)
+    if turned.shape[1] ** 2 * max(turned.shape) <= DENSE_WORK:
+        return _dense_pairs(turned.dense())[1][:, :count].T
+    iteration = _Iteration(matrix, left, quick=False)
     if count + SPARE_VECTORS < nullity:
         # Part of a large kernel is found without the rest, unless some nonzero value is tiny.
-        vectors = iteration.refined(iteration.random(count), 4 * STEPS)
+        vectors = iteration.refined(iteration.random(count), 2 * STEPS)
         if lengths((iteration.matrix @ vectors).T).max() <= error:
             return vectors.T
     return iteration.lowest(nullity, 0)[1][:, :count].T
+
+
+def is_fragile(matrix: Entries, rank: int, error: float) -> bool:
+    """Whether a small change of the nonzero entries would raise this numerical rank to the full.
+
+    A long ring can have singular values far below rounding although no change of its entries that
+    small makes it singular. Their left and right vectors then lie in distant parts of it.
+    """
+    left, right = (
+        null_vectors(matrix, side, order - rank, order - rank, error)
+        for side, order in zip((True, False), matrix.shape, strict=True)
+    )
+    change = np.random.default_rng(0).standard_normal(len(matrix.values))
+    effect = (left[:, matrix.rows] * change) @ right[:, matrix.columns].T
+    return bool(np.linalg.svd(effect, compute_uv=False).min() > LEAST_OVERLAP)
 
 
 def _work(n_rows: int, n_columns: int) -> int:
@@ -72,22 +84,24 @@ def _dense_pairs(matrix: Array) -> tuple[Array, Array]:
 
 
 class _Iteration:
-    """Inverse subspace iteration with MᴴM + δ².
+    """Inverse subspace iteration with MᴴM + δ², for M's singular vectors or, if `left`, Mᵀ's.
 
     Each step is written as a correction from M's own product, and the values come from M, so
-    they are as accurate as a dense decomposition's although MᴴM squares the condition.
+    they are as accurate as a dense decomposition's although MᴴM squares the condition. The left
+    side uses the same factor, because MMᴴ is dense around a hub.
     """
 
-    def __init__(self, entries: Entries, quick: bool) -> None:
+    def __init__(self, entries: Entries, left: bool, quick: bool) -> None:
         from scipy.sparse import csr_array, eye_array
 
         from incidence.rigidity.frameworks.cholesky import Cholesky
 
-        self.matrix = csr_array((entries.values, (entries.rows, entries.columns)), entries.shape)
+        matrix = csr_array((entries.values, (entries.rows, entries.columns)), entries.shape)
+        self.left, self.matrix = left, matrix.T.tocsr() if left else matrix
         self.adjoint = self.matrix.conj().T.tocsr()
         self.max_work = QUICK_WORK if quick else MAX_WORK
         self.rng = np.random.default_rng(0)
-        gram = self.adjoint @ self.matrix
+        gram = self.matrix @ self.adjoint if left else self.adjoint @ self.matrix
         shift = SHIFT * max(gram.diagonal().real.max(), 1)
         # Each step shrinks what lies past this value a hundredfold.
         self.resolved = 10 * math.sqrt(shift)
@@ -104,34 +118,26 @@ class _Iteration:
 
     def refined(self, vectors: Array, steps: int) -> Array:
         for _ in range(steps):
-            correction = self.factor.solve(self.adjoint @ (self.matrix @ vectors))
+            images = self.matrix @ vectors
+            if self.left:
+                correction = self.adjoint @ self.factor.solve(images)
+            else:
+                correction = self.factor.solve(self.adjoint @ images)
             vectors = np.linalg.qr(vectors - correction)[0]
-        if not np.isfinite(vectors).all():
-            raise NoAnswerError("the iteration for the singular values broke down")
         return vectors
 
     def lowest(self, expected: int, reach: float) -> tuple[Array, Array]:
         """At least `expected` singular values and all up to `reach`, with their vectors."""
-        order, count = self.matrix.shape[1], expected + SPARE_VECTORS
-        while 3 * count < order:
-            # Plain inverse iteration keeps the large values, which the corrections cancel.
+        order, spare = self.matrix.shape[1], SPARE_VECTORS
+        while 3 * (count := expected + spare) < order:
             vectors = self.random(count)
-            for _ in range(2):
-                vectors = np.linalg.qr(self.factor.solve(vectors))[0]
-            if _dense_pairs(self.matrix @ vectors)[0][-2] > max(reach, self.resolved):
-                vectors = self._polished(vectors)
+            for steps in 2, STEPS - 2:
+                vectors = self.refined(vectors, steps)
                 values, turn = _dense_pairs(self.matrix @ vectors)
-                if values[-2] > max(reach, self.resolved):
-                    return values, vectors @ turn
-            count *= 3
+                if values[-2] <= max(reach, self.resolved):
+                    break
+            else:
+                return values, vectors @ turn
+            spare *= 4
         self.random(order)
         return _dense_pairs(self.matrix.toarray())
-
-    def _polished(self, vectors: Array) -> Array:
-        """Converge the whole block, then correct the vectors whose values are under the shift."""
-        for _ in range(STEPS - 2):
-            vectors = np.linalg.qr(self.factor.solve(vectors))[0]
-        values, turn = _dense_pairs(self.matrix @ vectors)
-        vectors, small = vectors @ turn, values < self.resolved
-        corrected = self.refined(vectors[:, small], 3) if small.any() else vectors[:, small]
-        return np.asarray(np.linalg.qr(np.hstack([corrected, vectors[:, ~small]]))[0])

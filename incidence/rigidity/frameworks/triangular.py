@@ -36,15 +36,8 @@ def block_rank(geometry: Geometry, quick: bool) -> BlockRank:
     system, n_vertices = geometry.system, geometry.system.n_vertices
     orientation = orient(system.hypergraph, system.d - 1, system.weights * system.codimensions)
     arcs = orientation.arcs()
-    no_vertex, no_edge = np.zeros(n_vertices, np.bool_), np.zeros(system.n_edges, np.bool_)
-    loose = _reached(arcs.T, np.concatenate([orientation.free > 0, no_edge]))
-    crowded = _reached(arcs, np.concatenate([no_vertex, orientation.unassigned > 0]))
-    # Square blocks are strong components. The wide and the tall part are cut only where they
-    # fall apart, since their strong components depend on the orientation.
-    n_blocks, blocks = connected_components(
-        arcs + _among(arcs, loose).T + _among(arcs, crowded).T, connection="strong"
-    )
-    ranks = _rank_blocks(geometry, blocks, n_blocks, quick)
+    n_blocks, blocks = connected_components(arcs, connection="strong")
+    ranks = _rank_blocks(geometry, blocks, n_blocks, quick, irreducible=True)
     heights = np.bincount(blocks[n_vertices + geometry.row_edges], minlength=n_blocks)
     widths = np.bincount(blocks[:n_vertices], minlength=n_blocks) * (system.d - 1)
     has_stress, has_flex = (ranks.least < heights)[blocks], (ranks.least < widths)[blocks]
@@ -56,13 +49,15 @@ def block_rank(geometry: Geometry, quick: bool) -> BlockRank:
     together = _rank_blocks(geometry, np.where(joined, parts, -1), n_parts, quick)
     apart = np.ones(n_blocks, np.bool_)
     apart[blocks[joined]] = False
-    # The diagonal blocks' ranks add up to a lower bound in any case.
-    least = max(together.least.sum(), ranks.least[~apart].sum()) + ranks.least[apart].sum()
-    most = max(least, together.most.sum() + ranks.most[apart].sum())
+    # Blocks taken together have at least the sum of their own ranks.
+    least, most = (
+        max(joint.sum(), own[~apart].sum()) + own[apart].sum()
+        for joint, own in ((together.least, ranks.least), (together.most, ranks.most))
+    )
     return BlockRank(
         int(least),
         int(most),
-        min(ranks.gap, together.gap),
+        float(min(ranks.gaps[apart].min(initial=np.inf), together.gaps.min(initial=np.inf))),
         moving,
         stressed,
         np.where(has_stress | has_flex, blocks, -1),
@@ -82,16 +77,23 @@ def _among(arcs: csr_array, nodes: Mask) -> csr_array:
     return csr_array((np.ones(kept.sum()), (sources[kept], targets[kept])), arcs.shape)
 
 
-def _rank_blocks(geometry: Geometry, blocks: Ints, n_blocks: int, quick: bool) -> Ranks:
+def _rank_blocks(
+    geometry: Geometry, blocks: Ints, n_blocks: int, quick: bool, irreducible: bool = False
+) -> Ranks:
     """Rank the submatrices that these numbers of the vertices and hyperedges mark out."""
     vertex_blocks, edge_blocks = np.split(blocks.astype(np.int64), [geometry.system.n_vertices])
     errors = np.zeros(n_blocks + 1, geometry.errors.dtype)
     np.maximum.at(errors, edge_blocks, geometry.errors)
     least, most = np.zeros((2, n_blocks), np.int64)
-    gap = np.inf
+    gaps = np.full(n_blocks, np.inf)
     for numbers, stack in geometry.matrix.diagonal_blocks(
         edge_blocks[geometry.row_edges], np.repeat(vertex_blocks, geometry.system.d - 1), n_blocks
     ):
         ranks = geometry.ranks(stack, errors[numbers], quick)
-        least[numbers], most[numbers], gap = ranks.least, ranks.most, min(gap, ranks.gap)
-    return Ranks(least, most, gap)
+        least[numbers], most[numbers], gaps[numbers] = ranks.least, ranks.most, ranks.gaps
+        full = min(stack.entries.shape)
+        for index in np.flatnonzero(irreducible & (ranks.most < full)).tolist():
+            if not geometry.confirms(stack[index], int(ranks.least[index])):
+                most[numbers[index]] = full
+                gaps[numbers[index]] = min(gaps[numbers[index]], 1)
+    return Ranks(least, most, gaps)
