@@ -12,8 +12,7 @@ import networkx as nx
 from flint import nmod_mat
 
 from benchmarks.harness import Row, duration, process, seconds, speedup
-from incidence import load_all
-from incidence.explore import Enumeration, census
+from incidence.explore import Enumeration, File, census
 
 PRIME = 2**61 - 1
 PEER = "networkx `maximum_flow` and flint `nmod_mat.rank`"
@@ -61,12 +60,12 @@ def against_the_script(path: Path) -> Iterator[Row]:
     lines = path.read_bytes().split()
     some, answers = lines[::STRIDE], []
     peer = seconds(lambda: answers.extend(plain_script(some)), repeats=1) * len(lines) / len(some)
-    table = census(load_all(path, 4), jobs=1).to_pandas()[::STRIDE]
+    table = census(File(path, 4), jobs=1).to_pandas()[::STRIDE]
     if answers != list(zip(table["counts"], table["rank"], strict=True)):
         raise AssertionError("the census and the plain script disagree")
     work = f"Census of d = 4, n = 10 ({len(lines):,} graphs)"
     name = f"{PEER}, scaled from one graph in {STRIDE}"
-    ours = seconds(lambda: census(load_all(path, 4), jobs=1), repeats=2)
+    ours = seconds(lambda: census(File(path, 4), jobs=1), repeats=2)
     yield speedup(f"{work}, from geng's file", ours, name, peer, 10)
     ours = seconds(lambda: census(Enumeration(4, 10), jobs=1), repeats=2)
     yield speedup(f"{work}, enumeration included", ours, name, peer, 10)

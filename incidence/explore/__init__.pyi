@@ -2,6 +2,7 @@ from .batches import edges_text, parse_edges
 from .catalogue import hidden_dependencies
 from .conjectures import Trial, find_counterexample
 from .enumeration import Enumeration
+from .files import File
 from .least import LeastData, Split, least_data, least_data_table, lower_bound, splits
 from .phases import transitions
 from .position import GeneralData, general_position_data, in_general_position
@@ -17,6 +18,7 @@ from .weights import MaxWeight, max_weight, max_weights
 __all__ = [
     "Census",
     "Enumeration",
+    "File",
     "GeneralData",
     "LeastData",
     "MaxWeight",

@@ -129,6 +129,13 @@ class Batch:
         return repr((self.d, self.labels)).encode() + b"".join(a.tobytes() for a in arrays)
 
 
+def pins_at_vertices(system: System) -> list[int]:
+    """For each vertex, the number of pins on its hyperedges."""
+    graph = system.hypergraph
+    pins = np.bincount(graph.members, graph.weights[graph.owners], graph.n_vertices)
+    return list(map(int, pins))
+
+
 def edges_text(system: System) -> str:
     """The system's `edges` cell in a table, with its vertices numbered from 0."""
     return Batch.from_systems([system]).edge_texts()[0]

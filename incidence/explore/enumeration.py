@@ -26,7 +26,7 @@ from pebblegame.jit import kernel, wide
 MAX_PINS = 62
 MAX_HYPEREDGES = 5000
 # A chunk is this many subtrees, each about this many pins deep.
-ROOTS_PER_CHUNK, SUBTREE_DEPTH = 256, 4
+ROOTS_PER_CHUNK, SUBTREE_DEPTH = 64, 4
 SLOW_NODES_PER_CHUNK = 8
 CHILDREN_AT_ONCE = 1 << 17
 REFINEMENTS = 3

@@ -1,19 +1,18 @@
 """A row of the census, and the conditions that users put on it."""
 
-import ast
 import builtins
+import dis
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
+from importlib import import_module
 from itertools import combinations
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from incidence.errors import InputError
-from incidence.explore.batches import parse_edges
+from incidence.explore.batches import parse_edges, pins_at_vertices
 from incidence.model import System
 from incidence.rigidity.dependence import dependent_pins
 from incidence.rigidity.obstructions import find_obstruction
@@ -76,9 +75,7 @@ class Record:
     @cached_property
     def degrees(self) -> list[int]:
         """The number of pins at each vertex."""
-        graph = self.system.hypergraph
-        pins = np.repeat(graph.members, graph.weights[graph.owners])
-        return list(np.bincount(pins, minlength=self.n_vertices).tolist())
+        return pins_at_vertices(self.system)
 
     @cached_property
     def obstruction(self) -> str | None:
@@ -114,45 +111,37 @@ NAMES = (*FIELDS, "system", "graph", "degrees", "obstruction", "realizations", "
 Predicate = Callable[[Record], Any]
 
 
-class Expression:
-    """A predicate written as a Python expression in a record's names, with `nx` for networkx.
+class _Scope(dict[str, Any]):
+    """Names looked up on demand, so that `rigid and realizations > 9` counts only if rigid."""
 
-    >>> Expression("rigid and max(degrees) < 4").names
-    ['degrees', 'rigid']
-    """
+    record: Record
+
+    def __missing__(self, name: str) -> Any:
+        if name in NAMES:
+            return getattr(self.record, name)
+        if name == "nx":
+            return import_module("networkx")
+        raise KeyError(name)
+
+
+class Expression:
+    """A predicate written as a Python expression in a record's names, with `nx` for networkx."""
 
     def __init__(self, text: str) -> None:
         self.text = text.strip()
         try:
-            tree = ast.parse(self.text, mode="eval")
+            self._code = compile(self.text, "<expression>", "eval")
         except SyntaxError as error:
             raise InputError(f"{text!r} is not a Python expression: {error.msg}") from None
-        nodes = list(ast.walk(tree))
-        used = {node.id for node in nodes if isinstance(node, ast.Name)}
-        own = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-        own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-        for name in sorted(used - own - {*NAMES, "nx", *vars(builtins)}):
+        known = {*NAMES, "nx", *vars(builtins), *_names(self._code, "STORE_NAME", "STORE_GLOBAL")}
+        for name in sorted(_names(self._code, "LOAD_NAME", "LOAD_GLOBAL") - known):
             raise InputError(f"{text!r} uses {name!r}; the names are {', '.join(NAMES)} and nx")
-        self.names, self._needs_networkx = sorted(used & set(NAMES)), "nx" in used
-
-    @cached_property
-    def _function(self) -> Any:
-        # Each name becomes an attribute, so that `rigid and realizations > 9` counts only if rigid.
-        names = self.names
-
-        class Attributes(ast.NodeTransformer):
-            def visit_Name(self, node: ast.Name) -> ast.expr:
-                if node.id in names and isinstance(node.ctx, ast.Load):
-                    return ast.Attribute(ast.Name("_record", ast.Load()), node.id, ast.Load())
-                return node
-
-        body = ast.unparse(Attributes().visit(ast.parse(self.text, mode="eval")))
-        scope = {"nx": __import__("networkx")} if self._needs_networkx else {}
-        return eval(f"lambda _record: ({body})", scope)
 
     def __call__(self, record: Record) -> Any:
+        scope = _Scope()
+        scope.record = record
         try:
-            return self._function(record)
+            return eval(self._code, scope)
         except Exception as error:
             raise InputError(
                 f"{self.text!r} failed on {record.edges!r}: {type(error).__name__}: {error}"
@@ -193,7 +182,7 @@ def fingerprint(function: Any) -> str:
         if id(value) in seen or value.__globals__ is not home:
             return value.__qualname__
         seen.add(id(value))
-        used = {name: home[name] for name in _global_names(value.__code__) if name in home}
+        used = {name: home[name] for name in _names(value.__code__, "LOAD_GLOBAL") & home.keys()}
         used |= inspect.getclosurevars(value).nonlocals
         return essence(
             (value.__code__, value.__defaults__, value.__kwdefaults__, sorted(used.items()))
@@ -203,9 +192,8 @@ def fingerprint(function: Any) -> str:
     return f"{getattr(function, '__name__', 'function')} {joblib.hash(essence(function))[:16]}"
 
 
-def _global_names(code: CodeType) -> set[str]:
-    import dis
-
-    inner = (_global_names(item) for item in code.co_consts if isinstance(item, CodeType))
-    own = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+def _names(code: CodeType, *operations: str) -> set[str]:
+    """The names to which the code, or code nested in it, applies these operations."""
+    inner = (_names(item, *operations) for item in code.co_consts if isinstance(item, CodeType))
+    own = {step.argval for step in dis.get_instructions(code) if step.opname in operations}
     return own.union(*inner)

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TextIO
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 VERSION = 1
-# By default a run stays in this process for so long, since workers take a while to start.
+# By default a run of quick chunks stays in this process for so long: workers are slow to start.
 SECONDS_ALONE = 1.0
 CHUNKS_PER_WORKER = 4
 
@@ -55,6 +55,7 @@ class Job(NamedTuple):
     chunks: Iterable[Any]
     work: Callable[[Any, np.random.Generator], Piece]
     merge: Callable[[Tally, Tally], None]
+    seconds_alone: float = SECONDS_ALONE
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,8 @@ def run(
             elif keep:
                 memory.write(text)
 
-        for digest, piece in stack.enter_context(closing(_execute(tasks, jobs, scheduler))):
+        results = _execute(tasks, jobs, scheduler, 0 if scheduler or jobs else job.seconds_alone)
+        for digest, piece in stack.enter_context(closing(results)):
             known = state.columns
             state.columns = known or piece.columns
             if piece.columns not in ((), state.columns):
@@ -260,8 +262,9 @@ def _remaining(job: Job, state: _State, files: _Files | None) -> Iterator[_Task]
         raise files.refusal("its run had more input")
 
 
-@cache
-def _thread_pools() -> Any:
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> Any:
+    """The libraries are looked up again after an import, which may have loaded another."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -269,13 +272,13 @@ def _thread_pools() -> Any:
 
 def _perform(task: _Task) -> tuple[str, Piece]:
     # Sums in floating point depend on the number of threads, and results must not.
-    with _thread_pools().limit(limits=1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         return task.digest, task.work(task.chunk, np.random.default_rng(task.seed))
 
 
-def _execute(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None) -> Any:
+def _execute(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None, alone: float) -> Any:
     """The results, in order."""
-    deadline = time.monotonic() + (0 if scheduler or jobs else SECONDS_ALONE)
+    deadline = time.monotonic() + alone
     for task in tasks:
         if jobs != 1 and time.monotonic() >= deadline:
             yield from _in_parallel(chain([task], tasks), jobs, scheduler)

@@ -100,7 +100,7 @@ class Given(Source):
     def parameters(self) -> dict[str, Any]:
         return {}
 
-    def chunks(self, is_slow: bool = False) -> Iterator["_Batches"]:
+    def chunks(self, is_slow: bool = False) -> Iterator[Chunk]:
         waiting: list[System] = []
         first = size = 0
         for system in map(as_system, self.systems):
@@ -146,7 +146,7 @@ def as_source(source: Source | Iterable[System | Framework]) -> Source:
         return source
     if isinstance(source, str | bytes) or not isinstance(source, Iterable):
         raise InputError(
-            "expected an Enumeration, a Sample, or systems such as load_all(path) gives, "
+            "expected an Enumeration, a Sample, a File or some systems, "
             f"not {type(source).__name__}"
         )
     return Given(source)

@@ -7,7 +7,7 @@ import numpy as np
 
 from drplan.least_squares import jacobian
 from incidence.dictionary.bounds import least_signals
-from incidence.explore.batches import edges_text, parse_edges
+from incidence.explore.batches import edges_text, parse_edges, pins_at_vertices
 from incidence.explore.enumeration import Enumeration
 from incidence.explore.runs import Table
 from incidence.explore.sources import require_sparsity, require_whole
@@ -49,16 +49,15 @@ def marks(systems: Iterable[System], draws: int = 9, **options: Any) -> Table:
 
 def _marks_row(rng: np.random.Generator, d: int, n: int, draws: int, edges: str) -> dict[str, Any]:
     system = parse_edges(d, n, edges)
-    graph = system.hypergraph
-    uses = np.bincount(graph.members, graph.weights[graph.owners], n).astype(np.int64)
+    uses = pins_at_vertices(system)
     is_rigid = generic_rank(system, int(rng.integers(2**32))).rank == system.n_unknowns
     conditions = [_condition(system, rng) for _ in range(draws)] if is_rigid else [np.inf]
     return {
         "m": system.n_pins,
         "locally_unique": is_rigid,
-        "largest_class": int(graph.weights.max(initial=0)),
-        "least_uses": int(uses.min()),
-        "most_uses": int(uses.max()),
+        "largest_class": int(system.weights.max(initial=0)),
+        "least_uses": min(uses),
+        "most_uses": max(uses),
         "condition": float(f"{np.median(conditions):.4g}"),
     }
 

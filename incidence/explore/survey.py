@@ -102,12 +102,13 @@ def census(
     seed: int = 0,
     progress: Callable[[int], None] | None = None,
 ) -> Census:
-    """Measure each system of an `Enumeration`, a `Sample` or an iterable; keep those `where` holds.
+    """Measure the systems of an `Enumeration`, `Sample`, `File` or iterable, and keep some.
 
-    `where` takes a `Record`. `extras` adds the columns "obstruction" and "realizations". Rows go to
-    the CSV file `out`, from which a killed run resumes, or else to memory if `keep` is true. The
-    run uses `jobs` processes, all cores by default, or the Dask cluster at `scheduler`; the result
-    is the same. `progress` is called with the number of systems examined.
+    A system is kept if `where`, a function of its `Record` or an expression in its names, is true.
+    `extras` adds the columns "obstruction" and "realizations". Rows go to the CSV file `out`, from
+    which a killed run resumes, or else to memory if `keep` is true. The run uses `jobs` processes,
+    all cores by default, or the Dask cluster at `scheduler`; the result is the same. `progress` is
+    called with the number of systems examined.
 
     >>> from incidence.explore import Enumeration
     >>> found = census(Enumeration(d=4, n=6), where="theorem12 and not rigid")

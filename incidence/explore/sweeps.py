@@ -43,7 +43,7 @@ def sweep(
     `grid` gives the values of each parameter, or lists the points. The function returns a row as a
     dictionary, or several. The other options are those of `census`.
 
-    >>> table = sweep(lambda rng, n: {"square": n * n}, {"n": [2, 3]})
+    >>> table = sweep(lambda rng, n: {"square": n * n}, {"n": [2, 3]}, jobs=1)
     >>> print(table.text, end="")
     n,trial,square
     2,0,4
@@ -61,6 +61,9 @@ def sweep(
         grid_hash = joblib.hash([cell.point for cell in cells[:: len(numbers[::step])]])
         parameters |= {"function": fingerprint(function), "grid": grid_hash}
     job = Job(parameters, require_whole("the seed", seed, 0), cells, partial(_try, function), _add)
+    if len(cells) > 1:
+        # The first call alone might take hours, with every other core idle.
+        job = job._replace(seconds_alone=0)
     table, _ = run(
         job, out=out, overwrite=overwrite, jobs=jobs, scheduler=scheduler,
         progress=progress and (lambda tally: progress(tally["trials"])),

@@ -91,7 +91,7 @@ def command(
         if any(v is not None for v in (vertices, sizes, max_weight, excess, min_degree, sample)):
             raise InputError("give a FILE or the hypergraphs to generate, not both")
         format = format or ("graph6" if file == "-" and dim else None)
-        source = formats.load_all(file, dim, format=format, header=header)
+        source = explore.File(file, dim, format=format, header=header)
     else:
         source = _generated(dim, vertices, sizes, max_weight, excess, min_degree, sample)
     wanted = {"obstruction": obstructions, "realizations": realizations}
@@ -187,7 +187,10 @@ def _predicate(text: str) -> "Predicate":
         return as_predicate(text)
     # With no module behind it, the function reaches the workers by value.
     scope: dict[str, Any] = {"__name__": "__predicates__"}
-    exec(compile(Path(match[1]).read_bytes(), match[1], "exec"), scope)
+    try:
+        exec(compile(Path(match[1]).read_bytes(), match[1], "exec"), scope)
+    except SyntaxError as error:
+        raise InputError(f"{match[1]}: line {error.lineno}: {error.msg}") from None
     if match[2] not in scope:
         raise InputError(f"{match[1]} defines no {match[2]}")
     return as_predicate(scope[match[2]])
