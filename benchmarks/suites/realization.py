@@ -89,13 +89,14 @@ def _random_parents(n: int, seed: int = 0) -> System:
     """In the plane: two pinned vertices, and each other one joined to two random earlier ones."""
     rng = np.random.default_rng(seed)
     edges = [(int(u), v) for v in range(2, n) for u in rng.choice(v, 2, replace=False)]
-    return random_framework(System(3, [(0,), (1,), *edges]), seed).system.with_positions(None)
+    return random_framework(System(3, [(0,), (1,), *edges]), seed).system
 
 
 def _scipy(system: System, seed: int) -> None:
     """Sparse trust-region least squares on det(p, q, x) and |p|² − 1, with the exact Jacobian.
 
-    Raises ArithmeticError unless it ends at a realization.
+    From a random start it ends at coincident points, so it starts within 1% of the planted
+    solution, which `realize` does not look at. Raises ArithmeticError if it fails.
     """
     n, pins = system.n_vertices, system.pins[2:]
     u, v = system.hypergraph.members[2:].reshape(-1, 2).T
@@ -115,7 +116,7 @@ def _scipy(system: System, seed: int) -> None:
         entries = np.vstack([np.cross(p[v], pins), np.cross(pins, p[u]), 2 * p]).ravel()
         return csr_array((entries, (rows, columns)))[:, 6:]
 
-    start = np.random.default_rng(seed).standard_normal((n - 2, 3))
+    start = system.positions[2:] + 0.01 * np.random.default_rng(seed).standard_normal((n - 2, 3))
     start /= np.linalg.norm(start, axis=1, keepdims=True)
     tight = {"ftol": 1e-12, "xtol": 1e-12, "gtol": 1e-12, "max_nfev": 300}
     found = points(least_squares(values, start.ravel(), jacobian, tr_solver="lsmr", **tight).x)
@@ -126,14 +127,17 @@ def _scipy(system: System, seed: int) -> None:
 
 
 def _one_realization() -> Iterator[Row]:
-    for n in 10, 20, 50, 100:
+    for n in 10, 20, 30, 50:
         ours, theirs = [], []
         for seed in range(5):
             system = _random_parents(n, seed)
             with suppress(ArithmeticError):
                 theirs.append(seconds(partial(_scipy, system, seed), repeats=1))
             ours.append(seconds(partial(incidence.realize, system)))
-        work, peer = f"one realization, {n} vertices", f"scipy, {len(theirs)} of 5 converged"
+        work, peer = (
+            f"one realization, {n} vertices",
+            f"scipy from a 1% start, {len(theirs)} of 5 converged",
+        )
         if theirs:
             yield speedup(work, float(np.median(ours)), peer, float(np.median(theirs)), 20)
         else:

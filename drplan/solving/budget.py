@@ -8,7 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
+
+from numba.core import event
 
 Progress = Callable[[int, int | None], None]
 Stop = Literal["time limit", "interrupt"]
@@ -17,6 +19,15 @@ Stop = Literal["time limit", "interrupt"]
 _SMALLEST_PART, _LARGEST_PART = 200_000, 20_000_000
 # Finding start solutions may take this share of the time; the rest moves them to the real pins.
 _SEARCH_SHARE = 0.7
+
+
+_compiling: Any = event.TimingListener()
+event.register("numba:compile", _compiling)
+
+
+def _now() -> float:
+    """A clock that stands still while numba compiles, which a first run does for many seconds."""
+    return time.monotonic() - float(_compiling.duration if _compiling.done else 0)
 
 
 class BudgetSpentError(Exception):
@@ -40,13 +51,13 @@ class Budget:
         self.progress: Progress = progress or (lambda done, total: None)
         self.cause: Stop = "time limit"
         self.was_reached = False
-        self._start = time.monotonic()
+        self._start = _now()
         self._limit = math.inf if time_limit is None else time_limit
         self._share = 1.0
 
     @property
     def spent(self) -> bool:
-        spent = time.monotonic() - self._start >= self._share * self._limit
+        spent = _now() - self._start >= self._share * self._limit
         self.was_reached |= spent
         return spent
 
@@ -68,7 +79,7 @@ class Budget:
         """Inside, a budget with no deadline has one."""
         unlimited, cause = self._limit == math.inf, self.cause
         if unlimited:
-            self._limit = time.monotonic() - self._start + seconds
+            self._limit = _now() - self._start + seconds
         try:
             yield
         finally:
@@ -84,7 +95,7 @@ class Budget:
 
         def wind_down(*_: object) -> None:
             signal.signal(signal.SIGINT, previous)
-            elapsed = time.monotonic() - self._start
+            elapsed = _now() - self._start
             self._limit = min(self._limit, elapsed / _SEARCH_SHARE, elapsed + 10)
             self.cause = "interrupt"
 

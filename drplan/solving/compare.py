@@ -54,6 +54,12 @@ def dephased(points: Complexes) -> Complexes:
     return turned
 
 
+def facing(points: Complexes, others: Complexes) -> Complexes:
+    """The same projective points, with the phases that bring them nearest to the others."""
+    turned: Complexes = points * np.exp(1j * np.angle(np.vecdot(points, others)))[..., None]
+    return turned
+
+
 def separations(points: NDArray[Any], others: NDArray[Any]) -> Floats:
     """The sine of the angle between corresponding unit rows."""
     normal = points - np.vecdot(others, points)[..., None] * others

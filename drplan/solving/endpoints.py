@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from drplan.solving.budget import Budget
-from drplan.solving.compare import dephased, distinct, first_equal, signatures
+from drplan.solving.compare import dephased, distinct, facing, first_equal, signatures
 from drplan.solving.equations import in_chart, jacobian, residuals
 from drplan.solving.linear import MIN_MARGIN
 from drplan.solving.monodromy import StartSet
@@ -63,11 +63,13 @@ def transport(
 ) -> Fibres:
     """The solutions for each set of parameters in `targets`, by one path from each start.
 
-    Random phases keep the paths clear of singular parameters. A target at which some path does not
-    reach a regular solution of its own gets closer attention, and new routes while a path is lost.
+    The start is random and complex, so the paths are clear of singular parameters. A target at
+    which some path has no regular end of its own gets closer attention, and then new routes.
     """
     n = len(start.states)
-    turned = targets * np.exp(2j * np.pi * rng.random((*targets.shape[:2], 1)))
+    turned = facing(targets, start.parameters)
+    if routes < ROUTES:
+        turned *= np.exp(2j * np.pi * rng.random((*targets.shape[:2], 1)))
     table = np.concatenate([turned, start.parameters[None]])
     owners = np.arange(len(targets)).repeat(n)
     starts = np.tile(start.states, (len(targets), 1))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from drplan.solving.lanes import ZERO
+from drplan.solving.series import inner
 from drplan.solving.shape import Complexes, Floats
 from drplan.solving.stages import Constraints, Stages
 from pebblegame.arrays import Ints
@@ -51,9 +52,10 @@ def measure(
     return distances, margins
 
 
-@kernel(error_model="numpy")
+@inner
 def _orthogonalize(basis: Complexes, count: int, width: int) -> float:
     """Make row `count` a unit vector normal to the rows before it. Returns the length it had."""
+    square = 1.0
     for _ in range(2):
         for row in range(count):
             product = 0j
@@ -61,16 +63,19 @@ def _orthogonalize(basis: Complexes, count: int, width: int) -> float:
                 product += basis[row, axis].conjugate() * basis[count, axis]
             for axis in range(width):
                 basis[count, axis] -= product * basis[row, axis]
-    square = 0.0
-    for axis in range(width):
-        square += basis[count, axis].real ** 2 + basis[count, axis].imag ** 2
+        square = 0.0
+        for axis in range(width):
+            square += basis[count, axis].real ** 2 + basis[count, axis].imag ** 2
+        # A second pass is needed only after cancellation.
+        if square > 0.1:
+            break
     scale = 1.0 / np.sqrt(square + 1e-300)
     for axis in range(width):
         basis[count, axis] *= scale
     return float(square * scale)
 
 
-@kernel
+@inner
 def _add_point(
     point: int, positions: Complexes, known: Complexes, basis: Complexes, count: int
 ) -> float:
@@ -80,7 +85,7 @@ def _add_point(
     return _orthogonalize(basis, count, len(source))
 
 
-@kernel
+@inner
 def _margin(members: Ints, positions: Complexes, known: Complexes, basis: Complexes) -> float:
     """The margin of a constraint. `basis` gets the span of its vertices."""
     least = 1.0
@@ -108,7 +113,7 @@ def _measure(
             distances[array, constraint] = _add_point(group[0], points, pins, basis, len(group) - 1)
 
 
-@kernel
+@inner
 def _add_normal(basis: Complexes, count: int) -> None:
     """Extend an orthonormal basis by the axis that is farthest from its span."""
     d, best, least = len(basis), 0, 2.0
@@ -123,7 +128,7 @@ def _add_normal(basis: Complexes, count: int) -> None:
     _orthogonalize(basis, count, d)
 
 
-@kernel
+@inner
 def _add_rows(
     members: Ints,
     places: Ints,

@@ -6,7 +6,6 @@ from drplan.solving.lanes import WIDTH, ZERO, constant, lane_of, with_lane, zero
 from drplan.solving.series import (
     Lanes,
     Work,
-    dense_ends,
     expand,
     factor,
     inner,
@@ -30,7 +29,7 @@ def polish(shape: Shape, positions: Complexes, parameters: Complexes) -> Complex
     vectors = np.hstack(
         [positions.reshape(count, -1), np.tile(anything, (count, 1)), parameters.reshape(count, -1)]
     )
-    _polish(layout, dense_ends(shape.d), vectors)
+    _polish(layout, vectors)
     return vectors[:, : layout.n_state]
 
 
@@ -46,7 +45,7 @@ def trace_terms(
     tested = shape.hyperplane_constraints
     vectors = np.hstack([states, np.tile(parameters.ravel(), (len(states), 1))])
     terms = np.empty((len(states), len(tested)), complex)
-    _trace_terms(shape.layout, dense_ends(shape.d), vectors, tested, directions, terms)
+    _trace_terms(shape.layout, vectors, tested, directions, terms)
     return terms
 
 
@@ -59,8 +58,8 @@ def _load(vectors: Complexes, first: int, z: Lanes) -> None:
 
 
 @kernel
-def _polish(layout: Layout, dense: Ints, vectors: Complexes) -> None:
-    work = new_work(layout, dense)
+def _polish(layout: Layout, vectors: Complexes) -> None:
+    work = new_work(layout)
     series, change = zeros((1, vectors.shape[1])), zeros((vectors.shape[1],))
     z = series[0]
     for first in range(0, len(vectors), WIDTH):
@@ -79,13 +78,12 @@ def _polish(layout: Layout, dense: Ints, vectors: Complexes) -> None:
 @kernel
 def _trace_terms(
     layout: Layout,
-    dense: Ints,
     vectors: Complexes,
     tested: Ints,
     directions: Complexes,
     terms: Complexes,
 ) -> None:
-    d, work = layout.d, new_work(layout, dense)
+    d, work = layout.d, new_work(layout)
     series, quotient = zeros((3, vectors.shape[1])), zeros((3, d))
     for first in range(0, len(vectors), WIDTH):
         _load(vectors, first, series[0])
@@ -110,11 +108,11 @@ def _trace_terms(
 @inner
 def _expand_coordinates(layout: Layout, series: Lanes, start: int, work: Work, a: Lanes) -> None:
     """The series of a[0] in the moving basis of w and the vertices. w's share is (h·a)/(h·w)."""
-    d, basis, dense = layout.d, work.small, work.dense
+    d, basis = layout.d, work.small
     for member in range(d):
         for axis in range(d):
             basis[member, axis] = series[int(member == 0), layout.slots[start + member] + axis]
-    triangularize(basis, d, d, dense, dense)
+    triangularize(basis, d, d, None)
     for order in range(3):
         for axis in range(d if order else 0):
             a[order, axis] = constant(0j)
@@ -122,4 +120,4 @@ def _expand_coordinates(layout: Layout, series: Lanes, start: int, work: Work, a
                 for member in range(1, d):
                     moved = series[order - degree, layout.slots[start + member] + axis]
                     a[order, axis] -= moved * a[degree, member]
-        substitute(basis, d, d, dense, dense, a[order])
+        substitute(basis, d, d, None, a[order])

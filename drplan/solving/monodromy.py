@@ -14,7 +14,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from drplan.solving.budget import Budget
-from drplan.solving.compare import first_equal, signatures
+from drplan.solving.compare import facing, first_equal, signatures
 from drplan.solving.lanes import WIDTH
 from drplan.solving.local import trace_terms
 from drplan.solving.shape import Complexes, Floats, Shape, gaussian
@@ -155,7 +155,7 @@ class _Graph:
     def __init__(self, shape: Shape, rng: np.random.Generator) -> None:
         self.shape, self.rng = shape, rng
         state, parameters = shape.random_framework(rng)
-        self.parameters = parameters, gaussian(rng, *parameters.shape)
+        self.parameters = parameters, facing(gaussian(rng, *parameters.shape), parameters)
         self.states = [state[None], state[None][:0]]
         self.keys = [signatures(shape.positions(states)) for states in self.states]
         self.routes: list[_Route] = []
@@ -196,7 +196,9 @@ class _Graph:
         room += -room % WIDTH
         while len(jobs) < room and (index < KEPT_ROUTES or len(jobs) < WIDTH or self.fruitless):
             if index == len(self.routes):
-                turns = self.rng.random(self.shape.n_parameters)
+                # Small turns make short paths, but mix the solutions less.
+                spread = min(index * 0.6, 1)
+                turns = self.rng.uniform(-0.5, 0.5, self.shape.n_parameters) * spread
                 self.routes.append(_Route(np.exp(2j * np.pi * turns)))
             side, taken = self.routes[index].take(counts, room - len(jobs))
             jobs += [(index, side, source) for source in taken]

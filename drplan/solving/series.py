@@ -7,17 +7,16 @@ lane runs the same instructions.
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from drplan.solving.lanes import abs2, conj, constant, sqrt, zeros
+from drplan.solving.lanes import ZERO, abs2, conj, constant, sqrt, zeros
 from drplan.solving.shape import Layout
-from pebblegame.arrays import Ints
 from pebblegame.jit import kernel
 
 Lanes = Any
 
 # These kernels allocate nothing, so counting references would be their main cost.
-inner = kernel(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
+_OPTIONS = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner = kernel(error_model="numpy", **_OPTIONS)
+inlined = kernel(error_model="numpy", forceinline=True, **_OPTIONS)
 
 
 class Work(NamedTuple):
@@ -27,13 +26,12 @@ class Work(NamedTuple):
     charts: Lanes  # for each free point, a basis of its orthogonal complement
     eliminators: Lanes  # for each constraint, the map from a residual to b's change and to rows
     small: Lanes
-    dense: Ints  # the row and column ends of `small`
     vector: Lanes
     residuals: Lanes
 
 
 @kernel(no_cpython_wrapper=True, no_cfunc_wrapper=True)
-def new_work(layout: Layout, dense: Ints) -> Work:
+def new_work(layout: Layout) -> Work:
     d, n_constraints = layout.d, len(layout.offsets) - 1
     n = layout.n_free * (d - 1)
     return Work(
@@ -41,24 +39,16 @@ def new_work(layout: Layout, dense: Ints) -> Work:
         zeros((layout.n_free, d, d - 1)),
         zeros((n_constraints, d, d + 1)),
         zeros((d, d + 2)),
-        dense,
         zeros((n + d + 1,)),
         zeros((n_constraints, d)),
     )
 
 
-def dense_ends(d: int) -> Ints:
-    """The ends of a matrix with no zeros."""
-    return np.full(d, d + 1)
-
-
-@inner
-def triangularize(
-    matrix: Lanes, height: int, width: int, row_ends: Ints, column_ends: Ints
-) -> None:
+@inlined
+def triangularize(matrix: Lanes, height: int, width: int, band: Layout | None) -> None:
     """Householder QR in place. The last entry of a column gets the inverse of R's diagonal."""
     for column in range(width):
-        end = min(row_ends[column], height)
+        end = height if band is None else band.row_ends[column]
         head = matrix[column, column] + 1e-100
         square = abs2(head)
         modulus = sqrt(square)
@@ -71,7 +61,7 @@ def triangularize(
         matrix[column, column] = head + diagonal
         for row in range(column, end):
             matrix[column, row] *= scale
-        for other in range(column + 1, min(column_ends[column], width)):
+        for other in range(column + 1, width if band is None else band.column_ends[column]):
             product = constant(0j)
             for row in range(column, end):
                 product += conj(matrix[column, row]) * matrix[other, row]
@@ -79,13 +69,11 @@ def triangularize(
                 matrix[other, row] -= product * matrix[column, row]
 
 
-@inner
-def substitute(
-    matrix: Lanes, height: int, width: int, row_ends: Ints, column_ends: Ints, vector: Lanes
-) -> None:
+@inlined
+def substitute(matrix: Lanes, height: int, width: int, band: Layout | None, vector: Lanes) -> None:
     """Solve in place. Entries past `width` get the coordinates normal to the columns."""
     for column in range(width):
-        end = min(row_ends[column], height)
+        end = height if band is None else band.row_ends[column]
         product = constant(0j)
         for row in range(column, end):
             product += conj(matrix[column, row]) * vector[row]
@@ -93,12 +81,12 @@ def substitute(
             vector[row] -= product * matrix[column, row]
     for row in range(width - 1, -1, -1):
         value = vector[row]
-        for column in range(row + 1, min(column_ends[row], width)):
+        for column in range(row + 1, width if band is None else band.column_ends[row]):
             value -= matrix[column, row] * vector[column]
         vector[row] = value * matrix[row, -1]
 
 
-@inner
+@inlined
 def squared_norm(vector: Lanes, length: int) -> Lanes:
     """The squared length of the first entries."""
     total = abs2(constant(0j))
@@ -130,8 +118,22 @@ def normalize(layout: Layout, z: Lanes, work: Work) -> None:
 @inner
 def factor(layout: Layout, z: Lanes, work: Work) -> None:
     """Factor the Jacobian at z."""
-    d, n_free, offsets = layout.d, layout.n_free, layout.offsets
-    jacobian, charts, eliminators, small, dense, vector, _ = work
+    if _is_planar(layout):
+        _factor(layout, ZERO + 3, ZERO + 3, z, work)
+    else:
+        _factor(layout, layout.d, ZERO, z, work)
+
+
+@inlined
+def _is_planar(layout: Layout) -> bool:
+    """Whether d and every constraint's size are 3. Passed as constants, they unroll all loops."""
+    return layout.d == 3 and len(layout.points) == 3 * (len(layout.offsets) - 1)
+
+
+@inlined
+def _factor(layout: Layout, d: int, common_size: int, z: Lanes, work: Work) -> None:
+    n_free, offsets = layout.n_free, layout.offsets
+    jacobian, charts, eliminators, small, vector, _ = work
     base, n = n_free * d, n_free * (d - 1)
     for point in range(n_free):
         _fill_chart(z, point, d, charts)
@@ -140,17 +142,17 @@ def factor(layout: Layout, z: Lanes, work: Work) -> None:
             jacobian[column, row] = constant(0j)
     for constraint in range(len(offsets) - 1):
         start = offsets[constraint]
-        size = offsets[constraint + 1] - start
+        size = common_size or offsets[constraint + 1] - start
         for member in range(size):
             for axis in range(d):
                 small[member, axis] = z[layout.slots[start + member] + axis]
             small[member, d] = conj(z[base + start + member])
-        triangularize(small, d + 1, size, dense, dense)
+        triangularize(small, d + 1, size, None)
         for axis in range(d):
             for row in range(d + 1):
                 vector[row] = constant(0j)
             vector[axis] = constant(1 + 0j)
-            substitute(small, d + 1, size, dense, dense, vector)
+            substitute(small, d + 1, size, None, vector)
             for row in range(d + 1):
                 eliminators[constraint, axis, row] = vector[row]
         for member in range(start, start + size):
@@ -166,10 +168,10 @@ def factor(layout: Layout, z: Lanes, work: Work) -> None:
                             eliminators[constraint, axis, normal] * charts[point, axis, direction]
                         )
                     jacobian[point * (d - 1) + direction, row] = entry * z[base + member]
-    triangularize(jacobian, n, n, layout.row_ends, layout.column_ends)
+    triangularize(jacobian, n, n, layout)
 
 
-@inner
+@inlined
 def _fill_chart(z: Lanes, point: int, d: int, charts: Lanes) -> None:
     """The last d − 1 columns of the reflection that takes the first axis to this unit vector."""
     head = z[point * d] + 1e-100
@@ -183,20 +185,20 @@ def _fill_chart(z: Lanes, point: int, d: int, charts: Lanes) -> None:
         charts[point, direction + 1, direction] += 1.0
 
 
-@inner
-def solve(layout: Layout, z: Lanes, work: Work, change: Lanes) -> None:
+@inlined
+def solve(layout: Layout, d: int, common_size: int, z: Lanes, work: Work, change: Lanes) -> None:
     """The change of the state that adds `work.residuals` to the equations, to first order."""
-    d, n_free, offsets = layout.d, layout.n_free, layout.offsets
-    jacobian, charts, eliminators, _, _, vector, residuals = work
+    n_free, offsets = layout.n_free, layout.offsets
+    jacobian, charts, eliminators, _, vector, residuals = work
     base, n = n_free * d, n_free * (d - 1)
     for constraint in range(len(offsets) - 1):
-        size = offsets[constraint + 1] - offsets[constraint]
+        size = common_size or offsets[constraint + 1] - offsets[constraint]
         for normal in range(size, d + 1):
             value = constant(0j)
             for axis in range(d):
                 value += eliminators[constraint, axis, normal] * residuals[constraint, axis]
             vector[layout.rows[constraint] + normal - size] = value
-    substitute(jacobian, n, n, layout.row_ends, layout.column_ends, vector)
+    substitute(jacobian, n, n, layout, vector)
     for point in range(n_free):
         for axis in range(d):
             value = constant(0j)
@@ -204,17 +206,18 @@ def solve(layout: Layout, z: Lanes, work: Work, change: Lanes) -> None:
                 value += charts[point, axis, direction] * vector[point * (d - 1) + direction]
             change[point * d + axis] = value
     for constraint in range(len(offsets) - 1):
-        start, stop = offsets[constraint], offsets[constraint + 1]
-        for member in range(start, stop):
+        start = offsets[constraint]
+        size = common_size or offsets[constraint + 1] - start
+        for member in range(start + 1, start + size):
             slot = layout.slots[member]
             if slot < base:
                 for axis in range(d):
                     residuals[constraint, axis] -= z[base + member] * change[slot + axis]
-        for member in range(start, stop):
+        for member in range(size):
             value = constant(0j)
             for axis in range(d):
-                value += eliminators[constraint, axis, member - start] * residuals[constraint, axis]
-            change[base + member] = value
+                value += eliminators[constraint, axis, member] * residuals[constraint, axis]
+            change[base + start + member] = value
 
 
 @inner
@@ -223,19 +226,29 @@ def expand(layout: Layout, series: Lanes, order: int, work: Work, change: Lanes)
 
     The parameters move on straight lines, with the velocities in `series[1]`.
     """
-    d, offsets, residuals = layout.d, layout.offsets, work.residuals
-    base = layout.n_free * d
+    if _is_planar(layout):
+        _expand(layout, ZERO + 3, ZERO + 3, series, order, work, change)
+    else:
+        _expand(layout, layout.d, ZERO, series, order, work, change)
+
+
+@inlined
+def _expand(
+    layout: Layout, d: int, common_size: int, series: Lanes, order: int, work: Work, change: Lanes
+) -> None:
+    offsets, residuals, base = layout.offsets, work.residuals, layout.n_free * d
     for constraint in range(len(offsets) - 1):
+        start = offsets[constraint]
         for axis in range(d):
             residuals[constraint, axis] = constant(0j)
-        for member in range(offsets[constraint], offsets[constraint + 1]):
-            slot = layout.slots[member]
+        for place in range(common_size or offsets[constraint + 1] - start):
+            slot = layout.slots[start + place]
             if order == 0:
                 first, stop = 0, 1
             else:
                 first, stop = 1 if slot < base else order - 1, order
             for degree in range(first, stop):
-                coefficient = series[degree, base + member]
+                coefficient = series[degree, base + start + place]
                 for axis in range(d):
                     residuals[constraint, axis] -= coefficient * series[order - degree, slot + axis]
-    solve(layout, series[0], work, change)
+    solve(layout, d, common_size, series[0], work, change)

@@ -7,6 +7,7 @@ import numpy as np
 from drplan.solving.budget import Budget
 from drplan.solving.lanes import (
     WIDTH,
+    ZERO,
     abs2,
     conj,
     constant,
@@ -19,7 +20,6 @@ from drplan.solving.lanes import (
 from drplan.solving.series import (
     Lanes,
     Work,
-    dense_ends,
     expand,
     factor,
     inner,
@@ -32,7 +32,7 @@ from drplan.solving.shape import Complexes, Floats, Layout, Shape
 from pebblegame.arrays import Ints
 from pebblegame.jit import kernel
 
-ORDER = 5
+ORDER = 4
 MAX_STEPS = 1000
 MIN_STEP = 1e-12
 # A Newton step this short is accepted without asking that the next be shorter: it may be noise.
@@ -66,11 +66,11 @@ def track(
     Paths that the budget leaves no time for end at time 0.
     """
     ends = Ends(states.copy(), np.zeros(len(states)), np.full(len(states), np.inf))
-    flat, dense = parameters.reshape(len(parameters), -1), dense_ends(shape.d)
+    flat = parameters.reshape(len(parameters), -1)
 
     def run(part: slice) -> None:
         arrays = ends.states[part], ends.times[part], ends.conditions[part]
-        _track(shape.layout, dense, flat, origins[part], targets[part], contraction, *arrays)
+        _track(shape.layout, flat, origins[part], targets[part], contraction, *arrays)
 
     budget.share(run, len(states), cost=shape.layout.n_state**2)
     return ends
@@ -79,7 +79,6 @@ def track(
 @kernel(error_model="numpy")
 def _track(
     layout: Layout,
-    dense: Ints,
     parameters: Complexes,
     origins: Ints,
     targets: Ints,
@@ -91,7 +90,7 @@ def _track(
     """Each lane follows one path, and takes the next when it is done."""
     n_state = layout.n_state
     size = n_state + parameters.shape[1]
-    work = new_work(layout, dense)
+    work = new_work(layout)
     series, trial, origin = zeros((ORDER + 1, size)), zeros((ORDER + 1, size)), zeros((size,))
     change = zeros((size,))
     table, paths = np.empty((6, WIDTH)), np.empty(WIDTH, np.int64)
@@ -211,5 +210,5 @@ def _probe(layout: Layout, z: Lanes, work: Work, change: Lanes) -> Lanes:
         for axis in range(layout.d):
             angle = (constraint * layout.d + axis + 1.0) ** 2
             work.residuals[constraint, axis] = constant(complex(np.cos(angle), np.sin(angle)))
-    solve(layout, z, work, change)
+    solve(layout, layout.d, ZERO, z, work, change)
     return squared_norm(change, layout.n_state) / float(work.residuals.size)

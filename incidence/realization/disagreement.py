@@ -14,7 +14,7 @@ from incidence.realization.results import Pin
 from incidence.text import listed
 from pebblegame.arrays import Ints
 
-CANDIDATES, ROUNDS, SUSPECTS = 200, 8, 6
+CANDIDATES, ROUNDS, SUSPECTS, LEFT_OUT = 200, 8, 6, 60
 MAX_REFITTED_PINS = 5000
 ROUNDED = 1e-3
 TIME_LIMIT = 30.0
@@ -39,6 +39,9 @@ def disagreement(problem: Problem) -> tuple[tuple[Pin, ...], list[str]]:
             rounds = ROUNDS if best is None else min(ROUNDS, len(best) - 1)
             fewer = _by_least_squares(problem, start, rounds)
             best = best if fewer is None else fewer
+            if best is None or len(best) > 1:
+                suspects = np.argsort(-closest.distances)[:LEFT_OUT]
+                best = next((pin for pin in suspects[:, None] if _is_to_blame(problem, pin)), best)
     if best is None or not len(best):
         return (), sentences
     pins = problem.named(np.sort(best))
@@ -51,15 +54,21 @@ def _missed_by_selected_rows(problem: Problem) -> tuple[Ints | None, Floats | No
     if not problem.is_rigid:
         return None, None
     lenient = Solver(problem.stages, problem.shadowed, problem.seed, problem.budget, 1.0)
-    best, start = None, None
+    best, start, least = None, None, (np.inf, np.inf)
     for branch in islice(Search(lenient).run(2 * len(problem.stages) + 5000), CANDIDATES):
         distances, sound = problem.distances(branch[:, 0])
         missed = np.flatnonzero(distances[0] > problem.tolerance)
-        if sound[0] and (best is None or len(missed) < len(best)):
-            best, start = missed, branch[0, 0].real.copy()
-            if len(best) <= 1:
-                break
+        if sound[0] and (score := (len(missed), distances.max())) < least:
+            best, start, least = missed, branch[0, 0].real.copy(), score
     return best, start
+
+
+def _is_to_blame(problem: Problem, pin: Ints) -> bool:
+    """Whether the system without this one pin is solved along a plan of its own."""
+    system = problem.system.remove_pin(*problem.named(pin)[0])
+    rest = Problem(system, problem.seed, problem.budget, problem.tolerance, None)
+    branches = Search(rest.solver).run(2 * len(rest.stages) + 200) if rest.is_rigid else ()
+    return any(rest.check(branch[:, 0])[1][0] for branch in branches)
 
 
 def _by_least_squares(problem: Problem, start: Floats | None, rounds: int) -> Ints | None:

@@ -180,9 +180,9 @@ def test_an_overconstrained_system_need_not_be_globally_rigid():
     assert (found.n_real, found.globally_rigid) == (2, False)
 
 
-@pytest.mark.parametrize("wrong", [0, 7, 20])
+@pytest.mark.parametrize("wrong", range(15))
 def test_the_wrong_pin_is_named(wrong):
-    system, _ = planted(3, list(combinations("abcdefg", 2)))
+    system, _ = planted(3, list(combinations("abcdef", 2)))
     pins = system.pins.copy()
     pins[wrong] += 0.2
     found = realizations(system.with_pins(pins))
@@ -202,7 +202,7 @@ def test_equal_pins_give_no_degenerate_point(cases):
     pins[0] = pins[1]
     for seed in range(5):
         found = realizations(system.with_pins(pins), seed=seed)
-        # The counts are msolve's.
+        # Of the six generic solutions, one has two coincident points here.
         assert (found.n_complex, found.n_real, found.complete) == (5, 5, True)
         assert "special" in found.notes[0]
         for one in found.complex:
