@@ -9,8 +9,8 @@ from incidence.cli.output import progress
 from incidence.errors import InputError, LimitError
 from incidence.text import counted
 
-# The identifiability line is left out where its rank would take more than a second or two.
-MAX_UNKNOWNS = 2500
+# The identifiability line is left out where its rank would take more than a few seconds.
+MAX_UNKNOWNS = 5000
 
 
 @dataclass(frozen=True)

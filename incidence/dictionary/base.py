@@ -24,6 +24,8 @@ DESIGNS = 4
 LAST_EXACT_DIMENSION = 6
 ATTEMPTS, ATTEMPTS_BEYOND = 300, 12
 MAX_COEFFICIENT = 1e3
+# A simplex takes d³ numbers, however few the points.
+LAST_PADDED_SIMPLEX = 64
 
 
 class Base(NamedTuple):
@@ -91,7 +93,7 @@ def _frameworks(
     """Candidates for the base: a hypergraph, the points that are its pins, and positions."""
     n_points, d = points.shape
     attempts = ATTEMPTS if d <= LAST_EXACT_DIMENSION else ATTEMPTS_BEYOND
-    if s == d - 1:
+    if s == d - 1 and (n_points >= d * s or d <= LAST_PADDED_SIMPLEX):
         # A simplex is linear: d − 1 pins fix each facet.
         size = min(n_points, d * s)
         facets = [[v for v in range(d) if v != facet] for facet in range(d)]
@@ -103,7 +105,7 @@ def _frameworks(
             normals = np.linalg.svd(filled)[2][:, -1]
             yield simplex, used, unit(np.linalg.pinv(normals).T)
         return
-    for n, m in _sizes(d, s, n_points):
+    for n, m in _sizes(d, s, n_points) if d * (d - 1) <= MAX_UNKNOWNS else ():
         for design in range(DESIGNS if n * (d - 1) <= MAX_UNKNOWNS else 0):
             graph = independent_hypergraph(d, s, n, m, design)
             for _ in range(0 if graph is None else attempts // DESIGNS):

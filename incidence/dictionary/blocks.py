@@ -19,6 +19,7 @@ from pebblegame.arrays import Ints, Mask, offsets_of
 MAX_GROWTH = 1e5
 HOPELESS = 1e13
 ENTRIES_AT_ONCE = 1 << 18
+FLOPS_PER_COPY = 2e9
 
 
 class Block:
@@ -138,7 +139,7 @@ class _Assignment:
     def improve(self) -> None:
         """Exchange points until every copy is well conditioned, or that stops working."""
         n_copies, c = self.order.shape
-        budget, idle = (n_copies + 20) * (10 + 5 * c), 0
+        budget, idle = (n_copies + 20) * min(10 + 5 * c, FLOPS_PER_COPY / c**3), 0
         while len(failing := np.flatnonzero(self.excess)) and budget > 0 and idle < 30 + 4 * c:
             idle = 0 if self.swap(failing) else idle + 1
             budget -= len(failing)

@@ -20,6 +20,7 @@ from incidence.text import counted, listed, titled
 EXACT_IN_SINGLE_PRECISION = 1e-5
 # By default, restarts end sooner where there is much data or each step factors a large matrix.
 MIN_TRIES, MAX_TRIES, ENTRIES_FOR_RESTARTS = 2, 60, 3e5
+MAX_ROUNDS = 10
 MIN_STEPS, FLOPS_FOR_RESTARTS = 300, 3e10
 # A plan is followed if no block has more unknowns, in a system of at most so many constraints.
 MAX_BLOCK_UNKNOWNS, MAX_PLANNED_CONSTRAINTS = 12, 20_000
@@ -145,20 +146,26 @@ def _search(
 ) -> tuple[Fit, int]:
     """The best fit, and the number of descents that it took."""
     graph = system.hypergraph
-    options: dict[str, Any] = {"seed": seed, "tolerance": tolerance}
-    steps = np.inf
+    options: dict[str, Any] = {"seed": np.random.default_rng(seed), "tolerance": tolerance}
+    steps, rounds = np.inf, 1
     if tries is None:
         tries = int(np.clip(ENTRIES_FOR_RESTARTS / (pins.size + 1), MIN_TRIES, MAX_TRIES))
-        steps = max(FLOPS_FOR_RESTARTS / system.n_unknowns**3, MIN_STEPS)
+        steps, rounds = max(FLOPS_FOR_RESTARTS / system.n_unknowns**3, MIN_STEPS), MAX_ROUNDS
     # Pins of equal length lead to an exact fit sooner; their true lengths suit noise.
-    found = fit(
-        graph, directions(pins)[0], start, tries=tries, total_steps=steps, rtol=1e-4, **options
-    )
-    if found.exact:
-        return found, found.tries
+    points, positions, cost, spent = directions(pins)[0], start, np.inf, 0
+    for _ in range(rounds):
+        found = fit(graph, points, positions, tries=tries, total_steps=steps, rtol=1e-4, **options)
+        spent += found.tries
+        if found.exact:
+            return found, spent
+        # Errors in a few places only are a local minimum, which is worth more restarts.
+        is_local = np.median(found.distances) < 1e-3 * found.residual
+        if not (is_local and found.converged and found.cost < 0.99 * cost):
+            break
+        positions, cost = found.positions, found.cost
     starts = [found.positions] if start is None else [found.positions, start]
     fits = (fit(graph, pins, positions, **options) for positions in starts)
-    return min(fits, key=lambda candidate: candidate.cost), found.tries
+    return min(fits, key=lambda candidate: candidate.cost), spent
 
 
 def fitted_dictionary(

@@ -47,15 +47,19 @@ def _distinct(points: Floats, rng: np.random.Generator) -> tuple[Ints, Ints, Flo
     keys = points @ unit(rng.standard_normal((1, points.shape[1])))[0]
     signs = np.where(keys < 0, -1.0, 1.0)
     order = np.argsort(abs(keys))
-    is_first = np.ones(len(points), np.bool_)
-    close = np.flatnonzero(np.diff(abs(keys)[order]) < NEGLIGIBLE / 100)
-    left, right = order[close], order[close + 1]
+    # Each point's twin is the first of its run of equal keys, if that is the same point.
+    ranks = np.arange(len(points))
+    starts = np.diff(abs(keys)[order], prepend=-1) > NEGLIGIBLE / 100
+    twins, later = np.maximum.accumulate(ranks * starts), np.flatnonzero(~starts)
+    left, right = order[twins[later]], order[later]
     gaps = points[left] * signs[left, None] - points[right] * signs[right, None]
-    is_first[close + 1] = abs(gaps).max(axis=1) > NEGLIGIBLE / 100
+    apart = later[abs(gaps).max(axis=1) > NEGLIGIBLE]
+    twins[apart] = apart
+    is_first = twins == ranks
     # Neighbours in the data are often alike, which would make their block ill conditioned.
     shuffle = rng.permutation(np.count_nonzero(is_first))
     chosen, places = np.empty_like(shuffle), np.empty_like(order)
-    chosen[shuffle], places[order] = order[is_first], shuffle[np.cumsum(is_first) - 1]
+    chosen[shuffle], places[order] = order[is_first], shuffle[np.cumsum(is_first)[twins] - 1]
     return chosen, places, signs * signs[chosen[places]]
 
 

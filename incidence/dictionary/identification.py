@@ -55,8 +55,9 @@ def _rigid_core(d: int, pattern: Any, seed: int, limit: int) -> Mask:
     rows = dimensions * np.cumsum(counts)[1:] - np.cumsum(counts * np.arange(d))[1:]
     enough = (rows >= 2 * n * (dimensions - 1)) & (dimensions > np.quantile(sizes, 0.25))
     lowest = int(dimensions[enough.argmax()]) if enough.any() else d
-    for low in (lowest, 2 * lowest):
-        if low >= d or n * (low - 1) > limit or core.mean() > 0.9:
+    highest = min(d - 1, limit // n + 1)
+    for low in sorted({min(lowest, highest), min(2 * lowest, highest)}):
+        if low <= sizes.min() or core.mean() > 0.9:
             break
         chosen, usable = np.ones(n, np.bool_), pattern[sizes < low]
         size = usable.nnz / max(usable.shape[0], 1)
@@ -158,17 +159,24 @@ class Identifiability(Report):
         freedom, dof = self.freedom, self.dof
         if dof and n == s > 1:
             raise NoAnswerError(f"signals that use all {n} atoms only ever fix their span")
+        pattern, n_freest = self._pattern, max(s - 1, 1)
         while dof:
-            wants = freedom.astype(float)
-            for _ in range(-(-dof // (self.d - s))):
-                # The freest atom, with partners as firm as there are.
-                atom = int((wants + rng.random(n)).argmax())
-                firmness = np.maximum(wants, 0) / (self.d - 1) + 1.1 * rng.random(n)
-                firmness[atom] = -1
-                added.append(tuple(sorted(np.argsort(firmness)[:s].tolist())))
-                wants[atom] -= self.d - s
-            pattern = vstack([self._pattern, support_pattern(added, n)], format="csr")
-            freedom, dof, _ = _freedom(self.d, pattern, seed, self._limit)
+            # An atom that few signals use is free by itself, and not just along with others.
+            unmet = self.d - 1 - pattern.T @ (self.d - np.diff(pattern.indptr))
+            wants = freedom + np.maximum(unmet, 0)
+            batch = []
+            for _ in range(max(dof // (self.d - s) // 3, 1)):
+                # The freest atoms and a random one; all but one are random if that gained nothing.
+                order = np.argsort(-wants - rng.random(n))
+                rng.shuffle(order[n_freest:])
+                batch.append(tuple(sorted(order[:s].tolist())))
+                wants[order[:n_freest]] -= self.d - s
+            longer = vstack([pattern, support_pattern(batch, n)], format="csr")
+            after = _freedom(self.d, longer, seed, self._limit)
+            n_freest = max(s - 1, 1) if after[1] < dof else 1
+            if after[1] < dof:
+                pattern, (freedom, dof, _) = longer, after
+                added += batch
         return added
 
     def __str__(self) -> str:

@@ -109,8 +109,8 @@ def gpca(
         too_large = monomials > MAX_MONOMIALS or number > MAX_DEGREE
         if not known and (too_large or len(usable) < monomials):
             raise NoAnswerError(
-                f"the signals do not lie exactly on fewer than {wanted}, and GPCA cannot test "
-                "for more; give n_subspaces for noisy data, or use ransac"
+                f"no exact arrangement was found, and {wanted} are more than GPCA can test for "
+                "in these signals; give n_subspaces for noisy data, or use ransac"
             )
         if too_large:
             raise LimitError(

@@ -112,6 +112,7 @@ SPECIAL = {
     "bits": lambda X: X > 0,
     "axes": lambda X: np.eye(X.shape[1]),
     "clusters": lambda X: X[np.arange(len(X)) % 4] + 1e-7 * X,
+    "tiny steps": lambda X: X[0] + 4e-14 * np.arange(50_000)[:, None] * X[1],
     "scales": lambda X: X * np.logspace(-250, 250, len(X))[:, None],
     "curve": lambda X: np.vander(np.linspace(0, 1, len(X)), X.shape[1]),
     "single precision": np.float32,
