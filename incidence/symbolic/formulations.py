@@ -184,9 +184,9 @@ class _Builder:
             *self._moved_incidences(move, points),
         ]
         eliminated = set(b).intersection(*(f.unused_gens() for f in polynomials))
-        self._start(text for text in self.unknowns if text not in eliminated)
+        self.unknowns = tuple(text for text in self.unknowns if text not in eliminated)
         return self._finish(
-            (f.project_to_context(self.ring) for f in polynomials),
+            polynomials,
             f"The vertices {', '.join(map(str, corners))} are the unit vectors and (1, ..., 1), "
             "and each pin x is moved to T x, where z det T = 1.",
             "pI_J is homogeneous coordinate J of any other vertex I; the one that is missing is 1.",
