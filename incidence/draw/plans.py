@@ -172,7 +172,7 @@ def _picture(ax: Axes, node: "Node", centre: Floats, places: Floats, scale: floa
     ax.add_patch(frame)
     inside, own = np.zeros((2, graph.n_edges), np.int64)
     inside[[graph.find(edge) for edge in node.edges]] = own[node.own_edges] = 1
-    for chosen, colour, width in ((graph.weights, PALE, 0.5), (inside, INK, 0.6), (own, BLUE, 1.5)):
+    for chosen, colour, width in ((graph.weights, PALE, 0.5), (inside, INK, 0.6), (own, BLUE, 1.8)):
         segments = list(places[plane.sides(graph.with_weights(chosen))])
         ax.add_collection(LineCollection(segments, color=colour, linewidth=width * scale, zorder=3))
     ax.plot(*places[node.vertex_numbers].T, "o", ms=2.4 * scale, color=INK, mew=0, zorder=4)
