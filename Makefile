@@ -11,7 +11,7 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest -n auto --dist loadfile
 
-test-slow: .venv/.dev
+test-slow: .venv/.dev .venv/.browser
 	$(BIN)/pytest -m slow
 
 lint: .venv/.dev
@@ -33,6 +33,6 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/.dev .venv/.bench .venv/.notebooks: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.dev .venv/.bench .venv/.notebooks .venv/.browser: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@

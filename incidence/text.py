@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection
 from itertools import islice
 from typing import Any
 
+TITLE_WIDTH = 13
+
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """A number with its noun.
@@ -44,8 +46,15 @@ def edge_text(edge: Collection[Any]) -> str:
 class Report:
     """A result whose `__str__` is also what IPython and Jupyter show."""
 
+    def __init_subclass__(cls) -> None:
+        # IPython stops at the first class with a `__repr__`, and every dataclass has one.
+        cls._repr_pretty_ = cls._repr_pretty_  # type: ignore[method-assign]
+
     def _repr_html_(self) -> str:
-        return f'<pre style="white-space: pre-wrap">{html.escape(str(self))}</pre>'
+        hanging = f"padding-left: {TITLE_WIDTH}ch; text-indent: -{TITLE_WIDTH}ch"
+        lines = (html.escape(line) or " " for line in str(self).splitlines())
+        body = "".join(f'<div style="{hanging}">{line}</div>' for line in lines)
+        return f'<pre style="white-space: pre-wrap; word-break: normal; margin: 0">{body}</pre>'
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
@@ -54,7 +63,7 @@ class Report:
 def titled(*parts: tuple[str, object]) -> str:
     """Each part beside its title, in two columns. Parts that are None are left out."""
     return "\n".join(
-        f"{title + ':' if title and not number else '':13}{line}"
+        f"{title + ':' if title and not number else '':{TITLE_WIDTH}}{line}"
         for title, part in parts
         if part is not None
         for number, line in enumerate(str(part).splitlines())

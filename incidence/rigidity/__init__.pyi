@@ -6,6 +6,7 @@ from .dependence import DependentSet, dependent_pins
 from .evidence import parse_certificates
 from .explanation import Explanation, explain
 from .generic import pebble_orientation
+from .obstructions import Obstruction, find_obstruction
 from .rank import Rank, fixed_vertices, generic_rank, independent_rows
 from .removal import pins_to_remove
 from .repairs import Repair, repair
@@ -17,6 +18,7 @@ __all__ = [
     "Choice",
     "DependentSet",
     "Explanation",
+    "Obstruction",
     "Rank",
     "Repair",
     "Theorem12",
@@ -26,6 +28,7 @@ __all__ = [
     "check",
     "dependent_pins",
     "explain",
+    "find_obstruction",
     "fixed_vertices",
     "frameworks",
     "generic_rank",
