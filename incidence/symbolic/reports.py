@@ -26,6 +26,7 @@ PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,graphicx}
 \setlength{\parindent}{0pt}
 \raggedright
+\renewcommand{\arraystretch}{1.4}
 % A formula that is wider than the page is shrunk.
 \def\[#1\]{\par\medskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{$#1$}\par}
 \begin{document}"""
