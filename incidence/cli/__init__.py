@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from incidence.cli import commands
+from incidence.cli.interrupts import reliable_interrupts
 from incidence.cli.output import announce_compilation, note
 from incidence.errors import NoAnswerError
 
@@ -61,7 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     try:
         try:
-            _application(arguments)(arguments, prog_name="incidence")
+            with reliable_interrupts():
+                _application(arguments)(arguments, prog_name="incidence")
         finally:
             sys.stdout.flush()
     except SystemExit as stop:
