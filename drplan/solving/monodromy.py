@@ -3,7 +3,8 @@
 The frameworks of a shape form one irreducible variety, so loops lead from any solution to all.
 There are two sets of parameters. A route joins them by straight lines, after turning each point of
 the second by a random phase, and pairs their solutions. Three routes are kept and followed from
-every solution. Fresh ones, the probes, look for what those three miss.
+every solution. Fresh ones, the probes, look for what those three miss, and so do paths from new
+random frameworks.
 """
 
 import math
@@ -25,6 +26,7 @@ from pebblegame.arrays import Ints, Mask
 Completeness = Literal["incomplete", "stopping rule", "trace test", "linear"]
 
 KEPT_ROUTES = 3
+SAMPLES = 24
 TRACE_TOLERANCE = 1e-10
 MAX_STATE_ENTRIES = 60_000_000
 MAX_UNKNOWNS = 400
@@ -90,11 +92,14 @@ def solve_shape(
     tested = len(shape.hyperplane_constraints) * use_trace
     most = min(most, MAX_STATE_ENTRIES // shape.layout.n_state)
     completeness: Completeness = "incomplete"
+    graph.sample(WIDTH, budget)
     while not budget.spent and len(graph.states[0]) <= most and not graph.is_failing:
         n_new = graph.advance(budget)
         found = len(graph.states[0])
         budget.progress(found, None)
         exhausted = graph.fruitless >= found * probes_needed(found)
+        if exhausted and graph.finds_more(budget):
+            continue
         # Where some constraints cannot be tested, a part of the solutions may pass for the others.
         ready = exhausted or (tested == len(shape.constraints) and 8 * n_new < found)
         if tested and ready and trace.passes(graph.states[0]):
@@ -154,9 +159,9 @@ class _Graph:
 
     def __init__(self, shape: Shape, rng: np.random.Generator) -> None:
         self.shape, self.rng = shape, rng
-        state, parameters = shape.random_framework(rng)
+        states, (parameters,) = shape.random_frameworks(rng, 1)
         self.parameters = parameters, facing(gaussian(rng, *parameters.shape), parameters)
-        self.states = [state[None], state[None][:0]]
+        self.states = [states, states[:0]]
         self.keys = [signatures(shape.positions(states)) for states in self.states]
         self.routes: list[_Route] = []
         self.fruitless = 0  # paths on probes since the last new solution
@@ -170,8 +175,6 @@ class _Graph:
         """Follow one batch of paths. Returns the number of new solutions."""
         routes, sides, sources = self._batch()
         arrivals, arrived = self._follow(routes, sides, sources, budget)
-        if not budget.spent:
-            self.failure_excess += len(routes) - 2 * int(arrived.sum())
         n_new = 0
         for side in 0, 1:
             chosen = arrived & (sides != side)
@@ -180,12 +183,32 @@ class _Graph:
                 numbers = self._insert(side, arrivals[chosen])
                 n_new += len(self.states[side])
                 for route, number in zip(routes[chosen].tolist(), numbers.tolist(), strict=True):
-                    self.routes[route].paired[side].add(number)
-        self.fruitless += int((arrived & (routes >= KEPT_ROUTES)).sum())
-        if n_new:
-            self.fruitless = 0
-            del self.routes[KEPT_ROUTES:]
+                    if route < len(self.routes):
+                        self.routes[route].paired[side].add(number)
+        if not n_new:
+            self.fruitless += int((arrived & (routes >= KEPT_ROUTES)).sum())
         return n_new
+
+    def finds_more(self, budget: Budget) -> bool:
+        """False once SAMPLES random frameworks have all led to known solutions."""
+        known, wanted = len(self.states[0]), SAMPLES
+        while wanted > 0 and len(self.states[0]) == known and not budget.spent:
+            wanted -= self.sample(max(wanted, WIDTH), budget)
+            if self.is_failing:
+                break
+        return wanted > 0 or len(self.states[0]) > known
+
+    def sample(self, count: int, budget: Budget) -> int:
+        """Bring new random frameworks to the first parameters. Returns how many arrived.
+
+        Loops alone can be blind. On a long cycle they almost never exchange the two solutions,
+        while a random framework is either one with equal chance.
+        """
+        states, parameters = self.shape.random_frameworks(self.rng, count)
+        table, origins = np.vstack([parameters, [self.parameters[0]]]), np.arange(count)
+        states, arrived = self._track(states, table, origins, np.full(count, count), budget)
+        self._insert(0, states[arrived])
+        return int(arrived.sum())
 
     def _batch(self) -> Ints:
         """Rows of routes, ends and solutions: kept routes first, and probes to fill the lanes."""
@@ -222,13 +245,21 @@ class _Graph:
         starts[back, base:] /= turns[back]
         home = len(self.routes)
         origins, targets = np.where(back, routes, home), np.where(back, home, routes)
-        states, _, conditions = track(shape, starts, table, origins, targets, budget)
+        states, arrived = self._track(starts, table, origins, targets, budget)
+        states[~back, base:] *= turns[~back]
+        return states, arrived
+
+    def _track(
+        self, starts: Complexes, table: Complexes, origins: Ints, targets: Ints, budget: Budget
+    ) -> tuple[Complexes, Mask]:
+        """Track, and again with care where that fails. A failed path counts as no evidence."""
+        states, _, conditions = track(self.shape, starts, table, origins, targets, budget)
         if (failed := ~self._regular(states, conditions)).any():
             states[failed], _, conditions[failed] = track(
-                shape, starts[failed], table, origins[failed], targets[failed], budget, CAREFUL
+                self.shape, starts[failed], table, origins[failed], targets[failed], budget, CAREFUL
             )
             failed = ~self._regular(states, conditions)
-        states[~back, base:] *= turns[~back]
+        self.failure_excess += 2 * int(failed.sum()) - len(failed)
         return states, ~failed
 
     def _regular(self, states: Complexes, conditions: Floats) -> Mask:
@@ -242,6 +273,9 @@ class _Graph:
         first = first_equal(keys)
         kept = first == np.arange(len(keys))
         kept[:known] = True
+        if kept[known:].any():
+            self.fruitless = 0
+            del self.routes[KEPT_ROUTES:]
         self.keys[side] = keys[kept]
         self.states[side] = np.vstack([self.states[side], states[kept[known:]]])
         numbers: Ints = (np.cumsum(kept) - 1)[first[known:]]

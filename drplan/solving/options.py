@@ -7,15 +7,17 @@ import numpy as np
 
 from drplan.solving.compare import separations
 from drplan.solving.descent import Descent
+from drplan.solving.monodromy import MAX_UNKNOWNS
 from drplan.solving.shape import Complexes, Floats
 from drplan.solving.solver import Solver, are_real
 from pebblegame.arrays import Ints, offsets_of
 
 # Up to this many unknowns, all solutions of a block cost little more than one.
 SMALL_UNKNOWNS = 12
-# Past these sizes a block's solutions are not all sought, and least squares alone is used.
-LISTED_UNKNOWNS, LISTED_SOLUTIONS = 60, 5000
-DESCENTS = 10
+# All solutions of a block are sought only while their number times the unknowns squared, which is
+# about their cost, stays under this. Past it, least squares alone is used.
+LISTING_WORK = 3_000_000
+FIRST_DESCENTS, LAST_DESCENTS = 3, 10
 
 
 class Options:
@@ -52,16 +54,18 @@ class Options:
         positions = self.solver.solutions(block, self.branch)[1]
         positions = positions[are_real(positions)].real.astype(complex)
         distances = separations(positions, self.preferred[self.solver.free(block)]).sum(axis=1)
-        return positions.take(distances.argsort(), axis=0)
+        nearest_first: Complexes = positions[distances.argsort()]
+        return nearest_first
 
     def _candidates(self, block: int) -> Iterator[Complexes | Floats]:
         solver, unknowns = self.solver, self.stages.unknowns[block]
         if unknowns > SMALL_UNKNOWNS:
-            yield from self._descents(block, DESCENTS, unknowns // 2)
-        if unknowns > LISTED_UNKNOWNS or (
-            solver.start(block, LISTED_SOLUTIONS).completeness == "incomplete"
+            yield from self._descents(block, FIRST_DESCENTS, min(unknowns // 2, 30))
+        if unknowns > MAX_UNKNOWNS or (
+            solver.start(block, LISTING_WORK / unknowns**2).completeness == "incomplete"
         ):
             solver.completeness = "incomplete"
+            yield from self._descents(block, LAST_DESCENTS, min(unknowns, 100))
             return
         irregular = solver.events.total()
         solutions = self.real_solutions(block)
@@ -79,7 +83,7 @@ class Options:
         descent = Descent(self.solver, block, own, pins, self.branch[0].real)
         ranks = self.stages.blocks.vertices_of(block).argsort().argsort()
         guided = [] if self.near is None else [(1, self.near)]
-        for attempt in guided + [(min(tries, 100), None)] * count:
+        for attempt in guided + [(tries, None)] * count:
             if (option := descent.solution(*attempt)) is not None:
                 yield option[:, ranks]
 

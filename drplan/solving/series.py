@@ -137,8 +137,11 @@ def _factor(layout: Layout, d: int, common_size: int, z: Lanes, work: Work) -> N
     base, n = n_free * d, n_free * (d - 1)
     for point in range(n_free):
         _fill_chart(z, point, d, charts)
+    top = 0
     for column in range(n):
-        for row in range(n):
+        while layout.column_ends[top] <= column:
+            top += 1
+        for row in range(top, layout.row_ends[column]):
             jacobian[column, row] = constant(0j)
     for constraint in range(len(offsets) - 1):
         start = offsets[constraint]

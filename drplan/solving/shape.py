@@ -98,17 +98,20 @@ class Shape:
         least: Floats = np.abs(states[..., self.n_free * self.d + self.layout.offsets[:-1]]).min(-1)
         return least
 
-    def random_framework(self, rng: np.random.Generator) -> tuple[Complexes, Complexes]:
-        """A state and the parameters that it solves: the vertices are chosen first."""
-        layout = self.layout
+    def random_frameworks(
+        self, rng: np.random.Generator, count: int
+    ) -> tuple[Complexes, Complexes]:
+        """States, and the parameters that each solves: the vertices are chosen first."""
+        layout, n_free = self.layout, self.n_free
         starts = layout.offsets[:-1]
-        points = gaussian(rng, self.n_free + self.n_parameters, self.d)
-        coefficients = np.exp(2j * np.pi * rng.random(len(layout.points)))
-        coefficients[starts] = 0
-        pins = np.add.reduceat(coefficients[:, None] * points[layout.points], starts)
-        coefficients[starts] = -np.linalg.norm(pins, axis=1)
-        points[layout.points[starts]] = unit(pins)
-        return np.append(points[: self.n_free], coefficients), points[self.n_free :]
+        points = gaussian(rng, count, n_free + self.n_parameters, self.d)
+        coefficients = np.exp(2j * np.pi * rng.random((count, len(layout.points))))
+        coefficients[:, starts] = 0
+        pins = np.add.reduceat(coefficients[..., None] * points[:, layout.points], starts, axis=1)
+        coefficients[:, starts] = -np.linalg.norm(pins, axis=2)
+        points[:, layout.points[starts]] = unit(pins)
+        states = np.hstack([points[:, :n_free].reshape(count, -1), coefficients])
+        return states, points[:, n_free:].copy()
 
 
 @lru_cache(maxsize=4096)

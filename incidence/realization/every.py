@@ -24,7 +24,13 @@ from incidence.realization.problem import (
     Problem,
     require_dense,
 )
-from incidence.realization.results import NoRealizationError, Pin, Realization, Realizations
+from incidence.realization.results import (
+    UNSETTLED,
+    NoRealizationError,
+    Pin,
+    Realization,
+    Realizations,
+)
 from incidence.rigidity.verdict import as_system
 from incidence.text import counted
 
@@ -129,6 +135,7 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
         for index, entry in enumerate(listed)
     ]
     notes += event_notes(solver) + [f"Stopped by the {stopped}."] * bool(stopped)
+    notes += [UNSETTLED] * (solver.completeness == "incomplete" and not stopped)
     if n_ill := sum(entry.error > ILL_CONDITIONED for entry in listed):
         notes.append(f"The pins fix {counted(n_ill, 'realization')} only to the estimated error.")
     example: Realization | None = None

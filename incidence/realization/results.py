@@ -43,6 +43,12 @@ class NoRealizationError(NoAnswerError):
         self.complete, self.pins = complete, pins
 
 
+UNSETTLED = (
+    "Monodromy did not settle on a block: too many paths failed, the trace test refused the "
+    "solutions found, or they filled the memory allowed."
+)
+
+
 def _completeness_text(completeness: str) -> str:
     return f"yes, {HOW_KNOWN[completeness]}" if completeness in HOW_KNOWN else "not known"
 
@@ -217,6 +223,7 @@ class Count(Report):
             ("By block", product if len(self.factors) > 1 else None),
             ("Complete", _completeness_text(self.completeness)),
             ("Stopped by", self.stopped),
+            ("Notes", None if self.complete or self.stopped else UNSETTLED),
         )
 
     def __repr__(self) -> str:

@@ -49,6 +49,12 @@ def triangles(count, seed=0):
     return edges
 
 
+def cycle(n):
+    """A cycle whose vertices slide on lines: one block, with two solutions."""
+    ring = [(3 + i, 3 + (i + 1) % n) for i in range(n)]
+    return [(0,), (1,), (2,), *ring, *((i % 3, 3 + i) for i in range(n))]
+
+
 def strip(n, width=2):
     edges = [(v - j, v) for v in range(2, n) for j in range(1, min(width, v) + 1)]
     return [(0,), (1,), *edges]

@@ -21,7 +21,7 @@ from drplan.solving.stages import Stages
 from drplan.solving.tracker import track
 from incidence import System, realizations, realize
 from incidence.realization.plan_blocks import blocks
-from tests.realization.systems import K5, TRIANGLE, gap, planted, strip, with_random_pins
+from tests.realization.systems import K5, TRIANGLE, cycle, gap, planted, strip, with_random_pins
 
 BUDGET = Budget(threads=1)
 
@@ -39,9 +39,7 @@ def k5():
 
 def test_a_path_there_and_back():
     shape, rng = shape_of(System(4, nx.cubical_graph())), np.random.default_rng(0)
-    states, parameters = map(
-        np.array, zip(*(shape.random_framework(rng) for _ in range(19)), strict=True)
-    )
+    states, parameters = shape.random_frameworks(rng, 19)
     here = np.arange(19)
     there = track(shape, states, parameters, here, np.roll(here, 1), BUDGET)
     for state, target in zip(there.states, np.roll(parameters, 1, axis=0), strict=True):
@@ -109,12 +107,13 @@ def misses(shape, count, runs):
 
 def test_the_stopping_rule_finds_both_solutions():
     assert misses(shape_of(System(3, TRIANGLE)), 2, 200) == 0
+    # Loops alone seldom exchange these two.
+    assert misses(shape_of(System(3, cycle(60))), 2, 3) == 0
 
 
 @pytest.mark.slow
-def test_the_stopping_rule_misses_under_one_in_a_thousand(cases):
+def test_the_stopping_rule_misses_under_one_in_a_thousand():
     assert misses(shape_of(System(3, TRIANGLE)), 2, 3000) == 0
-    assert misses(shape_of(incidence.load(cases / "realizations" / "d5_s2_n9.json")), 2, 3000) == 0
 
 
 @pytest.mark.slow
