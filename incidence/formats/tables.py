@@ -185,7 +185,8 @@ def _numbers(
     for line, fields in rows:
         if len(fields) != width or any(fields[:margin]):
             found = counted(len(fields) - min(margin, _leading_blanks(fields)), "field")
-            raise InputError(f"line {line} has {found}, where most have {width - margin}")
+            shown = excerpt(" ".join(fields).strip())
+            raise InputError(f"line {line} has {found}, where most have {width - margin}: {shown}")
         if first > margin and fields[margin].lower() in _SUMMARIES:
             raise InputError(f"line {line} is labelled {excerpt(fields[margin])}; remove it")
     joined = "\n".join(cell for _, fields in rows for cell in fields[first:])

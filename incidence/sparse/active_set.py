@@ -19,6 +19,7 @@ from incidence.sparse.batches import (
     Block,
     Codes,
     Progress,
+    Solver,
     emit,
     encode,
     fetch,
@@ -28,14 +29,19 @@ from incidence.sparse.batches import (
     trimmed,
 )
 from incidence.sparse.checks import Array
-from incidence.sparse.gaps import gap_is_within, lasso_work, update_correlations
+from incidence.sparse.gaps import favourite, gap_is_within, lasso_work, update_correlations
 from incidence.sparse.rows import allocator, dot, inlined, inner, outer, padded, readable
 from incidence.sparse.simd import lanes, load, muladd, store, total, zero
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, wide
 
 # A smaller squared distance of an atom from the span of others is rounding error.
 _DEPENDENT = 1e-13
 _REFINEMENTS = 3
+# Aiming at a tiny alpha at once brings in many atoms that must leave again. So the bound comes
+# down in levels, each of which is kept until no atom is far above it.
+_FIRST_LEVEL, _NEXT_LEVEL, _SLACK = 0.05, 0.7, 1.1
+# Correlating all atoms costs the more, the more are in, so it is then done less often.
+_IN_PER_RUNNER_UP = 12
 _ENTRIES_PER_ATOM = 100
 # The rows of the work array `small`, which has an entry for each atom that is in.
 _GIVEN, _SOLVED = 0, 1
@@ -58,14 +64,9 @@ def active_set(
         if code[3][0] == FINISHED:
             return single_code(code, len(rows)), code[3][:0]
     atoms = prepare(rows, np.float64, len(signals), likely)
-
-    def solve(chunk: Array, block: Block, codes: Codes) -> None:
-        _solve_chunk(chunk, atoms, *settings, block, _work(atoms, most), codes)
-
-    operations = len(rows) * most * most // 4
-    return encode(
-        signals, atoms, solve, most=most, operations=operations, threads=threads, progress=progress
-    )
+    operations = len(rows) * most * (most if len(atoms[3]) else rows.shape[1]) // 4
+    solver = Solver(_solve_chunk, settings, lambda: _work(atoms, most), most, operations)
+    return encode(signals, atoms, solver, threads, progress)
 
 
 @allocator
@@ -102,7 +103,7 @@ def _solve_chunk(
     for signal in range(len(chunk)):
         row = fetch(chunk, signal, atoms, block)
         norm = block[1][row]
-        count, finished = 0, True
+        count, finished = wide(0), True
         if 0 < norm < math.inf:
             count, finished = _solve(block, row, atoms, alpha / norm, rtol, max_iter, work)
         emit(codes, signal, norm, lengths, support, coefficients, count, finished)
@@ -118,57 +119,125 @@ def _solve(
     max_iter: int,
     work: tuple[Array, ...],
 ) -> tuple[int, bool]:
-    support, coefficients, wide, _, _, small = work
+    support, _, table, _, _, _ = work
     lengths = atoms[1]
-    count = refinements = 0
+    count, refinements = wide(0), 0
+    level = math.inf
     for iteration in range(max_iter + 1):
         atom = update_correlations(block, row, atoms, count, work)
         if gap_is_within(rtol, block, row, lengths, alpha, atom, count, work):
             return count, True
         if iteration == max_iter or refinements == _REFINEMENTS:
             break
-        excess = abs(wide[0, atom]) - alpha / lengths[atom]
-        inside = False
-        for place in range(count):
-            inside |= support[place] == atom
-        if excess > 0 and not inside:
-            count = _enter(atom, excess, atoms, count, work)
-            continue
-        # Only rounding errors are left. A Newton step puts the atoms back at their bounds.
-        refinements += 1
-        for place in range(count):
-            bound = math.copysign(alpha / lengths[support[place]], coefficients[place])
-            small[_GIVEN, place] = wide[0, support[place]] - bound
-        _apply_inverse(count, work)
-        for place in range(count):
-            coefficients[place] += small[_SOLVED, place]
+        largest = abs(table[0, atom]) * lengths[atom]
+        if iteration == 0:
+            level = max(alpha, _FIRST_LEVEL * largest)
+        bar = level * _SLACK if level > alpha else alpha
+        if largest > bar and not _is_in(atom, support, count):
+            count = _enter(atom, (largest - level) / lengths[atom], atoms, count, work)
+            count = _enter_runners_up(block, row, atoms, level, bar, count, work)
+        else:
+            # At alpha itself only rounding errors are left to settle.
+            refinements += level == alpha
+            level = max(alpha, level * _NEXT_LEVEL)
+            count = _settle(level, lengths, count, work)
     return count, False
 
 
 @inlined
+def _enter_runners_up(
+    block: Block,
+    row: int,
+    atoms: Atoms,
+    level: float,
+    bar: float,
+    count: int,
+    work: tuple[Array, ...],
+) -> int:
+    """Bring in atoms that came next after the one that just entered, if they are still too high."""
+    support, coefficients, table, _, _, _ = work
+    lengths, atom = atoms[1], support[count - 1]
+    for _ in range(count // _IN_PER_RUNNER_UP):
+        table[0, atom] = 0
+        atom = favourite(table)
+        if abs(table[0, atom]) * lengths[atom] <= bar or _is_in(atom, support, count):
+            break
+        table[0, atom] = block[2][row, atom]
+        for place in range(count):
+            table[0, atom] -= coefficients[place] * _overlap(atoms, atom, support[place])
+        largest = abs(table[0, atom]) * lengths[atom]
+        if largest > bar:
+            count = _enter(atom, (largest - level) / lengths[atom], atoms, count, work)
+    return count
+
+
+@inlined
+def _is_in(atom: int, support: Array, count: int) -> bool:
+    found = False
+    for place in range(count):
+        found |= support[place] == atom
+    return found
+
+
+@inlined
+def _overlap(atoms: Atoms, atom: int, other: int) -> float:
+    units, _, _, gram = atoms
+    return gram[atom, other] if len(gram) else dot(units, atom, units, other)
+
+
+@inlined
+def _settle(level: float, lengths: Array, count: int, work: tuple[Array, ...]) -> int:
+    """Bring the correlations of the atoms that are in to their bounds at this `level`."""
+    support, coefficients, table, _, _, small = work
+    share = 1.0
+    for place in range(count):
+        # Each correlation is replaced by the way that it has to go.
+        bound = math.copysign(level / lengths[support[place]], coefficients[place])
+        table[0, support[place]] -= bound
+    while True:
+        for place in range(count):
+            small[_GIVEN, place] = table[0, support[place]]
+        _apply_inverse(count, work)
+        step, leaving = _move(-1.0, share, count, work)
+        if leaving < 0:
+            return count
+        share -= step
+        count -= 1
+        _leave(leaving, count, work)
+
+
+@inner
+def _move(sign: float, step: float, count: int, work: tuple[Array, ...]) -> tuple[float, int]:
+    """Take sign·step·solved from the coefficients, or less if one then reaches zero.
+
+    The step taken is returned, with the place of that coefficient or −1.
+    """
+    coefficients, small = work[1], work[5]
+    leaving = -1
+    for place in range(count):
+        speed = sign * small[_SOLVED, place] * math.copysign(1.0, coefficients[place])
+        if step * speed > abs(coefficients[place]):
+            step, leaving = abs(coefficients[place]) / speed, place
+    if step < math.inf:
+        for place in range(count):
+            coefficients[place] -= sign * step * small[_SOLVED, place]
+    return step, leaving
+
+
+@inner
 def _enter(atom: int, excess: float, atoms: Atoms, count: int, work: tuple[Array, ...]) -> int:
     """Raise the atom's coefficient until its correlation has lost its `excess`."""
-    units, _, panels, gram = atoms
-    support, coefficients, wide, _, root, small = work
-    sign = math.copysign(1.0, wide[0, atom])
+    support, coefficients, table, _, root, small = work
+    sign = math.copysign(1.0, table[0, atom])
     gained = 0.0
     while True:
         for place in range(count):
-            other = support[place]
-            small[_GIVEN, place] = (
-                gram[atom, other] if len(gram) else dot(units, atom, units, other)
-            )
+            small[_GIVEN, place] = _overlap(atoms, atom, support[place])
         distance = 1 - _apply_inverse(count, work)
-        independent = distance > _DEPENDENT and count < panels.shape[1]
-        step, leaving = excess / distance if independent else math.inf, -1
-        for place in range(count):
-            speed = sign * small[_SOLVED, place] * math.copysign(1.0, coefficients[place])
-            if step * speed > abs(coefficients[place]):
-                step, leaving = abs(coefficients[place]) / speed, place
+        independent = distance > _DEPENDENT and count < len(support)
+        step, leaving = _move(sign, excess / distance if independent else math.inf, count, work)
         if step == math.inf:
             return count
-        for place in range(count):
-            coefficients[place] -= sign * step * small[_SOLVED, place]
         gained += step
         if leaving < 0:
             break
@@ -210,7 +279,7 @@ def _add_line(target: Array, row: int, factor: float, source: Array, line: int, 
         store(target, (row, start), part)
 
 
-@inlined
+@inner
 def _leave(place: int, last: int, work: tuple[Array, ...]) -> None:
     """Remove the atom at `place`, and move the `last` one there."""
     support, coefficients, _, _, root, small = work

@@ -2,10 +2,12 @@
 
 import math
 import os
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
@@ -29,6 +31,7 @@ Result = TypeVar("Result")
 FINISHED, UNFINISHED, OVERFLOW, NOT_FINITE = range(4)
 BLOCK_SIZE = 32
 _OPERATIONS_PER_CHUNK = 2**26
+_MOST_OPERATIONS = 2**31
 _MOST_CHUNK_SIZE = 2**13
 
 
@@ -88,30 +91,37 @@ def in_order(work: Callable[[int], Result], jobs: range, threads: int | None) ->
             yield pending.popleft().result()
 
 
-def encode(
-    signals: Array,
-    atoms: Atoms,
-    solve: Callable[[Array, Block, Codes], None],
-    *,
-    most: int,
-    operations: int,
-    threads: int | None,
-    progress: Progress | None,
-) -> tuple[csr_array, Array]:
-    """The codes that `solve` writes, and the indices of the signals that it left unfinished.
+@dataclass(frozen=True)
+class Solver:
+    """A kernel, called as `run(chunk, atoms, *settings, block, work, codes)`.
 
     A code has at `most` so many atoms, and takes about so many `operations` after the product.
     """
+
+    run: Callable[..., None]
+    settings: tuple[object, ...]
+    new_work: Callable[[], tuple[Array, ...]]
+    most: int
+    operations: int
+
+
+def encode(
+    signals: Array, atoms: Atoms, solver: Solver, threads: int | None, progress: Progress | None
+) -> tuple[csr_array, Array]:
+    """The codes that the solver finds, and the indices of the signals that it left unfinished."""
     units = atoms[0]
-    n_signals = len(signals)
-    step = max(1, min(_MOST_CHUNK_SIZE, _OPERATIONS_PER_CHUNK // (operations + units.size)))
-    if step >= BLOCK_SIZE // 4:
-        step += -step % BLOCK_SIZE
+    n_signals, operations = len(signals), solver.operations + units.size
+    blocks = 1 + _OPERATIONS_PER_CHUNK // (BLOCK_SIZE * operations)
+    step = min(blocks * BLOCK_SIZE, _MOST_CHUNK_SIZE, 1 + _MOST_OPERATIONS // operations)
+    own = threading.local()
 
     def work(first: int) -> Codes:
         chunk = readable(signals[first : first + step], units.dtype)
-        codes = _new_codes(chunk, most)
-        solve(chunk, _new_block(chunk, atoms), codes)
+        # Chunks come in order, so a thread's first is its longest.
+        if not hasattr(own, "room"):
+            own.room = _new_block(chunk, atoms), solver.new_work()
+        codes = _new_codes(chunk, solver.most)
+        solver.run(chunk, atoms, *solver.settings, *own.room, codes)
         return trimmed(codes)
 
     if threads is not None:

@@ -1,8 +1,8 @@
 """What the LASSO kernels share: the residual's correlations, and the duality gap.
 
 The kernels work with unit signals and unit atoms, so an atom's penalty is alpha over its length.
-Their work arrays start with `support`, `coefficients`, `wide` and `residual`. The first row of
-`wide` has the correlations, and the second has the atoms' lengths.
+Their work arrays start with `support`, `coefficients`, `table` and `residual`. `table` has a column
+for each atom: its first row has the correlations, and its second the lengths.
 """
 
 import numpy as np
@@ -15,18 +15,18 @@ from incidence.sparse.simd import if_greater, lanes, lead, load, winner, zero
 
 
 @allocator
-def lasso_work(atoms: Atoms, most: int, wide_rows: int) -> tuple[Array, Array, Array, Array]:
+def lasso_work(atoms: Atoms, most: int, table_rows: int) -> tuple[Array, Array, Array, Array]:
     """The work arrays for codes of at `most` so many atoms."""
     units, lengths, _, _ = atoms
-    wide = padded(wide_rows, len(units), units.dtype)
-    _put_lengths(lengths, wide)
-    return np.empty(most, np.int32), np.empty(most), wide, padded(1, units.shape[1], units.dtype)
+    table = padded(table_rows, len(units), units.dtype)
+    _put_lengths(lengths, table)
+    return np.empty(most, np.int32), np.empty(most), table, padded(1, units.shape[1], units.dtype)
 
 
 @outer
-def _put_lengths(lengths: Array, wide: Array) -> None:
+def _put_lengths(lengths: Array, table: Array) -> None:
     for atom in range(len(lengths)):
-        wide[1, atom] = lengths[atom]
+        table[1, atom] = lengths[atom]
 
 
 @inner
@@ -36,15 +36,21 @@ def update_correlations(
     """Correlate the residual of a code of `count` atoms; return the atom that it favours most."""
     signals, _, correlations = block
     units, _, panels, gram = atoms
-    support, coefficients, wide, residual = work[:4]
+    support, coefficients, table, residual = work[:4]
     if count == 0 or (len(gram) and count <= panels.shape[1]):
-        subtract_rows(correlations, row, gram, support, coefficients, count, wide)
+        subtract_rows(correlations, row, gram, support, coefficients, count, table)
     else:
         subtract_rows(signals, row, units, support, coefficients, count, residual)
-        correlate(residual, 0, 1, atoms, count, wide)
-    leaders = zero(wide), zero(wide)
-    for start in range(0, wide.shape[1], lanes(wide)):
-        part = load(wide, (0, start)) * load(wide, (1, start))
+        correlate(residual, 0, 1, atoms, count, table)
+    return favourite(table)
+
+
+@inner
+def favourite(table: Array) -> int:
+    """The atom with the largest correlation for its penalty."""
+    leaders = zero(table), zero(table)
+    for start in range(0, table.shape[1], lanes(table)):
+        part = load(table, (0, start)) * load(table, (1, start))
         leaders = lead(leaders, if_greater(part, 0, part, 0 - part), start)
     atom: int = winner(leaders)
     return atom
@@ -57,16 +63,16 @@ def gap_is_within(
     row: int,
     lengths: Array,
     alpha: float,
-    favourite: int,
+    favoured: int,
     count: int,
     work: tuple[Array, ...],
 ) -> bool:
     """Whether the duality gap is at most `rtol` of the objective.
 
-    The dual point is the residual, shrunk until its correlation with the `favourite` is allowed.
+    The dual point is the residual, shrunk until its correlation with the `favoured` is allowed.
     """
-    support, coefficients, wide = work[:3]
-    largest = abs(wide[0, favourite]) * lengths[favourite]
+    support, coefficients, table = work[:3]
+    largest = abs(table[0, favoured]) * lengths[favoured]
     if count == 0 and largest <= alpha:
         return True
     shrink = min(1.0, alpha / largest)
@@ -77,7 +83,7 @@ def gap_is_within(
     for place in range(count):
         atom, coefficient = support[place], coefficients[place]
         penalty += abs(coefficient) * alpha / lengths[atom]
-        alignment += coefficient * wide[0, atom]
+        alignment += coefficient * table[0, atom]
         explained += coefficient * block[2][row, atom]
     loss = max(1 - explained - alignment, 0.0) / 2
     return (1 - shrink) ** 2 * loss + penalty - shrink * alignment <= rtol * (loss + penalty)

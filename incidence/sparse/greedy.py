@@ -15,6 +15,7 @@ from incidence.sparse.batches import (
     Block,
     Codes,
     Progress,
+    Solver,
     emit,
     encode,
     fetch,
@@ -45,7 +46,7 @@ from incidence.sparse.simd import (
     winner,
     zero,
 )
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, wide
 
 # In units of epsilon: what may be rounding error in one number, and in a sum over a whole code.
 _NOISE = 16
@@ -80,7 +81,7 @@ def omp(
     signals, rows = checks.signals_and_atoms(X, D)
     bounds = _bounds(sparsity, "sparsity", tol, rtol)
     most = min(rows.shape) if sparsity is None else checks.possible_sparsity(sparsity, *rows.shape)
-    likely = min(most, 16) if sparsity is None else most
+    likely = min(most, 16 + most // 8) if sparsity is None else most
     dtype = checks.precision(signals)
     settings = *bounds, bool(order_recursive)
     if progress is None and is_small(signals, rows, likely, threads):
@@ -89,14 +90,9 @@ def omp(
         if code[3][0] <= (FINISHED if sparsity is None else UNFINISHED):
             return single_code(code, len(rows))
     atoms = prepare(rows, dtype, len(signals), likely)
-
-    def solve(chunk: Array, block: Block, codes: Codes) -> None:
-        _omp_chunk(chunk, atoms, *settings, block, _omp_work(atoms, most), codes)
-
     operations = len(rows) * likely * (likely if len(atoms[3]) else rows.shape[1])
-    codes, unfinished = encode(
-        signals, atoms, solve, most=most, operations=operations, threads=threads, progress=progress
-    )
+    solver = Solver(_omp_chunk, settings, lambda: _omp_work(atoms, most), most, operations)
+    codes, unfinished = encode(signals, atoms, solver, threads, progress)
     if sparsity is None:
         warn_unfinished(unfinished, "stayed above the tolerance: no further atom helps")
     return codes
@@ -129,19 +125,13 @@ def matching_pursuit(
     dtype = checks.precision(signals)
     atoms = prepare(rows, dtype, len(signals), likely)
 
-    def solve(chunk: Array, block: Block, codes: Codes) -> None:
-        work = (
-            np.empty(most),
-            np.empty(most, np.int32),
-            np.full(len(rows), -1, np.int32),
-            padded(1, len(rows), dtype),
-        )
-        _matching_chunk(chunk, atoms, *bounds, limit, block, work, codes)
+    def new_work() -> tuple[Array, ...]:
+        places = np.full(len(rows), -1, np.int32)
+        return np.empty(most), np.empty(most, np.int32), places, padded(1, len(rows), dtype)
 
     operations = 4 * len(rows) * likely * (1 if len(atoms[3]) else dimension)
-    codes, unfinished = encode(
-        signals, atoms, solve, most=most, operations=operations, threads=threads, progress=progress
-    )
+    solver = Solver(_matching_chunk, (*bounds, limit), new_work, most, operations)
+    codes, unfinished = encode(signals, atoms, solver, threads, progress)
     if steps is None:
         warn_unfinished(unfinished, "stayed above the tolerance")
     return codes
@@ -219,7 +209,7 @@ def _omp_chunk(
     for signal in range(len(chunk)):
         row = fetch(chunk, signal, atoms, block)
         norm = block[1][row]
-        count, finished = 0, True
+        count, finished = wide(0), True
         if tol < norm < math.inf and rtol < 1:
             goal = max(tol / norm, rtol) ** 2
             count, finished = _pursue(block, row, atoms, goal, order_recursive, work)
@@ -239,8 +229,8 @@ def _pursue(
     signals, _, correlations = block
     overlaps, factor, projections, coefficients, support, _, residual = work
     width, rounding = lanes(signals), epsilon(signals)
-    energy = growth = 1.0
-    count = 0
+    energy = growth = steadiness = 1.0
+    count = wide(0)
     atom = _most_correlated(correlations, row)
     while True:
         distance = 1.0
@@ -251,13 +241,15 @@ def _pursue(
         correlation = correlations[row, atom]
         # Rounding errors grow with the coefficients, whose squares `growth` follows.
         spent = correlation**2 <= (_NOISE * rounding) ** 2 * growth
-        if not spent and distance * distance < _DRIFT * rounding:
-            # So do those of a distance, with the coefficients of the atom in the chosen ones.
+        # Those of a distance grow with the atom's own coefficients in the chosen ones, which are
+        # worked out only when the product of the distances no longer shows them to be small.
+        steadiness *= distance
+        if not spent and steadiness < _DRIFT**2 * rounding:
             _back_substitute(factor, factor[count], count, coefficients)
             size = 1.0
             for earlier in range(count):
                 size += coefficients[earlier] ** 2
-            spent = distance <= _NOISE * rounding * size
+            spent, steadiness = distance <= _NOISE * rounding * size, distance / size
         if not spent:
             scale = 1 / math.sqrt(distance)
             factor[count, count] = scale
@@ -340,7 +332,7 @@ def _matching_chunk(
     for signal in range(len(chunk)):
         row = fetch(chunk, signal, atoms, block)
         norm = norms[row]
-        count, finished = 0, True
+        count, finished = wide(0), True
         if tol < norm < math.inf and rtol < 1:
             goal = max(tol / norm, rtol, noise) ** 2
             for turn in range(1, steps + 1):

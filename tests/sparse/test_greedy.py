@@ -114,6 +114,19 @@ def test_dependent_repeated_and_zero_atoms_give_the_projection(dtype, recursive)
     assert_allclose(codes @ atoms, signals @ basis.T @ basis, atol=1e4 * np.finfo(dtype).eps)
 
 
+@pytest.mark.parametrize("recursive", [False, True])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_more_atoms_never_fit_worse_however_alike_they_are(dtype, recursive):
+    rng = np.random.default_rng(0)
+    bumps = np.exp(-100 * (np.linspace(0, 1, 60) - rng.random((120, 1))) ** 2)
+    signals = rng.standard_normal((500, 60)).astype(dtype)
+    few, many = (
+        residual_norms(signals, bumps, omp(signals, bumps, most, order_recursive=recursive))
+        for most in (20, 60)
+    )
+    assert (many <= 1.001 * few).all()
+
+
 @pytest.mark.parametrize("coder", [omp, matching_pursuit])
 def test_signals_that_cannot_reach_the_tolerance_are_reported(coder):
     with pytest.warns(ConvergenceWarning, match=r"1 signal \(1, counted") as caught:

@@ -199,13 +199,13 @@ def test_memory_is_that_of_the_codes():
 
 
 def test_pipeline_and_grid_search():
-    labels = DATA.codes[:, [0]].toarray().ravel() > 0
-    pipeline = make_pipeline(
-        KSVD(sparsity=2, max_iter=25, random_state=0), LogisticRegression(C=100)
-    )
+    data = planted(1000, 10, 16, 2, snr=25)
+    labels = data.codes[:, [0]].toarray().ravel() > 0.2
+    learner = KSVD(sparsity=2, max_iter=30, random_state=0)
+    pipeline = make_pipeline(learner, LogisticRegression(C=100))
     search = GridSearchCV(pipeline, {"ksvd__n_components": [2, 16]}, cv=2, scoring="roc_auc")
-    search.fit(DATA.signals, labels)
-    assert search.best_params_ == {"ksvd__n_components": 16}
+    assert search.fit(data.signals, labels).best_params_ == {"ksvd__n_components": 16}
+    assert search.best_score_ > 0.9
     unlabelled = GridSearchCV(MOD(sparsity=2, max_iter=5), {"n_components": [3, 16]}, cv=2)
     assert unlabelled.fit(DATA.signals).best_params_ == {"n_components": 16}
 
