@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,9 @@ from incidence.model import System
 from incidence.sparse import checks
 from incidence.text import counted, listed, titled
 
+if TYPE_CHECKING:
+    from drplan.planning.blocks import Blocks
+
 EXACT_IN_SINGLE_PRECISION = 1e-5
 # By default, restarts end sooner where there is much data or each step factors a large matrix.
 MIN_TRIES, MAX_TRIES, ENTRIES_FOR_RESTARTS = 2, 60, 3e5
@@ -25,8 +28,9 @@ MIN_STEPS, FLOPS_FOR_RESTARTS = 300, 3e10
 # A plan is followed if no block has more unknowns, in a system of at most so many constraints.
 MAX_BLOCK_UNKNOWNS, MAX_PLANNED_CONSTRAINTS = 12, 20_000
 MAX_PLANNED_DIMENSION = 13
-MAX_PLANNED_ERROR = 1e-9
-PLAN_SECONDS = 30
+MAX_PLANNED_ERROR = 1e-7
+MAX_PROBED_ATOMS = 60
+PLAN_SECONDS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,12 +108,25 @@ def pinned(signals: Floats, pattern: Any) -> tuple[System, Floats]:
     return system, np.empty((0, system.d)) if system.pins is None else system.pins
 
 
-def _is_plainly_noisy(system: System, tolerance: float) -> bool:
-    """Whether the hyperedge with the most spare pins has pins that span too much."""
-    edge = int(np.argmax(system.weights - system.hypergraph.sizes))
-    points = directions(system.pins_of(edge))[0]
-    rank = np.linalg.matrix_rank(points, tolerance * np.sqrt(len(points)))
-    return bool(rank > system.hypergraph.sizes[edge])
+def _is_plainly_noisy(system: System, plan: "Blocks", tolerance: float, seed: int) -> bool:
+    """Whether the first blocks with spare pins have no exact fit, where they are few.
+
+    On noisy data `realize` would spend its time on naming the pins that disagree.
+    """
+    spare = np.flatnonzero(plan.redundant)
+    if len(spare) == 0:
+        return False
+    edge = int(spare[plan.edge_block[spare].argmin()])
+    needed = np.zeros(len(plan), np.bool_)
+    needed[plan.block_of[system.hypergraph.members_of(edge)]] = True
+    for block in range(plan.edge_block[edge], -1, -1):
+        needed[plan.parents_of(block)] |= needed[block]
+    part = system.subsystem(np.flatnonzero(needed[plan.block_of]).tolist())
+    if part.n_vertices > MAX_PROBED_ATOMS:
+        return False
+    assert part.pins is not None
+    points = directions(part.pins)[0]
+    return not fit(part.hypergraph, points, tries=MAX_TRIES, tolerance=tolerance, seed=seed).exact
 
 
 def _along_plan(system: System, tolerance: float, seed: int) -> tuple[Floats | None, bool]:
@@ -117,7 +134,6 @@ def _along_plan(system: System, tolerance: float, seed: int) -> tuple[Floats | N
     if (
         system.d > MAX_PLANNED_DIMENSION
         or not system.n_unknowns <= system.n_constraints <= MAX_PLANNED_CONSTRAINTS
-        or _is_plainly_noisy(system, tolerance)
     ):
         return None, False
     from incidence.realization import realize
@@ -126,6 +142,8 @@ def _along_plan(system: System, tolerance: float, seed: int) -> tuple[Floats | N
     plan = blocks(system, seed)
     largest = np.diff(plan.vertex_offsets).max(initial=0) * (system.d - 1)
     if len(plan.flexible_vertices) or largest > MAX_BLOCK_UNKNOWNS:
+        return None, False
+    if _is_plainly_noisy(system, plan, tolerance, seed):
         return None, False
     try:
         found = realize(
