@@ -25,8 +25,12 @@ from incidence.sparse.checks import Array
 from incidence.text import counted
 
 TRIALS, PEER_TRIALS = 20, 5
-# SPAMS can code with an ℓ₁ penalty or with OMP. 30 is the best penalty tried on these patches.
-SPAMS_MODES = {"ℓ₁": {"lambda1": 30.0}, "OMP": {"mode": 3, "lambda1": 8}}
+# SPAMS can code with OMP or with an ℓ₁ penalty. A lower penalty is slower, and ends better.
+SPAMS_MODES = {
+    "OMP": {"mode": 3, "lambda1": 8},
+    "penalty 30": {"lambda1": 30.0},
+    "penalty 10": {"lambda1": 10.0},
+}
 
 
 def train_spams(signals: Array, n_atoms: int, batches: int, threads: int, **mode: float) -> Array:
@@ -74,7 +78,7 @@ def learning_rows() -> Iterator[Row]:
         for name, mode in SPAMS_MODES.items():
             peer = partial(train_spams, data[0], 256, 500, threads, **mode)
             yield race(f"`spams.trainDL` with {name}, 500 batches", peer, threads, data)
-    # A peer that is stopped long before it settles is closer; these rows show how close.
+    # A peer that is stopped early is closer; these rows show how close.
     for name, mode in SPAMS_MODES.items():
         peer = partial(train_spams, data[0], 256, 100, 1, **mode)
         row = race(f"`spams.trainDL` with {name}, cut short at 100 batches", peer, 1, data)

@@ -1,10 +1,13 @@
 """OMP and matching pursuit, against scikit-learn and their definitions."""
 
+import os
+import platform
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from llvmlite.binding import get_host_cpu_features
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.linear_model import orthogonal_mp
@@ -167,11 +170,6 @@ def test_coding_does_not_import_scikit_learn():
 @pytest.mark.slow
 @pytest.mark.parametrize("features", ["", "+avx,+avx2,+fma"])
 def test_other_processors_give_the_same_codes(features, tmp_path):
-    import os
-    import platform
-
-    from llvmlite.binding import get_host_cpu_features
-
     if features and not (platform.machine() == "x86_64" and get_host_cpu_features().get("avx2")):
         pytest.skip("this processor has no AVX2")
     settings = {
