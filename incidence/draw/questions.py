@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
 from numpy.typing import NDArray
 
 from incidence.draw.style import (
@@ -122,11 +122,11 @@ def marks(table: Any, mark: str = "most_uses", ax: Axes | None = None) -> Axes:
                 rigid, positions=[value], widths=0.5, manage_ticks=False,
                 medianprops={"color": RED}, flierprops={"marker": ".", "markeredgecolor": GREY},
             )  # fmt: skip
-        share = f"{len(rigid):,} of {np.sum(values == value):,}"
+        share = f"{len(rigid):,} of\n{np.sum(values == value):,}"
         place = ax.get_xaxis_transform()
         ax.text(value, 1.02, share, transform=place, ha="center", fontsize=SMALL_FONT_SIZE)
     ax.set(yscale="log", xlim=(values.min() - 0.6, values.max() + 0.6))
-    ax.set_title("Supports of the least size that are locally unique", pad=20)
+    ax.set_title("Supports of the least size that are locally unique", pad=28)
     return _finish(ax, mark.replace("_", " "), "growth of errors (median)")
 
 
@@ -146,7 +146,7 @@ def transitions(table: Any, ax: Axes | None = None) -> Axes:
     bound = (d[0] - 1) * n[0] / (d[0] - s[0])
     ax.axvline(bound, color=GREY, linewidth=1, label="(d − 1)n/(d − s)")
     ax.set(xscale="log", ylim=(-0.04, 1.04))
-    ax.set_xticks(np.geomspace(sizes[0], sizes[-1], 6).round())
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
     ax.set_title(f"d = {d[0]:g}, s = {s[0]:g}, n = {n[0]:g}; {np.sum(m == m[0])} trials")
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 2}

@@ -4,10 +4,11 @@ A class is the data on one support: a hyperedge, whose weight is the size of the
 dictionary is locally unique for generic such data exactly when the weighted hypergraph is rigid.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, islice
-from math import comb, factorial
+from math import comb, factorial, perm, prod
 from random import Random
 from typing import Any
 
@@ -16,7 +17,7 @@ import numpy as np
 from incidence.dictionary.bounds import least_signals
 from incidence.errors import InputError, LimitError
 from incidence.explore.batches import Batch, edges_text
-from incidence.explore.enumeration import MAX_PINS, Enumeration
+from incidence.explore.enumeration import MAX_HYPEREDGES, MAX_PINS, Enumeration
 from incidence.explore.ranks import draw_ranks
 from incidence.explore.runs import Table
 from incidence.explore.sources import require_sparsity, require_whole
@@ -28,7 +29,7 @@ from incidence.text import Report, counted, titled
 MAX_UNKNOWNS, MAX_SPLITS = 3000, 2000
 # An estimate of the classes of hypergraphs, up to which a failed search is settled by a census.
 MAX_EXHAUSTIVE = 30_000
-SPLITS_TRIED, NEIGHBOURS = 6, 16
+SPLITS_TRIED, NEIGHBOURS = 12, 16
 
 Sizes = tuple[int, ...]
 Supports = list[tuple[int, ...]]
@@ -52,11 +53,12 @@ class Split(Report):
 class LeastData(Report):
     """`system` is proved rigid and has `value` pins; both are None if no data was found to suffice.
 
-    Fewer than `lower` points never suffice. `bound` is Corollary 13's ⌈(d − 1)n/(d − s)⌉.
+    Fewer than `lower` points never suffice, and if it is None no number does. `bound` is
+    Corollary 13's ⌈(d − 1)n/(d − s)⌉.
     """
 
     value: int | None
-    lower: int
+    lower: int | None
     bound: int
     system: System | None
 
@@ -66,19 +68,17 @@ class LeastData(Report):
 
     @property
     def classes(self) -> Sizes:
-        return () if self.system is None else _classes_of(self.system)
+        return tuple(sorted(self.system.weights.tolist(), reverse=True)) if self.system else ()
 
     def __str__(self) -> str:
+        if self.lower is None:
+            return titled(("Least data", "no data in such classes suffices"))
         found = "none found" if self.value is None else counted(self.value, "point")
         least = "the least possible" if self.optimal else f"at least {self.lower:,} are needed"
         return titled(
             ("Least data", f"{found} ({least}; Corollary 13 gives {self.bound:,})"),
             ("Classes", _classes_text(self.classes) or None),
         )
-
-
-def _classes_of(system: System) -> Sizes:
-    return tuple(sorted(system.weights.tolist(), reverse=True))
 
 
 def _classes_text(classes: Sizes) -> str:
@@ -116,18 +116,17 @@ def least_data(
     search = _Search(d, s, n, steps, seed)
     step = 1 if class_size is None else require_whole("the size of a class", class_size, 1)
     lower = -(-search.lower // step) * step
-    bound = least_signals(n, d, s)
-    for m in range(lower, (class_size or s) * comb(n, s) + 1, step):
+    bound, most = least_signals(n, d, s), (class_size or s) * comb(n, s)
+    for m in range(lower, most + 1, step):
         options = [(step,) * (m // step)] if class_size else _partitions(m, s, comb(n, s))
-        for classes in islice(options, SPLITS_TRIED):
+        is_refuted = True
+        for number, classes in enumerate(islice(options, SPLITS_TRIED), 1):
             split = search.decide(classes)
             if split.system:
                 return LeastData(m, lower, bound, split.system)
-        if not class_size and (others := search.rigid_by_census(m)):
-            return LeastData(m, lower, bound, next(iter(others.values())))
-        is_refuted = split.possible is False if class_size else others is not None
+            is_refuted &= split.possible is False and number < SPLITS_TRIED
         lower += step * (is_refuted and m == lower)
-    return LeastData(None, lower, bound, None)
+    return LeastData(None, lower if lower <= most else None, bound, None)
 
 
 def splits(
@@ -181,19 +180,16 @@ class _Search:
             raise LimitError(f"{(d - 1) * n:,} unknowns are past the limit of {MAX_UNKNOWNS:,}")
         self.steps, self.seed = require_whole("steps", steps, 0), seed
         self.random, self.rng = Random(seed), np.random.default_rng(seed)
-        self.censuses: dict[int, dict[Sizes, System] | None] = {}
 
     def decide(self, classes: Sizes) -> Split:
         if reason := self._count_against(classes):
             return Split(classes, False, reason)
-        system = None if self.censuses.get(sum(classes)) is not None else self._climb(classes)
-        if system is None:
-            found = self.rigid_by_census(sum(classes)) if classes[0] <= self.s else None
-            if found is None:
-                return Split(classes, None, "the search found nothing")
-            if (system := found.get(classes)) is None:
-                return Split(classes, False, "exhaustive census")
-        return Split(classes, True, "a rigid hypergraph", system)
+        system = self._climb(classes)
+        if system is None and not self._is_small(classes):
+            return Split(classes, None, "the search found nothing")
+        if system := system or self._exhaust(classes):
+            return Split(classes, True, "a rigid hypergraph", system)
+        return Split(classes, False, "exhaustive census")
 
     def _count_against(self, classes: Sizes) -> str | None:
         s, n = self.s, self.n
@@ -205,21 +201,25 @@ class _Search:
             return "some atom is in too few classes"
         return None
 
-    def rigid_by_census(self, m: int) -> dict[Sizes, System] | None:
-        """A rigid system for each split of m pins that has one; None if there are too many."""
-        d, s, n = self.d, self.s, self.n
-        if m not in self.censuses:
-            self.censuses[m] = None
-            if (
-                m <= MAX_PINS
-                and n < 10
-                and comb(comb(n, s) + m - 1, m) <= MAX_EXHAUSTIVE * factorial(n)
-            ):
-                excess = m * (d - s) - (d - 1) * n
-                source = Enumeration(d, n, s, s, excess=(excess, excess))
-                rigid = census(source, "rigid", jobs=1, seed=self.seed).systems()
-                self.censuses[m] = {_classes_of(system): system for system in rigid}
-        return self.censuses[m]
+    def _is_small(self, classes: Sizes) -> bool:
+        supports, repeats = comb(self.n, self.s), map(factorial, Counter(classes).values())
+        labelled = perm(supports, len(classes)) // prod(repeats)
+        is_within_limits = len(classes) <= MAX_PINS and supports <= MAX_HYPEREDGES
+        return is_within_limits and labelled <= MAX_EXHAUSTIVE * factorial(self.n)
+
+    def _exhaust(self, classes: Sizes) -> System | None:
+        """A rigid system among all sets of supports, with the classes on them in every order."""
+        from sympy.utilities.iterables import multiset_permutations
+
+        d, excess = self.d, len(classes) * (self.d - self.s) - (self.d - 1) * self.n
+        orders = [np.array(order) for order in multiset_permutations(classes)]
+        systems = (
+            System.from_parts(d, shape.hypergraph.with_weights(order))
+            for shape in Enumeration(d, self.n, self.s, excess=(excess, excess))
+            for order in orders
+        )
+        found = census(systems, "rigid", keep=False, jobs=1, seed=self.seed).smallest
+        return found.system if found else None
 
     def _climb(self, classes: Sizes) -> System | None:
         """Move to a neighbouring hypergraph whenever its rank is no lower."""

@@ -22,8 +22,8 @@ def transitions(
     A trial plants n Gaussian atoms and draws noiseless points on uniformly random supports; every
     method sees the same first m of them. `covered` says that each atom is used ⌈(d − 1)/(d − s)⌉
     times, and `locally_unique` that the supports are rigid. `fitted` and `ksvd` say that every atom
-    was found, to 1 − |⟨a, a′⟩| < 0.01, with the supports known and by K-SVD without them. The
-    options are `sweep`'s.
+    was found: with the supports known to 1 − |⟨a, a′⟩| < 1e-9, and by K-SVD without them to the
+    customary 0.01. The options are `sweep`'s.
     """
     require_sparsity(d, s, n)
     counts = tuple(sorted({require_whole("m", m, n) for m in sizes}))
@@ -49,6 +49,6 @@ def _trial(
             "m": m,
             "covered": bool(np.bincount(codes.indices, minlength=n).min() * (d - s) >= d - 1),
             "locally_unique": generic_rank(system, seed).rank == system.n_unknowns,
-            "fitted": atoms_recovered(data.atoms, fitted) == n,
+            "fitted": atoms_recovered(data.atoms, fitted, threshold=1e-9) == n,
             "ksvd": atoms_recovered(data.atoms, learnt) == n,
         }

@@ -131,7 +131,7 @@ def _check_outputs(
     paths = [Path(name).resolve() for name in (file, out, save, witness) if name and name != "-"]
     if len(set(paths)) < len(paths):
         raise InputError("FILE, --out, --save and --witness must be different files")
-    for path in map(Path, filter(None, (save, witness, out))):
+    for path in (Path(name) for name in (save, witness, out) if name):
         if not path.parent.is_dir():
             raise InputError(f"{path}: there is no folder {path.parent}")
     if witness:
