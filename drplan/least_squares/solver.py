@@ -34,6 +34,7 @@ TINY = 80  # Coordinates, up to which a dense step is the cheapest.
 WORK_PER_CALL = 1e9  # Multiplications in one kernel call, so that Ctrl-C is heard.
 FIRST_DAMPING = 0.05
 STALLS_BEFORE_FACTORING = 3
+SLOW_STEPS = 5
 
 # The places in the array that carries a descent from one kernel call to the next.
 COST, DAMPING, GROWTH, STEPS, STALLS, DONE, TOTAL, RTOL = range(8)
@@ -138,14 +139,19 @@ def _minimize(
         iterations = int(max(min(worth, 2 * WORK_PER_CALL / product), 20))
     stride = max_steps if unknowns <= TINY and product * d * max_steps < WORK_PER_CALL else 1
     method = None
+    costs: list[float] = []
     while state[STEPS] < max_steps and not state[DONE]:
         if method is None and state[STALLS] >= STALLS_BEFORE_FACTORING:
             method = factorization(hypergraph, d, unknowns // d)
         if method == "dense":
             _try_step(problem, found, positions, lapack_step(problem, found, state[DAMPING]), state)
         elif method == "sparse":
-            step = sparse_step(hypergraph, problem, positions, found, state[DAMPING])
+            step, is_dear = sparse_step(hypergraph, problem, positions, found, state[DAMPING])
+            costs.append(state[COST])
             _try_step(problem, found, positions, step, state)
+            # Far from a minimum, exact steps gain no more than cheap ones.
+            if is_dear and len(costs) >= SLOW_STEPS and state[COST] > costs[-SLOW_STEPS] / 2:
+                method, costs, state[STALLS] = None, [], -state[STEPS]
         else:
             _descend(problem, found, positions, state, int(state[STEPS]) + stride, iterations)
         if on_step is not None:

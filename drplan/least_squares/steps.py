@@ -20,6 +20,7 @@ MAX_BLOCK_ENTRIES = 2e7
 # Up to this size even the fill of a random graph fits in memory.
 MAX_SPARSE_UNKNOWNS = 25_000
 MAX_ENVELOPE = 5e7
+DEAR_FILL = 8
 
 
 @kernel(fastmath=True)
@@ -173,8 +174,8 @@ def sparse_step(
     positions: Floats,
     found: Linearization,
     damping: float,
-) -> Floats:
-    """By a sparse factorization, for long systems."""
+) -> tuple[Floats, bool]:
+    """By a sparse factorization, for long systems. Also says whether it filled up."""
     from scipy.sparse import diags_array
     from scipy.sparse.linalg import splu
 
@@ -183,9 +184,10 @@ def sparse_step(
     normal = (matrix.T @ matrix).tocsc()
     normal += diags_array(damping + 4e-16 * normal.diagonal(), format="csc")
     right = np.einsum("vij,vi->vj", charts, found.descent).ravel()
-    solution = splu(normal, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True}).solve(right)
+    factors = splu(normal, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+    solution = factors.solve(right)
     step: Floats = np.einsum("vij,vj->vi", charts, solution.reshape(len(charts), -1))
-    return np.ascontiguousarray(step)
+    return np.ascontiguousarray(step), factors.nnz > DEAR_FILL * normal.nnz
 
 
 def factorization(hypergraph: Hypergraph, d: int, n_free: int) -> str:
