@@ -87,8 +87,8 @@ class Budget:
                 self._limit = math.inf
 
     @contextmanager
-    def catching_interrupt(self, wanted: bool = True) -> Iterator[None]:
-        """Inside, a first Ctrl-C brings the deadline forward, and a second interrupts."""
+    def catching_interrupt(self, wanted: bool, grace: float = 10.0) -> Iterator[None]:
+        """Inside, a first Ctrl-C leaves at most `grace` seconds, and a second interrupts."""
         if not wanted or threading.current_thread() is not threading.main_thread():
             yield
             return
@@ -96,7 +96,7 @@ class Budget:
         def wind_down(*_: object) -> None:
             signal.signal(signal.SIGINT, previous)
             elapsed = _now() - self._start
-            self._limit = min(self._limit, elapsed / _SEARCH_SHARE, elapsed + 10)
+            self._limit = min(self._limit, elapsed / _SEARCH_SHARE, elapsed + grace)
             self.cause = "interrupt"
 
         previous = signal.signal(signal.SIGINT, wind_down)

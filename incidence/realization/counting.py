@@ -40,7 +40,7 @@ def count_realizations(
     stages = Stages.of(blocks(system, seed), system.d)
     require_dense(stages.largest_nonlinear)
     factors, starts = [1] * len(stages), dict[Shape, StartSet]()
-    with budget.catching_interrupt(interruptible):
+    with budget.catching_interrupt(interruptible, grace=0):
         for block in stages.nonlinear:
             shape = stages.shape(block)[0]
             if shape not in starts:
