@@ -188,7 +188,7 @@ def realizations(options):
 
 def circulants(options):
     rows = []
-    for n in range(5, 19):
+    for n in range(5, 22):
         start = time.process_time()
         count = incidence.count_realizations(explore.circulant(n))
         row = {"found": count.n_complex, "completeness": count.completeness}
