@@ -112,6 +112,8 @@ class System(Report):
     ) -> Self:
         """As the constructor, with hyperedge e given as `labels[offsets[e]:offsets[e + 1]]`."""
         require_size(d, len(vertices) if isinstance(vertices, Sized) else 0)
+        if not isinstance(metadata, Mapping | None):
+            raise InputError(f'metadata must be a dict, such as {{"name": ...}}, not {metadata!r}')
         sizes = np.diff(offsets)
         if len(sizes) and sizes.max() >= d:
             edge = int((sizes >= d).argmax())

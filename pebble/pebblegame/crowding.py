@@ -10,13 +10,16 @@ from math import comb
 
 import numpy as np
 
-from pebblegame.arrays import Ints
-from pebblegame.hypergraph import Hypergraph
+from pebblegame.arrays import Ints, Mask, frozen, offsets_of
+from pebblegame.errors import whole
+from pebblegame.hypergraph import AnyHypergraph, Hypergraph, as_hypergraph
 from pebblegame.jit import kernel
+from pebblegame.numbering import first_alike
 from pebblegame.orientation import orient
 
 BASE_STEPS = 20_000_000
 STEPS_PER_INCIDENCE = 100
+MAX_LINK_ENTRIES = 20_000_000
 MAX_PROGRAMME_INCIDENCES = 600
 MAX_PROGRAMME_NODES = 500
 
@@ -117,15 +120,25 @@ def _search(
     return False, steps
 
 
-def general_position(hypergraph: Hypergraph, d: int) -> GeneralPosition:
+def general_position(hypergraph: AnyHypergraph, d: int) -> GeneralPosition:
     """Decide the rule by a search from small sets to large, within a budget of steps.
 
-    Past the budget, an integer programme takes over on hypergraphs that are small enough.
+    Past the budget it starts again without the spare ones among interchangeable vertices. Then an
+    integer programme takes over on hypergraphs that are small enough.
 
     >>> general_position(Hypergraph([(0, 1), (1, 2), (0, 2)], weights=[2, 1, 1]), d=4)
     GeneralPosition(holds=False, crowded=(0, 1, 2))
     """
-    graph, n = hypergraph, hypergraph.n_vertices
+    graph, d = as_hypergraph(hypergraph), whole("d", d, 2)
+    found = _by_search(graph, d)
+    if found.holds is None and (spare := _spare_twins(graph, d - 1)).any():
+        graph = graph.induced(~spare)
+        found = _by_search(graph, d)
+    return _by_programme(graph, d) if found.holds is None else found
+
+
+def _by_search(graph: Hypergraph, d: int) -> GeneralPosition:
+    n = graph.n_vertices
     limits = _sizes_with_room_for_crowding(graph, min(d - 1, n))
     if not limits:
         return GeneralPosition(True)
@@ -143,8 +156,31 @@ def general_position(hypergraph: Hypergraph, d: int) -> GeneralPosition:
         if found:
             return GeneralPosition(False, graph.labels(np.flatnonzero(state == INSIDE)))
         if steps < 0:
-            return _by_programme(graph, d)
+            return GeneralPosition(None)
     return GeneralPosition(True)
+
+
+def _spare_twins(graph: Hypergraph, most: int) -> Mask:
+    """All but `most` of each class of vertices whose hyperedges are the same but for themselves."""
+    spare = np.zeros(graph.n_vertices, np.bool_)
+    if graph.sizes @ graph.sizes > MAX_LINK_ENTRIES:
+        return spare
+    # An incidence's link is its hyperedge, with a name for the weight in place of its vertex.
+    places, offsets = graph.places(graph.owners), offsets_of(graph.sizes[graph.owners])
+    names = graph.n_vertices + np.unique(graph.weights, return_inverse=True)[1]
+    is_own = places == np.repeat(np.arange(len(graph.members)), np.diff(offsets))
+    links = _classes(offsets, np.where(is_own, names[graph.owners[places]], graph.members[places]))
+    star_offsets, _, star_places = graph.stars
+    twins = _classes(star_offsets, links[star_places])
+    order = np.argsort(twins, kind="stable")
+    spare[order[most:]] = twins[order[most:]] == twins[order[:-most]]
+    return spare
+
+
+def _classes(offsets: Ints, values: Ints) -> Ints:
+    """For each row, the first with the same set of values."""
+    offsets, values = frozen(offsets.astype(np.int32)), frozen(values.astype(np.int32))
+    return first_alike(offsets, values, int(values.max(initial=0)) + 1)[0]
 
 
 def _sizes_with_room_for_crowding(graph: Hypergraph, largest: int) -> list[int]:

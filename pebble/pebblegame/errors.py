@@ -1,4 +1,6 @@
-"""Errors in the description of a hypergraph."""
+"""Errors in the description of a hypergraph, or of a game on it."""
+
+from numbers import Integral
 
 
 class HypergraphError(ValueError):
@@ -15,3 +17,10 @@ class EdgeError(HypergraphError):
 
     def __str__(self) -> str:
         return f"hyperedge {self.index + 1}: {self.cause}"
+
+
+def whole(name: str, value: object, least: int) -> int:
+    """A parameter that must be an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)

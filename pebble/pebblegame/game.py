@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from pebblegame.arrays import Ints, offsets_of
-from pebblegame.errors import HypergraphError
-from pebblegame.hypergraph import Edge, Hypergraph
+from pebblegame.errors import HypergraphError, whole
+from pebblegame.hypergraph import AnyHypergraph, Edge, Hypergraph, as_hypergraph
 from pebblegame.jit import kernel, wide
 from pebblegame.numbering import plain_labels
-from pebblegame.orientation import orient
+from pebblegame.orientation import orient, pebbles_each
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -134,10 +134,9 @@ class PebbleGame:
     """
 
     def __init__(self, vertices: Iterable[Hashable], k: int, l: int = 0, record: bool = False):
-        if k < 1 or l < 0:
-            raise ValueError("the pebble game needs k ≥ 1 and l ≥ 0")
         self._board = Hypergraph([], vertices=plain_labels(vertices))
-        self.vertices, self.k, self.l, self.record = self._board.vertices, int(k), int(l), record
+        self.vertices, self.record = self._board.vertices, record
+        self.k, self.l = pebbles_each(k, len(self.vertices)), whole("l", l, 0)
         self.accepted: list[Edge] = []
         self.moves: list[AddEdge | PebbleShift] = []
         self._held, self._work, self._shifts = _tables(len(self.vertices), self.k)
@@ -165,11 +164,11 @@ class PebbleGame:
 
         With k = d − 1, l = 0 and d − s copies this is the paper's modified game.
         """
-        edge = tuple(edge)
         members = self._board.positions(edge)
-        if not edge or len(set(edge)) < len(edge) or copies < 1:
-            raise HypergraphError(f"cannot add {copies} copies of {edge!r}")
-        for remaining in range(copies, 0, -1):
+        edge = self._board.labels(members)
+        if not edge or len(set(edge)) < len(edge):
+            raise HypergraphError(f"{edge!r} is empty or repeats a vertex")
+        for remaining in range(whole("copies", copies, 1), 0, -1):
             number = self._stage(members)
             while not self._step(number, edge, members, remaining):
                 if self._n_shifts == 0:
@@ -222,23 +221,27 @@ def _tables(n_vertices: int, k: int) -> tuple[Ints, Ints, Ints]:
     return held, work, shifts
 
 
-def modified_game(hypergraph: Hypergraph, d: int, record: bool = False) -> PebbleGame:
+def modified_game(hypergraph: AnyHypergraph, d: int, record: bool = False) -> PebbleGame:
     """Offer each pin in turn to the paper's (d − 1, 0) game, its d − s copies together."""
+    hypergraph = as_hypergraph(hypergraph)
+    rows = (hypergraph.copies(d) // hypergraph.weights).tolist()
     game = PebbleGame(hypergraph.vertices, d - 1, record=record)
-    for edge, weight in zip(hypergraph.edges, hypergraph.weights.tolist(), strict=True):
+    for edge, weight, copies in zip(
+        hypergraph.edges, hypergraph.weights.tolist(), rows, strict=True
+    ):
         for _ in range(weight):
-            if not game.add(edge, d - len(edge)):
+            if not game.add(edge, copies):
                 break
     return game
 
 
-def is_sparse(hypergraph: Hypergraph, k: int, l: int = 0) -> bool:
+def is_sparse(hypergraph: AnyHypergraph, k: int, l: int = 0) -> bool:
     """Whether each set of n' vertices that spans a hyperedge spans at most kn' − l copies.
 
     A hyperedge has as many copies as its weight. For l > 0 the time is quadratic at worst.
     """
-    if k < 1 or l < 0:
-        raise ValueError("sparsity needs k ≥ 1 and l ≥ 0")
+    hypergraph = as_hypergraph(hypergraph)
+    k, l = pebbles_each(k, hypergraph.n_vertices), whole("l", l, 0)
     n_copies = int(hypergraph.weights.sum())
     if n_copies > max(k * hypergraph.n_vertices - l, 0):
         return False
@@ -252,16 +255,17 @@ def is_sparse(hypergraph: Hypergraph, k: int, l: int = 0) -> bool:
     # Short batches let Ctrl-C through.
     for first in range(0, n_copies, 256):
         stop = min(first + 256, n_copies)
-        if _advance(offsets, members, first, stop, int(l), 1, *tables, False)[0] < stop:
+        if _advance(offsets, members, first, stop, l, 1, *tables, False)[0] < stop:
             return False
     return True
 
 
-def is_tight(hypergraph: Hypergraph, k: int, l: int = 0) -> bool:
+def is_tight(hypergraph: AnyHypergraph, k: int, l: int = 0) -> bool:
     """Whether the hypergraph is (k, l)-sparse with exactly kn − l copies.
 
     >>> is_tight(Hypergraph([(0, 1), (1, 2), (0, 2)]), 2, 3)
     True
     """
-    n_copies = int(hypergraph.weights.sum())
-    return n_copies == k * hypergraph.n_vertices - l and is_sparse(hypergraph, k, l)
+    graph = as_hypergraph(hypergraph)
+    room = whole("k", k, 1) * graph.n_vertices - whole("l", l, 0)
+    return int(graph.weights.sum()) == room and is_sparse(graph, k, l)

@@ -1,7 +1,7 @@
 """The weighted hypergraph, stored as flat arrays."""
 
 import sys
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pebblegame.arrays import Ints, Mask, frozen, offsets_of, row_sums, spans, transpose
-from pebblegame.errors import EdgeError, HypergraphError
-from pebblegame.numbering import Labels, flatten, number_edges, number_labels, plain_labels
+from pebblegame.errors import EdgeError, HypergraphError, whole
+from pebblegame.numbering import Labels, first_alike, flatten, number_labels, plain_labels
 
 MAX_WEIGHT = 10**9
 
@@ -102,6 +102,8 @@ class Hypergraph:
         """The numbers of the vertices with these labels."""
         try:
             return np.array([self.index[label] for label in labels], np.int64)
+        except TypeError:
+            raise HypergraphError(f"expected a collection of vertices, got {labels!r}") from None
         except KeyError as error:
             raise HypergraphError(f"there is no vertex {error.args[0]!r}") from None
 
@@ -119,18 +121,18 @@ class Hypergraph:
 
     def find(self, edge: Iterable[Hashable]) -> int:
         """The number of the hyperedge with exactly these vertices."""
-        labels = tuple(edge)
-        wanted = sorted(self.positions(labels).tolist())
+        numbers = self.positions(edge)
+        wanted = sorted(numbers.tolist())
         starts, incident, _ = self.stars
         rarest = min(wanted, key=lambda v: starts[v + 1] - starts[v], default=None)
         for candidate in () if rarest is None else incident[starts[rarest] : starts[rarest + 1]]:
             if sorted(self.members_of(candidate).tolist()) == wanted:
                 return int(candidate)
-        raise HypergraphError(f"there is no hyperedge {labels!r}")
+        raise HypergraphError(f"there is no hyperedge {self.labels(numbers)!r}")
 
     def copies(self, d: int) -> Ints:
         """Each hyperedge's m(d − s) copies in the multi-hypergraph of Definition 11."""
-        if self.sizes.max(initial=0) >= d:
+        if self.sizes.max(initial=0) >= whole("d", d, 2):
             raise HypergraphError(f"every hyperedge must have fewer than d = {d} vertices")
         return self.weights * (d - self.sizes)
 
@@ -174,6 +176,15 @@ class Hypergraph:
         return f"<Hypergraph: {self.n_vertices} vertices, {self.n_edges} hyperedges>"
 
 
+AnyHypergraph = Hypergraph | Iterable[Iterable[Hashable]]
+
+
+def as_hypergraph(given: AnyHypergraph) -> Hypergraph:
+    """A hypergraph itself, the one that a system holds, or one built from a graph or a list."""
+    given = getattr(given, "hypergraph", given)
+    return given if isinstance(given, Hypergraph) else Hypergraph(given)
+
+
 def unpack(
     edges: Any, weights: ArrayLike | None, vertices: Iterable[Hashable] | None
 ) -> tuple[Labels | Ints, Ints, ArrayLike | None, Iterable[Hashable] | None]:
@@ -184,8 +195,13 @@ def unpack(
         triples = list(edges.edges(data="weight", default=1))
         weights = [triple[2] for triple in triples] if weights is None else weights
         vertices = edges.nodes if vertices is None else vertices
-        # A loop is networkx's only way to write a hyperedge of one vertex.
-        edges = [(u,) if u == v else (u, v) for u, v, _ in triples]
+        edges = _with_loops(triples)
+    elif type(edges).__module__ == "networkx.classes.reportviews":
+        # A multigraph's `edges` lists keys too, and its `edges()` does not.
+        pairs = list(edges() if callable(edges) else edges)
+        if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
+            raise HypergraphError("this view does not list pairs of nodes; give the graph itself")
+        edges = _with_loops(pairs)
     elif isinstance(edges, Hypergraph):
         weights = edges.weights if weights is None else weights
         vertices = edges.vertices if vertices is None else vertices
@@ -193,6 +209,11 @@ def unpack(
     elif isinstance(edges, str | bytes | Mapping) or not isinstance(edges, Iterable):
         raise HypergraphError(f"expected a list of hyperedges, got {type(edges).__name__}")
     return *flatten(edges), weights, vertices
+
+
+def _with_loops(pairs: list[Edge]) -> list[Edge]:
+    """A loop is networkx's only way to write a hyperedge of one vertex."""
+    return [pair[:1] if pair[0] == pair[1] else pair[:2] for pair in pairs]
 
 
 def merge(
@@ -212,8 +233,7 @@ def merge(
     given = Hypergraph.from_arrays(order, offsets.copy(), members, whole_weights(weights, n_edges))
     if not given.sizes.all():
         raise EdgeError(int(given.sizes.argmin()), "it has no vertices")
-    table = np.zeros(4 << n_edges.bit_length(), np.int32)
-    first, repeat = number_edges(given.offsets, given.members, len(order), table)
+    first, repeat = first_alike(given.offsets, given.members, len(order))
     if repeat >= 0:
         raise EdgeError(int(given.owners[repeat]), f"vertex {order[members[repeat]]!r} is repeated")
     is_first = first == np.arange(n_edges, dtype=np.int32)
@@ -230,6 +250,11 @@ def whole_weights(weights: Any, n_edges: int) -> Ints:
     """One checked weight for each hyperedge, from None, one number or a number for each."""
     if weights is None:
         return np.ones(n_edges, np.int64)
+    if isinstance(weights, Mapping | Set):
+        kind = type(weights).__name__
+        raise HypergraphError(f"list the weights in the order of the hyperedges, not in a {kind}")
+    if isinstance(weights, np.ndarray) and weights.ndim == 0:
+        weights = weights.item()
     if not isinstance(weights, Iterable) or isinstance(weights, str):
         weights = [weights] * n_edges
     if not isinstance(weights, np.ndarray) or weights.dtype.kind not in "iuf" or weights.ndim != 1:

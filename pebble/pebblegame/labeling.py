@@ -14,7 +14,7 @@ import numpy as np
 
 from pebblegame.arrays import Ints, offsets_of, spans
 from pebblegame.colouring import Colouring
-from pebblegame.hypergraph import Hypergraph
+from pebblegame.hypergraph import AnyHypergraph, Hypergraph, as_hypergraph
 from pebblegame.maps import MapDecomposition, Overload, Shortage, decompose
 from pebblegame.orientation import Orientation, orient
 
@@ -30,9 +30,11 @@ class Labeling(MapDecomposition):
     row: Ints
 
 
-def capped_orientation(hypergraph: Hypergraph, d: int) -> Orientation:
+def capped_orientation(hypergraph: AnyHypergraph, d: int) -> Orientation:
     """The (d − 1, 0) orientation in which a vertex takes at most d − s copies of a hyperedge."""
-    return orient(hypergraph, d - 1, hypergraph.copies(d), d - hypergraph.sizes)
+    graph = as_hypergraph(hypergraph)
+    copies = graph.copies(d)
+    return orient(graph, d - 1, copies, d - graph.sizes)
 
 
 def has_labeling(orientation: Orientation, seed: int = 0) -> bool | None:
@@ -46,7 +48,7 @@ def has_labeling(orientation: Orientation, seed: int = 0) -> bool | None:
 
 
 def find_labeling(
-    hypergraph: Hypergraph, d: int, seed: int = 0
+    hypergraph: AnyHypergraph, d: int, seed: int = 0
 ) -> Labeling | Overload | Shortage | None:
     """A labeled decomposition into d − 1 maps, or why there is none; None if the search gave up.
 

@@ -89,6 +89,8 @@ def decompose(orientation: Orientation) -> MapDecomposition | Overload | Shortag
     >>> decompose(orient(Hypergraph([(0, 1), (1, 2)]), 1))
     Shortage(copies=2, pebbles=3)
     """
+    if not isinstance(orientation, Orientation):
+        raise TypeError("decompose takes an orientation: decompose(orient(hypergraph, k))")
     graph, k = orientation.hypergraph, orientation.k
     if not orientation.is_sparse:
         return overload(orientation)

@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain
+from numbers import Integral
+from typing import cast
 
 import numpy as np
 
@@ -32,14 +34,22 @@ def flatten(edges: Iterable[Iterable[Hashable]]) -> tuple[Labels | Ints, Ints]:
 def _as_row(index: int, edge: object) -> Labels:
     if isinstance(edge, str | bytes | dict) or not isinstance(edge, Iterable):
         raise EdgeError(index, f"expected a tuple of vertices, got {edge!r}")
-    # A set's order changes between runs.
-    return sorted(edge, key=repr) if isinstance(edge, set | frozenset) else list(edge)
+    return _in_fixed_order(edge) if isinstance(edge, set | frozenset) else list(edge)
+
+
+def _in_fixed_order(labels: Iterable[Hashable]) -> Labels:
+    """A set's order changes between runs. Integers come first, in their own order."""
+    return sorted(labels, key=lambda v: (0, v) if isinstance(v, Integral) else (1, repr(v)))
 
 
 def plain_labels(labels: Iterable[Hashable]) -> Labels:
     """Labels with numpy's scalars turned into Python's, and 0, ..., n − 1 into a range."""
     if isinstance(labels, range):
         return labels
+    if not isinstance(labels, Iterable):
+        raise HypergraphError(f"expected a list of vertices, such as range(5), got {labels!r}")
+    if isinstance(labels, set | frozenset):
+        labels = _in_fixed_order(labels)
     if isinstance(labels, np.ndarray):
         if labels.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels))):
             return range(len(labels))
@@ -86,8 +96,8 @@ def _number_integers(labels: Ints) -> tuple[Labels, Ints]:
 
 
 def _positions_among(vertices: Labels, used: Labels, members: Ints, offsets: Ints) -> Ints:
-    if isinstance(vertices, range):
-        found = [vertices.index(v) if type(v) is int and v in vertices else -1 for v in used]
+    if isinstance(vertices, range) and all(type(label) is int for label in used):
+        found = [vertices.index(v) if v in vertices else -1 for v in cast(list[int], used)]
     else:
         position = dict(zip(vertices, range(len(vertices)), strict=True))
         if len(position) < len(vertices):
@@ -102,13 +112,17 @@ def _positions_among(vertices: Labels, used: Labels, members: Ints, offsets: Int
     return positions
 
 
-@kernel
-def number_edges(offsets: Ints, members: Ints, n_vertices: int, table: Ints) -> tuple[Ints, int]:
+def first_alike(offsets: Ints, members: Ints, n_vertices: int) -> tuple[Ints, int]:
     """For each hyperedge the first one with the same vertices.
 
     Also returns the place in `members` of a vertex that its hyperedge repeats, or −1.
-    `table` is zeroed, and its length is a power of two above the number of hyperedges.
     """
+    table = np.zeros(4 << (len(offsets) - 1).bit_length(), np.int32)
+    return _hash_edges(offsets, members, n_vertices, table)
+
+
+@kernel
+def _hash_edges(offsets: Ints, members: Ints, n_vertices: int, table: Ints) -> tuple[Ints, int]:
     first = np.empty(len(offsets) - 1, np.int32)
     last_edge = np.empty(n_vertices, np.int32)
     for vertex in range(n_vertices):

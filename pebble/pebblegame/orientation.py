@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pebblegame.arrays import Ints, Mask, frozen, row_sums
-from pebblegame.hypergraph import Hypergraph
+from pebblegame.errors import whole
+from pebblegame.hypergraph import AnyHypergraph, Hypergraph, as_hypergraph
 from pebblegame.push_relabel import LOAD, UNREACHABLE, measure_heights, place_greedily, push
 
 if TYPE_CHECKING:
@@ -111,7 +112,10 @@ class Orientation:
 
 
 def orient(
-    hypergraph: Hypergraph, k: int, demands: ArrayLike | None = None, caps: ArrayLike | None = None
+    hypergraph: AnyHypergraph,
+    k: int,
+    demands: ArrayLike | None = None,
+    caps: ArrayLike | None = None,
 ) -> Orientation:
     """Give tails to as many copies as possible, at most k to a vertex.
 
@@ -122,9 +126,8 @@ def orient(
     >>> orient(triangle, 2).is_tight, orient(triangle, 1).size
     (True, 3)
     """
-    graph, k = hypergraph, int(k)
-    if not 1 <= k * max(graph.n_vertices, 1) < UNREACHABLE:
-        raise ValueError(f"k must be positive, with fewer than {UNREACHABLE:,} pebbles in all")
+    graph = as_hypergraph(hypergraph)
+    k = pebbles_each(k, graph.n_vertices)
     copies = graph.weights if demands is None else _per_edge("demands", demands, graph)
     limits = np.minimum(_per_edge("caps", k if caps is None else caps, graph), k).astype(np.int32)
     # No hyperedge can place more copies than its vertices may take.
@@ -146,6 +149,14 @@ def orient(
             star_offsets, _, star_places = graph.stars
             measure_heights(star_offsets, star_places, table, free, heights)
     return Orientation(graph, k, copies, limits, free, table)
+
+
+def pebbles_each(k: int, n_vertices: int) -> int:
+    """The checked number of pebbles on a vertex."""
+    k = whole("k", k, 1)
+    if k * max(n_vertices, 1) >= UNREACHABLE:
+        raise ValueError(f"k = {k:,} is past the limit of {UNREACHABLE - 1:,} pebbles in all")
+    return k
 
 
 def _per_edge(name: str, values: ArrayLike, graph: Hypergraph) -> Ints:

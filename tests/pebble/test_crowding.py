@@ -1,9 +1,10 @@
 import networkx as nx
 import pytest
 
+from incidence import System
 from pebblegame import Hypergraph, crowding, general_position
 from pebblegame.checkers import crowding_fault
-from tests.oracles import in_general_position, random_system
+from tests.oracles import in_general_position, random_system, weighted_edges
 
 
 @pytest.mark.parametrize(("steps", "trials"), [(crowding.BASE_STEPS, 500), (-(10**9), 60)])
@@ -32,3 +33,29 @@ def test_a_hub_is_searched_once():
 def test_past_both_limits_nothing_is_claimed(monkeypatch):
     monkeypatch.setattr(crowding, "BASE_STEPS", -(10**9))
     assert general_position(Hypergraph(nx.circular_ladder_graph(150)), 5).holds is None
+
+
+def test_interchangeable_vertices_do_not_exhaust_the_search(monkeypatch):
+    monkeypatch.setattr(crowding, "BASE_STEPS", 0)
+    book = Hypergraph(nx.complete_bipartite_graph(2, 2000))
+    assert general_position(book, 5).holds
+    assert general_position(book, 6).holds is False
+
+
+def test_dropping_spare_twins_changes_no_answer():
+    dropped = 0
+    for seed in range(150):
+        base = random_system(seed, (3, 4, 5), 4, fill=0.5)
+        star = [(edge, weight) for edge, weight in weighted_edges(base) if 0 in edge]
+        copies = [
+            ([vertex or twin for vertex in edge], weight + (twin == 8 and seed % 2))
+            for twin in range(4, 9)
+            for edge, weight in star
+        ]
+        edges, weights = zip(*weighted_edges(base), *copies, strict=True)
+        system = System(base.d, edges, weights=weights)
+        spare = crowding._spare_twins(system.hypergraph, system.d - 1)
+        rest = system.subsystem(system.hypergraph.labels((~spare).nonzero()[0]))
+        assert in_general_position(rest) == in_general_position(system)
+        dropped += spare.sum()
+    assert dropped > 150
