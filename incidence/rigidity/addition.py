@@ -2,20 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain, combinations, count, islice
+from itertools import chain, combinations, compress, count, islice
 from math import comb
 
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.model import System
+from incidence.model import Framework, System
 from incidence.rigidity.choice import GAVE_UP, Choice, exhausted, no_sum, too_large
 from incidence.rigidity.generic import GenericMatrix, pebble_orientation
 from incidence.rigidity.modular.blocks import Selection, choose_blocks, sums_to
 from incidence.rigidity.modular.field import random_residues
 from incidence.rigidity.modular.matrix import Factorization
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, Rank, generic_rank
-from pebblegame.arrays import Ints, offsets_of
+from incidence.rigidity.verdict import as_system
+from pebblegame.arrays import Ints, offsets_of, row_sums
 from pebblegame.hypergraph import Hypergraph
 
 # A pin to add, as the sorted numbers of its vertices.
@@ -23,9 +24,14 @@ Candidate = tuple[int, ...]
 
 MAX_CANDIDATES = 5000
 SAMPLING_ROUNDS = 12
+# With more freedom than this, pins are first added in bulk, with no dense matrix.
+FEW_DEGREES = 300
+BULK_ROUNDS = 40
 
 
-def pins_to_add(system: System, sizes: Iterable[int] | None = None, seed: int = 0) -> Choice:
+def pins_to_add(
+    system: System | Framework, sizes: Iterable[int] | int | None = None, seed: int = 0
+) -> Choice:
     """Pins that make the system rigid and add no redundancy.
 
     Their hyperedges have the given sizes, by default those that the system has already.
@@ -33,6 +39,7 @@ def pins_to_add(system: System, sizes: Iterable[int] | None = None, seed: int = 
     >>> print(pins_to_add(System(4, [(0, 1), (1, 2), (2, 3), (3, 0)])))
     {0, 2}, {1, 3}
     """
+    system, sizes = as_system(system), [sizes] if isinstance(sizes, int) else sizes
     allowed = sorted(set((system.edges_by_size or [1]) if sizes is None else sizes), reverse=True)
     if not allowed or not set(allowed) <= set(range(1, system.d)):
         raise InputError(f"the sizes of new hyperedges must be from 1 to {system.d - 1}")
@@ -69,10 +76,10 @@ def _search(system: System, sizes: list[int], rank: Rank, seed: int) -> list[Can
     codimensions = system.d - np.array(sizes)
     if not sums_to(np.repeat(codimensions, dof // codimensions), dof):
         return no_sum(codimensions, f"the {dof:,} degrees of freedom", rank.error_bound)
+    if sum(size * comb(system.n_vertices, size) for size in sizes) > MAX_CANDIDATES:
+        return _by_sampling(system, sizes, dof, np.random.default_rng(seed))
     if refusal := too_large(system.n_unknowns, dof):
         return refusal
-    if sum(size * comb(system.n_vertices, size) for size in sizes) > MAX_CANDIDATES:
-        return _by_sampling(system, sizes, np.random.default_rng(seed))
     candidates = _all_candidates(system, sizes)
     failure = None
     for attempt in count():
@@ -122,10 +129,12 @@ def _all_candidates(system: System, sizes: list[int]) -> list[Candidate]:
 
 
 def _by_sampling(
-    system: System, sizes: list[int], rng: np.random.Generator
+    system: System, sizes: list[int], dof: int, rng: np.random.Generator
 ) -> list[Candidate] | Choice:
     """Choose among random pins at the vertices that carry the freedom, and go on with the rest."""
-    found: list[Candidate] = []
+    found = _in_bulk(system, sizes, rng) if dof > FEW_DEGREES else []
+    if refusal := too_large(system.n_unknowns, dof - sum(system.d - len(edge) for edge in found)):
+        return refusal
     for _ in range(SAMPLING_ROUNDS):
         current = _with_candidates(system, found)
         loose = GenericMatrix(current, rng).free_columns() // (system.d - 1)
@@ -136,12 +145,48 @@ def _by_sampling(
         ]
         selection = _choose(current, candidates, rng, thorough=False)
         found += [candidates[number] for number in np.flatnonzero(selection.chosen)]
-        if selection.is_basis:
+        if selection.is_basis and sum(system.d - len(edge) for edge in found) == dof:
             return found
         if not selection.chosen.any():
             # A dead end: give back some of the last choices.
             del found[-system.d :]
     return GAVE_UP
+
+
+def _in_bulk(system: System, sizes: list[int], rng: np.random.Generator) -> list[Candidate]:
+    """Offer pins for a part of the freedom, keep those in no circuit, and repeat."""
+    found: list[Candidate] = []
+    place, share, turn = _places_along(system.hypergraph), 0.5, -1
+    for _ in range(BULK_ROUNDS):
+        loose = GenericMatrix(_with_candidates(system, found), rng).free_columns() // (system.d - 1)
+        size = sizes[turn % len(sizes)]
+        # Pins between vertices that are close keep the factorization sparse.
+        line = np.unique(loose)
+        line = line[np.argsort(place[line])]
+        window = min(len(line), 2 * system.d + size)
+        if len(loose) <= FEW_DEGREES or window < size:
+            break
+        anchors = rng.choice(loose, 1 + int(share * len(loose)) // (system.d - size), replace=False)
+        starts = np.searchsorted(place[line], place[anchors])[:, None]
+        steps = rng.random((len(anchors), window - 1)).argsort(axis=1)[:, : size - 1] + 1
+        edges = np.sort(line[np.hstack([starts, starts + steps]) % len(line)], axis=1)
+        offered = list(dict.fromkeys(map(tuple, edges.tolist())))
+        draw = GenericMatrix(_with_candidates(system, found + offered), rng)
+        stressed = row_sums(draw.stresses(1)[:, 0] != 0, draw.row_offsets)[-len(offered) :]
+        found += compress(offered, (stressed == 0).tolist())
+        if 2 * np.count_nonzero(stressed) > len(offered):
+            share, turn = max(share / 2, 0.1), turn - 1
+    return found
+
+
+def _places_along(graph: Hypergraph) -> Ints:
+    """Each vertex's place in an order that keeps the vertices of a hyperedge close."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    ends = graph.members, graph.members[graph.offsets[graph.owners]]
+    links = csr_array((np.ones(len(graph.members)), ends), (graph.n_vertices, graph.n_vertices))
+    return np.argsort(reverse_cuthill_mckee(links))
 
 
 def _random_edge(
@@ -151,6 +196,21 @@ def _random_edge(
     while len(edge) < size:
         edge.add(int(rng.choice(loose) if rng.random() < 0.5 else rng.integers(n_vertices)))
     return tuple(sorted(edge))
+
+
+def pins_that_fit(system: System, kept: Ints, rng: np.random.Generator) -> Ints:
+    """The independent pins `kept`, and those of a sample of the others that stay independent."""
+    graph, reduced = system.hypergraph, system.with_weights(kept)
+    dof = system.n_unknowns - reduced.n_constraints
+    if dof == 0 or too_large(system.n_unknowns, dof):
+        return kept
+    draw = GenericMatrix(reduced, rng)
+    fixed = np.count_nonzero(draw.flexes(1).reshape(-1, system.d - 1), axis=1) == 0
+    hopeful = np.flatnonzero((kept < system.weights) & ~graph.edges_within(fixed))
+    sample = rng.permutation(hopeful)[:MAX_CANDIDATES]
+    candidates = [tuple(graph.members_of(edge).tolist()) for edge in sample.tolist()]
+    chosen = _choose(reduced, candidates, rng, thorough=False).chosen
+    return kept + np.bincount(sample[chosen], minlength=system.n_edges)
 
 
 def _choose(

@@ -86,14 +86,10 @@ def _overloaded(orientation: Orientation, whole: bool) -> OverloadedSet | None:
 
 def _framework(draw: GenericMatrix) -> ModularFramework:
     """The draw's points, and the pins that have a row in its basis."""
-    system, graph, prime = draw.system, draw.system.hypergraph, draw.prime
+    graph, prime = draw.system.hypergraph, draw.prime
     affine = draw.points.astype(np.int64) % prime
     points = np.column_stack([affine, np.ones(len(affine), np.int64)]).astype(object)
-    pin_edges = np.repeat(np.arange(graph.n_edges), draw.weights)
-    needed = np.zeros(len(pin_edges), np.bool_)
-    needed[np.repeat(np.arange(len(pin_edges)), system.codimensions[pin_edges])[draw.basis()]] = (
-        True
-    )
+    pin_edges, needed = draw.pin_edges, draw.rows_in_basis() > 0
     coefficients = draw.coefficients.astype(np.int64).astype(object)
     pins: list[list[list[int]]] = [[] for _ in range(graph.n_edges)]
     stops = np.cumsum(graph.sizes[pin_edges])

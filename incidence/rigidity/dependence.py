@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 from flint import nmod_mat
 
-from incidence.model import System
+from incidence.model import Framework, System
 from incidence.rigidity.generic import GenericMatrix, pebble_orientation
 from incidence.rigidity.modular.matrix import Factorization
 from incidence.rigidity.pins import (
@@ -17,6 +17,7 @@ from incidence.rigidity.pins import (
     without_isolated_vertices,
 )
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, certainty, generic_rank
+from incidence.rigidity.verdict import as_system
 from incidence.text import Report, counted
 from pebblegame.arrays import Ints, Mask, offsets_of, row_sums
 
@@ -55,13 +56,13 @@ def independent_pins_by_pebbles(system: System) -> Ints:
     return np.where(is_single, 1, row_sums(loads, graph.offsets))
 
 
-def dependent_pins(system: System, seed: int = 0) -> DependentSet | None:
+def dependent_pins(system: System | Framework, seed: int = 0) -> DependentSet | None:
     """A minimal dependent set, not always a smallest one; None if the system is independent.
 
     >>> print(dependent_pins(System(3, [(0, 1), (1, 2)], weights=[3, 1])))
     3 pins on 2 vertices give 3 constraints of rank 2 (proved): {0, 1} ×3
     """
-    system = bare(system)
+    system = bare(as_system(system))
     rng = np.random.default_rng([seed, 0, 2])
     while True:
         weights = _minimal_weights(system, rng)

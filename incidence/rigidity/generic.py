@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from incidence.errors import LimitError
 from incidence.model import System
 from incidence.rigidity.modular.field import (
     LEAST_PRIME,
@@ -20,7 +21,7 @@ from incidence.rigidity.modular.field import (
     random_residues,
 )
 from incidence.rigidity.modular.matrix import Factorization, Matrix, require_entries
-from pebblegame.arrays import Ints, offsets_of, row_sums, spans
+from pebblegame.arrays import Ints, Mask, offsets_of, row_sums, spans
 from pebblegame.jit import kernel
 from pebblegame.labeling import capped_orientation
 from pebblegame.orientation import Orientation
@@ -29,6 +30,10 @@ from pebblegame.orientation import Orientation
 TALL = 2
 # Each entry of the matrix needs about this many in the factorization, if there is no fill.
 ENTRY_OVERHEAD = 5
+# The normals of a hyperedge of s vertices take s²d multiplications.
+MAX_NORMALS_WORK = 10**10
+# No system with fewer constraints has an orientation that is dear to compute.
+MANY_CONSTRAINTS = 10**8
 
 
 @kernel
@@ -87,7 +92,23 @@ def pebble_orientation(system: System) -> Orientation:
 
     Its size is an upper bound on the rank, and for d ≤ 3 it is the rank.
     """
+    if system.d > 3 and system.n_constraints > MANY_CONSTRAINTS:
+        _affordable_entries(system)
     return capped_orientation(system.hypergraph, system.d)
+
+
+def _affordable_entries(system: System) -> int:
+    """The most entries that the matrix can have. One that is past the limits is refused."""
+    graph = system.hypergraph
+    squares = graph.sizes.astype(np.float64) ** 2
+    n_entries = int(np.minimum(graph.weights, graph.sizes) * system.codimensions @ squares)
+    require_entries(ENTRY_OVERHEAD * n_entries)
+    if (work := int(squares.sum()) * system.d) > MAX_NORMALS_WORK:
+        raise LimitError(
+            f"the hyperedges are too large for the exact rank: s²d adds up to {work:,}, "
+            f"past the limit of {MAX_NORMALS_WORK:,}"
+        )
+    return n_entries
 
 
 class GenericMatrix:
@@ -101,8 +122,7 @@ class GenericMatrix:
         graph = system.hypergraph
         self.weights = np.minimum(graph.weights, graph.sizes)
         self.row_offsets = offsets_of(self.weights * system.codimensions)
-        n_entries = int(np.diff(self.row_offsets) @ graph.sizes**2)
-        require_entries(ENTRY_OVERHEAD * n_entries)
+        n_entries = _affordable_entries(system)
         self.prime = prime or random_prime(rng)
         offsets = np.zeros(self.row_offsets[-1] + 1, np.int64)
         indices, values = np.empty(n_entries, np.int32), np.empty(n_entries)
@@ -122,6 +142,11 @@ class GenericMatrix:
     def row_edges(self) -> Ints:
         """The hyperedge of each row."""
         return np.repeat(np.arange(self.system.n_edges), np.diff(self.row_offsets))
+
+    @cached_property
+    def pin_edges(self) -> Ints:
+        """The hyperedge of each pin."""
+        return np.repeat(np.arange(self.system.n_edges), self.weights)
 
     @cached_property
     def _factored(self) -> tuple[Ints, Factorization]:
@@ -151,7 +176,19 @@ class GenericMatrix:
     def basis(self) -> Ints:
         """The rows of one row basis."""
         rows, factors = self._factored
-        return rows[factors.pivot_rows]
+        basis: Ints = rows[factors.pivot_rows]
+        return basis
+
+    def rows_in_basis(self) -> Ints:
+        """How many of each pin's rows are in `basis`."""
+        pins = np.arange(len(self.pin_edges))
+        row_pins = np.repeat(pins, self.system.codimensions[self.pin_edges])
+        return np.bincount(row_pins[self.basis()], minlength=len(pins))
+
+    def pins_in_basis(self) -> Mask:
+        """Which pins have all their rows in `basis`."""
+        whole: Mask = self.rows_in_basis() == self.system.codimensions[self.pin_edges]
+        return whole
 
     def free_columns(self) -> Ints:
         """Unknowns that can be chosen freely in a flex, and that determine it."""

@@ -9,7 +9,9 @@ from incidence.errors import InputError
 from incidence.model import System
 from incidence.rigidity.generic import GenericMatrix, miss_probability, pebble_orientation
 from incidence.rigidity.modular.field import random_prime
+from incidence.rigidity.pins import without_isolated_vertices
 from pebblegame.arrays import Ints, Mask, row_sums
+from pebblegame.errors import whole
 from pebblegame.orientation import Orientation
 
 DEFAULT_ERROR = 1e-12
@@ -40,6 +42,7 @@ def best_draw(
     system: System, upper_bound: int, seed: int = 0, error: float = DEFAULT_ERROR
 ) -> tuple[GenericMatrix, float]:
     """A random matrix of generic rank, and the chance that it is not: 0 at the upper bound."""
+    seed = whole("the seed", seed, 0)
     miss = miss_probability(upper_bound, max(system.edges_by_size, default=1))
     best, bound, trial = None, 1.0, 0
     while best is None or bound >= error:
@@ -71,6 +74,8 @@ def generic_rank(
     size = (orientation or pebble_orientation(system)).size
     if system.d <= LAST_COMBINATORIAL_DIMENSION:
         return Rank(size, 0.0)
+    if len(system.hypergraph.members) < system.n_vertices:
+        system = without_isolated_vertices(system)
     draw, bound = best_draw(system, size, seed, error)
     return Rank(draw.rank(), bound)
 

@@ -4,17 +4,18 @@ from itertools import count
 
 import numpy as np
 
-from incidence.model import System
+from incidence.model import Framework, System
 from incidence.rigidity.choice import GAVE_UP, Choice, exhausted, no_sum, too_large
 from incidence.rigidity.dependence import independent_pins_by_pebbles
 from incidence.rigidity.generic import GenericMatrix, pebble_orientation
 from incidence.rigidity.modular.blocks import Selection, choose_blocks, sums_to
 from incidence.rigidity.pins import pins_from_counts
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, best_draw
+from incidence.rigidity.verdict import as_system
 from pebblegame.arrays import Ints
 
 
-def pins_to_remove(system: System, seed: int = 0) -> Choice:
+def pins_to_remove(system: System | Framework, seed: int = 0) -> Choice:
     """Pins whose removal leaves an independent system of the same rank.
 
     For d ≤ 3 there always are some. For larger d there may be none, as in this wheel:
@@ -23,7 +24,7 @@ def pins_to_remove(system: System, seed: int = 0) -> Choice:
     >>> print(pins_to_remove(wheel))
     impossible: each pin gives 2 constraints, and no choice adds up to the rank of 15 (proved)
     """
-    return search_removal(system, seed)[0]
+    return search_removal(as_system(system), seed)[0]
 
 
 def search_removal(system: System, seed: int) -> tuple[Choice, Ints | None]:
@@ -44,13 +45,11 @@ def _search_by_rank(system: System, seed: int) -> tuple[Choice | None, Ints | No
     for attempt in count():
         draw, error_bound = best_draw(system, upper_bound, seed + attempt)
         rank, n_rows = draw.rank(), draw.matrix.n_rows
-        pin_edges = np.repeat(np.arange(system.n_edges), draw.weights)
-        sizes = system.codimensions[pin_edges]
+        sizes = system.codimensions[draw.pin_edges]
         failure = (
             None if sums_to(sizes, rank) else no_sum(sizes, f"the rank of {rank:,}", error_bound)
         )
-        in_basis = np.repeat(np.arange(len(sizes)), sizes)[draw.basis()]
-        keep = Selection(np.bincount(in_basis, minlength=len(sizes)) == sizes, True)
+        keep = Selection(draw.pins_in_basis(), True)
         if sizes[keep.chosen].sum() < rank:
             if refusal := too_large(n_rows, min(rank, n_rows - rank)):
                 return failure or refusal, None
@@ -63,7 +62,7 @@ def _search_by_rank(system: System, seed: int) -> tuple[Choice | None, Ints | No
             )
         if keep.is_basis or failure:
             break
-    return failure, np.bincount(pin_edges[keep.chosen], minlength=system.n_edges)
+    return failure, np.bincount(draw.pin_edges[keep.chosen], minlength=system.n_edges)
 
 
 def _choose_pins_to_keep(draw: GenericMatrix, sizes: Ints) -> Selection:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from incidence.model import Framework, System
-from incidence.rigidity.addition import pins_to_add
+from incidence.rigidity.addition import pins_that_fit, pins_to_add
 from incidence.rigidity.dependence import dependent_pins
 from incidence.rigidity.pins import Pins, bare, pins_from_counts, pins_json, pins_text
 from incidence.rigidity.rank import generic_rank
 from incidence.rigidity.removal import search_removal
+from incidence.rigidity.thinning import independent_whole_pins
 from incidence.rigidity.verdict import as_system
 from incidence.text import Report, counted, listed
 from pebblegame.arrays import Ints
@@ -57,12 +60,17 @@ def repair(system: System | Framework, seed: int = 0) -> Repair:
     add 1 pin: {0, 2}
     """
     system = bare(as_system(system))
+    if system.n_vertices < system.d:
+        return _pin_every_vertex(system)
     removal, kept = search_removal(system, seed)
     notes = [] if removal.possible else [f"Removing pins without losing rank is {removal}."]
     if kept is not None and not removal.possible:
         kept = _break_circuits(system, kept, seed)
     if kept is None:
-        return Repair((), (), None, tuple(notes))
+        rng = np.random.default_rng(seed)
+        kept = pins_that_fit(system, independent_whole_pins(system, rng), rng)
+        if kept @ system.codimensions == generic_rank(system, seed).rank:
+            notes = []
     reduced = system.with_weights(kept)
     own = set(system.edges_by_size) or {1}
     # A hyperedge of d − 1 vertices gives one constraint, and so fits where no other does.
@@ -85,6 +93,22 @@ def repair(system: System | Framework, seed: int = 0) -> Repair:
     return Repair(
         pins_from_counts(system, system.weights - kept), addition.pins, result, tuple(notes)
     )
+
+
+def _pin_every_vertex(system: System) -> Repair:
+    """The only minimally rigid system on n < d vertices.
+
+    Motions out of the vertices' span take exactly n pins, and n pins give (d − 1)n constraints only
+    if each is on a single vertex.
+    """
+    graph = system.hypergraph
+    kept = (graph.sizes == 1).astype(np.int64)
+    pinned = set(system.with_weights(kept).edges)
+    result = System(system.d, [(vertex,) for vertex in graph.vertices], vertices=graph.vertices)
+    add = tuple((edge, 1) for edge in result.edges if edge not in pinned)
+    note = "With fewer than d vertices, only one pin on each single vertex is minimally rigid."
+    notes = () if kept.all() else (note,)
+    return Repair(pins_from_counts(system, system.weights - kept), add, result, notes)
 
 
 def _break_circuits(system: System, kept: Ints, seed: int) -> Ints | None:

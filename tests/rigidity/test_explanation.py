@@ -4,7 +4,7 @@ import networkx as nx
 import pytest
 
 from incidence import System, explain, repair
-from incidence.rigidity import choice, dependent_pins, pins_to_add, pins_to_remove
+from incidence.rigidity import addition, choice, dependent_pins, pins_to_add, pins_to_remove
 from tests.oracles import random_system, slow_rank
 
 
@@ -114,12 +114,36 @@ def test_repairs_give_minimally_rigid_systems():
     for seed in range(120):
         system = random_system(seed)
         found = repair(system, seed)
-        if found.system is None:
-            assert found.notes
-            assert system.n_vertices < system.d
-        else:
-            assert is_minimally_rigid(found.system)
-            assert is_minimally_rigid(edited(system, found.remove, found.add))
+        assert is_minimally_rigid(found.system)
+        assert is_minimally_rigid(edited(system, found.remove, found.add))
+
+
+@pytest.mark.parametrize(("d", "n"), [(3, 2), (4, 3), (5, 3)])
+def test_on_fewer_than_d_vertices_only_single_pins_are_minimally_rigid(d, n):
+    edges = [edge for size in range(1, n + 1) for edge in combinations(range(n), size)]
+    choices = (c for m in range(1, 7) for c in combinations_with_replacement(edges, m))
+    tight = (c for c in choices if sum(d - len(edge) for edge in c) == (d - 1) * n)
+    [only] = [c for c in tight if is_minimally_rigid(System(d, c, vertices=range(n)))]
+    assert repair(System(d, [range(n)])).system.edges == only
+
+
+@pytest.mark.parametrize(
+    ("d", "shape", "most_added"),
+    [
+        (4, nx.complete_graph(24), 4),
+        (4, nx.grid_2d_graph(10, 10), 8),
+        (5, nx.grid_2d_graph(9, 9), 12),
+        (4, nx.path_graph(80), 41),
+        (4, nx.complete_bipartite_graph(2, 40), 45),
+    ],
+)
+def test_systems_past_the_dense_limit_are_repaired_too(monkeypatch, d, shape, most_added):
+    monkeypatch.setattr(choice, "MAX_DIMENSION", 25)
+    monkeypatch.setattr(addition, "FEW_DEGREES", 20)
+    system = System(d, shape)
+    found = repair(system)
+    assert is_minimally_rigid(edited(system, found.remove, found.add))
+    assert sum(count for _, count in found.add) <= most_added
 
 
 @pytest.mark.parametrize(

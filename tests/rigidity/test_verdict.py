@@ -4,6 +4,7 @@ import pytest
 
 import incidence
 from incidence import System, check
+from incidence.errors import LimitError
 from incidence.rigidity import fixed_vertices, generic_rank, independent_rows
 from incidence.rigidity.generic import GenericMatrix
 from incidence.rigidity.modular import matrix
@@ -110,3 +111,17 @@ def test_a_dense_core_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(matrix, "MAX_ENTRIES", 1000)
     with pytest.raises(incidence.LimitError, match="past the limit"):
         check(System(4, nx.random_regular_graph(3, 100, seed=0)))
+
+
+@pytest.mark.parametrize(
+    "system",
+    [System(4096, [range(4095)]), System(4096, [(v, v + 1) for v in range(40_000)], weights=2)],
+)
+def test_a_huge_matrix_is_refused_before_any_work(system):
+    with pytest.raises(LimitError, match="past the limit"):
+        check(system)
+
+
+def test_isolated_vertices_add_freedom_and_no_rank():
+    verdict = check(System(6, [(0, 1), (1, 2)], vertices=range(1000)))
+    assert (verdict.rank, verdict.dof) == (8, 4992)
