@@ -10,6 +10,7 @@ import io
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -293,13 +294,22 @@ def _in_parallel(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None
         if scheduler:
             client = stack.enter_context(_connect(scheduler))
             stack.enter_context(joblib.parallel_config("dask", client=client))
-        yield from joblib.Parallel(
+        results = joblib.Parallel(
             n_jobs=jobs or -1,
             return_as="generator",
             batch_size=1,
             pre_dispatch=f"{CHUNKS_PER_WORKER}*n_jobs",
             max_nbytes=None,
         )(map(joblib.delayed(_perform), tasks))
+        try:
+            # Not `yield from`, which would close the results before the filter is in place.
+            for result in results:  # noqa: UP028
+                yield result
+        finally:
+            with warnings.catch_warnings():
+                # A run that is stopped drops its unfinished chunks on purpose.
+                warnings.filterwarnings("ignore", ".*You could benefit from adjusting the input")
+                results.close()
 
 
 def _connect(address: str) -> Any:
