@@ -11,6 +11,7 @@ from pebblegame.orientation import Orientation, orient
 
 # A choice in a larger system counts as several against the limit, for it takes as long.
 EDGES_PER_CHOICE = 1000
+MAX_CHOICES = 10**9
 
 Removal = tuple[int, ...]
 
@@ -22,7 +23,7 @@ def removals(orientation: Orientation, units: Ints, limit: int) -> list[Removal]
     """
     graph = orientation.hypergraph
     spare = int(orientation.unassigned.sum())
-    limit //= 1 + graph.n_edges // EDGES_PER_CHOICE
+    limit = min(limit, MAX_CHOICES) // (1 + graph.n_edges // EDGES_PER_CHOICE)
     if spare > limit * orientation.k:
         return None
     edges = np.flatnonzero(orientation.overloaded()[1])

@@ -36,9 +36,12 @@ METADATA_MARK = "# metadata: "
 MOST_TITLE_ROWS = 10
 MOST_LABEL_DIGITS = 100
 BATCH = 5000
+IF_WEIGHT = "if the last field is a weight, pass --format weighted-edgelist"
 
 _BREAKS = re.compile(r"[\s,;|]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _ARROWS = {"-", "--", "->", "<->", "=>", "→", "–"}
+_JOINED = re.compile(r"\w+(?:\s*(?:<?-+>?|=>|[→–])\s*\w+)+")
 _MISSING = {"na", "n/a", "nan", "inf", "none", "null"}
 
 
@@ -81,6 +84,9 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
                     f"line {top[0][0]}: this reads as a header, but {excerpt(name)} is also a "
                     f"vertex on line {table.line_of(name)}; {HOW_TO_SAY}"
                 )
+    has_weights = weighted or layout.columns.weight is not None
+    if '"' not in text:
+        _refuse_other_layouts(table, has_weights)
     codes, names = _settle_labels(table, text)
     try:
         return coded_system(
@@ -89,9 +95,9 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
     except HyperedgeError as error:
         start, stop = table.offsets[error.index : error.index + 2]
         hint = ""
-        may_be_weight = stop - start > 2 and not weighted and layout.columns.weight is None
+        may_be_weight = stop - start > 2 and not has_weights
         if may_be_weight and (not names or is_number(str(names[codes[stop - 1]]))):
-            hint = "; if the last field is a weight, pass --format weighted-edgelist"
+            hint = f"; {IF_WEIGHT}"
         raise InputError(f"line {table.lines[error.index]}: {error.cause}{hint}") from None
 
 
@@ -205,6 +211,8 @@ def _take_weight(number: int, fields: list[str], layout: Layout, has_columns: bo
             weight = _weight(fields.pop())
         elif fields and fields[-1][0] == "{" and layout.columns.weight is None:
             weight = _networkx_weight(fields.pop())
+            if not fields:
+                raise InputError("it holds a dict and no vertex; for JSON, pass --format json")
             if len(fields) == 2 and fields[0] == fields[1]:
                 # A loop is networkx's only way to write a hyperedge of one vertex.
                 fields.pop()
@@ -252,6 +260,28 @@ def _networkx_weight(text: str) -> Any:
     return 1
 
 
+def _refuse_other_layouts(table: Table, has_weights: bool) -> None:
+    """Rows such as `0-1` or `0 1 2.5` would be read, but hardly as they were meant."""
+    names, sizes = table.names, np.diff(table.offsets)
+    if not names:
+        return
+    if sizes.max() == 1 and all(map(_JOINED.fullmatch, names)):
+        raise InputError(
+            f"line {table.lines[0]}: {excerpt(names[0])} would be one vertex; put spaces or commas "
+            "between vertices, or double quotes around a label"
+        )
+    if has_weights or sizes.min() < 2 or sizes.max() < 3:
+        return
+    is_decimal = np.array(["." in name and is_number(name) for name in names])[table.codes]
+    last = is_decimal[table.offsets[1:] - 1]
+    # pandas writes decimals in a column with gaps, but then some rows are shorter and end in none.
+    if 0 < last.sum() == is_decimal.sum() and (last.all() or sizes.min() == sizes.max()):
+        raise InputError(
+            f"line {table.lines[last.argmax()]}: only last fields are decimals; {IF_WEIGHT}, "
+            "and if it is a vertex, put it in double quotes"
+        )
+
+
 def _settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:
     """Codes and names: integers if every label is a whole number, and otherwise the strings."""
     numbers = list(takewhile(lambda number: number is not None, map(whole_number, table.names)))
@@ -296,6 +326,10 @@ def _misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None
             cause = "is no vertex; remove it"
         elif sum(map(label.count, "([{")) != sum(map(label.count, ")]}")):
             cause = "has an unmatched bracket; write hyperedges without brackets"
+        elif label[-1] == ":":
+            cause = "ends in a colon; write a hyperedge on each line, not a vertex's neighbours"
+        elif _CONTROL.search(label):
+            cause = "holds a control character; remove it"
         elif label[0] in "[{" or label in alone:
             cause = "is in brackets; write hyperedges without them"
         elif (usual := normalize("NFKC", label)) != label and (usual in known or is_number(usual)):

@@ -1,5 +1,6 @@
 """Checking a certificate. Nothing here searches or draws at random."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -90,6 +91,8 @@ def verify(certificate: Any, system: System | Framework | None = None) -> Verifi
     'it claims rigid = True, and its evidence gives False'
     """
     expected = None if system is None else as_system(system)
+    if not isinstance(certificate, Mapping) or "claims" not in certificate:
+        return Verification(False, 'it is no certificate, which is a JSON object with "claims"')
     try:
         parts = msgspec.convert(certificate, Certificate)
         subject = _subject(parts.system)

@@ -105,6 +105,11 @@ def test_titles_above_a_header(read, refusal):
         ("\u00e9 a\na e\u0301\n", "line 2: 'e\u0301' looks like"),
         ("source,target\n", "no hyperedge"),
         ("a -> b\nb -> c\n", "line 1: '->' is no vertex"),
+        ("0-1\n1-2\n", "line 1: '0-1' would be one vertex"),
+        ("a->b\nb->c\n", "line 1: 'a->b' would be one vertex"),
+        ("0: 1\n1: 2\n", "line 1: '0:' ends in a colon"),
+        ("0 1\n1 2\n\x1a", "line 3: '\\x1a' holds a control character"),
+        ('{"d":3,"edges":[[0,1]]}', "for JSON, pass --format json"),
         ("[0, 1]\n[1, 2]\n", "bracket"),
         ("(0, 1)\n(1, 2)\n", "bracket"),
         ("{0, 1}\n{1, 2}\n", "line 1: '{0, 1}'"),
@@ -114,6 +119,16 @@ def test_titles_above_a_header(read, refusal):
 )
 def test_faults_name_place_and_cause(refusal, text, message):
     assert message in refusal(text, "txt", 3)
+
+
+@pytest.mark.parametrize("text", ["0 1 0.5\n1 2 1\n", "4 5 2.0\n5 6 1.0\n", "a b 2.0\nb c d 1.0\n"])
+def test_weights_are_not_taken_for_vertices_where_d_has_room(refusal, text):
+    assert "line 1: only last fields are decimals" in refusal(text, "txt", 5)
+
+
+def test_decimals_that_are_vertices(read):
+    assert read("0,1,2.0\n1,3,\n", "csv", 4).edges == ((0, 1, 2), (1, 3))
+    assert read('0 1 "0.5"\n', "txt", 4).edges == (("0", "1", "0.5"),)
 
 
 @pytest.mark.parametrize("delimiter", [" ", ",", "\t"])

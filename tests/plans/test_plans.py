@@ -268,3 +268,7 @@ def test_the_command(cli, tmp_path):
 
     status, out, err = cli("plan", path, "--method", "other")
     assert (status, out, err.count("\n")) == (2, "", 1)
+
+
+def test_any_limit_is_accepted():
+    assert plan(System(3, nx.complete_graph(6)), limit=10**30).selection.search == "exhaustive"

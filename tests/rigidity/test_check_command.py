@@ -74,3 +74,16 @@ def test_a_small_check_reads_standard_input_and_loads_nothing_heavy():
     out = subprocess.check_output([sys.executable, "-c", script], input="C~\nEEzg\n", text=True)
     assert out.count("Verdict:") == 2
     assert out.endswith("[]\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--certificate", "-"], "needs a file name"),
+        (["--verify", EXAMPLES / "wheel.json"], "it is no certificate"),
+    ],
+)
+def test_misplaced_certificates_are_named(cli, options, message):
+    status, _, err = cli("check", EXAMPLES / "example3.json", *options)
+    assert status == 2
+    assert message in err

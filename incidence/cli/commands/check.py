@@ -50,6 +50,10 @@ def command(
 
     if verify is not None and (explain or certificate):
         raise InputError("--verify cannot be combined with --explain or --certificate")
+    if str(certificate) == "-":
+        raise InputError("--certificate needs a file name; standard output holds the verdict")
+    if file == verify == "-":
+        raise InputError("only one of FILE and the certificate can be standard input")
     systems = None if file is None else formats.load_all(file, dim, format=format, header=header)
     if verify is not None:
         _verify(verify, systems, json)
