@@ -123,6 +123,36 @@ def test_special_frameworks_in_every_arithmetic_and_under_projective_maps(verdic
     assert n_special > 20
 
 
+def test_a_far_origin_with_points_at_infinity_never_gives_a_wrong_rank(verdicts):
+    rng, n_decided = np.random.default_rng(5), 0
+    for system, _ in verdicts[:17] * 3:
+        tries = (small_integer_framework(system, rng) for _ in range(10))
+        if (framework := next(filter(None, tries), None)) is None:
+            continue
+        rank, points = plain_rank(framework), (framework.pins, framework.coordinates)
+        shift = np.eye(system.d)
+        shift[-1, :-1] = 1e6
+        assert analyse(rebuilt(framework, *(x.astype(float) @ shift for x in points))).rank == rank
+        # With the coordinates reversed it is no translation, and may not be undone.
+        shift[-1, :-1] = 1e5
+        hidden = rebuilt(framework, *(x.astype(float) @ shift[:, ::-1] for x in points))
+        least, most = analyse(hidden).rank_bounds
+        assert least <= rank <= most
+        n_decided += least == most
+    assert n_decided > 25
+
+
+def test_rounded_numbers_have_the_degenerate_hyperedges_of_exact_ones(verdicts):
+    rng = np.random.default_rng(0)
+    for system, _ in verdicts[:60]:
+        positions = rng.integers(-1, 2, (system.n_vertices, system.d))
+        positions[:, -1] = 1
+        pins = np.repeat([positions[edge[0]] for edge in system.edges], system.weights, axis=0)
+        exact = Framework(system.with_pins(pins), positions)
+        rounded = rebuilt(exact, pins.astype(float), positions.astype(float))
+        assert validate(rounded).degenerate == validate(exact).degenerate
+
+
 def nearly_special(offset):
     """Vertex 2 is the meeting point of two lines whose angle is about `offset`."""
     system = System(

@@ -15,6 +15,8 @@ EVEN = 0.6
 FLAT_COORDINATE = 1e-11
 FLAT_DIRECTION = 1e-9
 FLAT_SIMPLEX = 1e-12
+# The origin is moved to points that are this many times further from it than from one another.
+FAR = 1000
 
 
 def lengths(vectors: Array) -> Array:
@@ -81,11 +83,30 @@ class Spreading:
     """A projective map, on rows, and the factor by which it enlarges rounding errors.
 
     It is not `settled` if the points were still spreading when rounding put an end to it.
+    `thinnest` is the least width, beyond rounding, of some random simplices of the mapped points.
     """
 
     matrix: Array
     magnification: float
     settled: bool = True
+    thinnest: float = 1.0
+
+
+def _centring(points: Array) -> Array:
+    """The translation to the middle of the finite points, along the axes where that is far away."""
+    matrix = np.eye(points.shape[1], dtype=points.dtype)
+    finite = points[np.abs(points[:, -1]) > FLAT_COORDINATE]
+    if len(finite):
+        affine = finite[:, :-1] / finite[:, -1:]
+        middle = np.sort(affine, axis=0)[len(affine) // 2]
+        is_far = np.abs(middle) > FAR * max(np.median(lengths(affine - middle)), 1)
+        matrix[-1, :-1] = -middle * is_far
+    return matrix
+
+
+def _growth(points: Array, matrix: Array) -> float:
+    """The factor by which a map enlarges the relative errors of these points' coordinates."""
+    return float((lengths(np.abs(points) @ np.abs(matrix)) / lengths(points @ matrix)).max())
 
 
 def spreading(points: Array) -> Spreading:
@@ -101,15 +122,18 @@ def spreading(points: Array) -> Spreading:
     sample = points[rng.permutation(len(points))[:SAMPLE]]
     sample = sample.astype(complex) if sample.dtype == object else sample
     sample = sample if sample.imag.any() else sample.real
-    sizes = [column[column > FLAT_COORDINATE] for column in np.abs(sample).T]
+    centring = _centring(sample)
+    moved, cancellation = sample @ centring, _growth(sample, centring)
+    centred = normalised(moved)
+    sizes = list(map(np.compress, np.abs(moved).T > FLAT_COORDINATE, np.abs(centred).T))
     units = np.array([1 / np.median(column) if len(column) else 1.0 for column in sizes])
-    scaled = normalised(sample * units)
+    scaled = normalised(centred * units)
     n_simplices = min(SIMPLICES, 1 + SIMPLEX_WORK // d**3)
     simplices = rng.random((n_simplices, min(len(sample), 8 * d))).argsort()[:, :d]
     maps, shapes, is_solid = [np.eye(d)], [], np.zeros(simplices.shape, np.bool_)
     while True:
         mapped = scaled @ maps[-1]
-        stretch = np.linalg.norm(maps[-1]) / lengths(mapped).min()
+        stretch = cancellation * np.linalg.norm(maps[-1]) / lengths(mapped).min()
         mapped = normalised(mapped)
         shapes.append(np.linalg.svd(mapped[simplices], compute_uv=False))
         is_solid |= shapes[-1] > FLAT_SIMPLEX * stretch
@@ -120,7 +144,7 @@ def spreading(points: Array) -> Spreading:
         maps.append(maps[-1] + (maps[-1] @ adjoint(axes) * (1 / values - 1)) @ axes)
     volumes = [np.log(np.maximum(shape[is_solid], 1e-300)).sum() for shape in shapes]
     best = int(np.argmax(volumes))
-    matrix = units[:, None] * maps[best]
-    growth = lengths(np.abs(sample) @ np.abs(matrix)) / lengths(sample @ matrix)
+    matrix = centring * units @ maps[best]
     settled = best < len(maps) - 1 or stretch * FLAT_DIRECTION <= 1
-    return Spreading(matrix, float(growth.max()), bool(settled))
+    thinnest = float(shapes[best][is_solid].min(initial=1))
+    return Spreading(matrix, _growth(sample, matrix), bool(settled), thinnest)

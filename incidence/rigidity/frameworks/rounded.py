@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from incidence.errors import LimitError
 from incidence.model import Framework, System
 from incidence.model.points import Points, digits_of, kind_of
 from incidence.rigidity.frameworks import spectrum
 from incidence.rigidity.frameworks.entries import Array, Entries, Stack
 from incidence.rigidity.frameworks.geometry import Geometry, Ranks, SizeClass
 from incidence.rigidity.frameworks.orthogonal import (
+    FLAT_SIMPLEX,
     adjoint,
     complement,
     lengths,
@@ -90,15 +92,30 @@ class RoundedGeometry(Geometry):
             )
             spread = spreading(unit)
             self._map = spread.matrix.astype(object) if digits else spread.matrix
-            self._trusts_zeros = spread.settled or digits is not None
             mapped = unit @ self._map
             self._scales = lengths(mapped)
             self._points, self._pins = np.split(mapped / self._scales[:, None], [n_vertices])
             # Positions that were refined for given pins are as good as their own digits.
             rounding = 2 * spread.magnification * precision.power(-min(working, given[0]))
+            # Where points stay crowded, a product of small angles can pass for zero.
+            useful = spread.thinnest**2 if spread.settled else 0.0
+            self._useless_error = USELESS_ERROR if digits else min(USELESS_ERROR, useful)
             allowed = tolerance or precision.tolerance(min(working, *given), spread.magnification)
             self.tolerance = float(allowed)
             self._measure(rounding, allowed)
+        if not spread.settled and digits is None:
+            self._confirm_degenerate()
+
+    def _confirm_degenerate(self) -> None:
+        """Where spreading failed, a degenerate hyperedge must be so in the given coordinates."""
+        for group in self.classes:
+            is_degenerate = self.dimensions[group.edges] < group.members.shape[1]
+            points = self.framework.coordinates[group.members[is_degenerate]]
+            balanced = normalised(normalised(points.swapaxes(1, 2)).swapaxes(1, 2))
+            if (np.linalg.svd(balanced, compute_uv=False)[:, -1] > FLAT_SIMPLEX).any():
+                raise LimitError(
+                    "the points are too crowded for doubles to tell if a hyperedge is degenerate"
+                )
 
     def _measure(self, rounding: Any, allowed: Any) -> None:
         system, d = self.system, self.system.d
@@ -116,11 +133,12 @@ class RoundedGeometry(Geometry):
             self.errors[group.edges] = ERROR_GROWTH * (worst + rounding) / independence
             self.coefficients.append(b)
             self._bases.append(basis[:, :, :d])
-        self.is_off = sines > allowed
         self.residual = float(sines.max(initial=0))
         self._b_lengths = np.ones(system.n_pins, real)
         for group, b in zip(self.classes, self.coefficients, strict=True):
             self._b_lengths[group.pins] = lengths(b)
+        # The span of nearly dependent points is itself uncertain, the more so far from them.
+        self.is_off = sines > allowed + ERROR_GROWTH * rounding * self._b_lengths
         self.coefficients = list(map(normalised, self.coefficients))
 
     def _project(
@@ -161,7 +179,7 @@ class RoundedGeometry(Geometry):
         values = spectrum.small_singular_values(stack, CLEAR_GAP * errors, quick)
         full = min(entries.shape)
         levels = np.minimum(values / errors[:, None], 1e300).astype(float)
-        is_zero = (levels <= 1) & (errors < USELESS_ERROR)[:, None] & self._trusts_zeros
+        is_zero = (levels <= 1) & (errors < self._useless_error)[:, None]
         gaps = np.where(is_zero, np.inf, levels).min(axis=1)
         return Ranks(full - (levels < CLEAR_GAP).sum(axis=1), full - is_zero.sum(axis=1), gaps)
 
