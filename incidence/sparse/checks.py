@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from incidence.errors import InputError
+from incidence.errors import InputError, LimitError
 from incidence.text import counted
 
 Array = NDArray[Any]
@@ -69,6 +69,8 @@ def whole_number(value: Any, name: str, least: int = 1) -> int:
     """An integer of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, int | Integral) or value < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if int(value) >= 2**63:
+        raise LimitError(f"{name} must be less than 2⁶³")
     return int(value)
 
 

@@ -36,6 +36,7 @@ from incidence.sparse.rows import (
     readable,
     subtract_rows,
 )
+from incidence.sparse.shortlist import is_worthwhile, shortlist
 from incidence.sparse.simd import (
     epsilon,
     lanes,
@@ -84,8 +85,16 @@ def omp(
     likely = min(most, 16 + most // 8) if sparsity is None else most
     dtype = checks.precision(signals)
     settings = *bounds, bool(order_recursive)
-    if progress is None and is_small(signals, rows, likely, threads):
-        code = _omp_alone(readable(signals, dtype), readable(rows, dtype), most, *settings)
+    # Atoms are not rounded to float32 before they have length 1.
+    is_roomy = dtype is np.float64 or checks.precision(rows) is dtype
+    if progress is None and is_roomy and is_small(signals, rows, likely, threads):
+        signal, own = readable(signals, dtype), readable(rows, dtype)
+        is_plain = not any(settings) and is_worthwhile(own, most)
+        if is_plain and len(picks := shortlist(signal, own, most)):
+            code = _omp_alone(signal, readable(own[picks], dtype), len(picks), *settings)
+            code = code[0], picks[code[1]], *code[2:]
+        else:
+            code = _omp_alone(signal, own, most, *settings)
         # Anything to report is left to the general path.
         if code[3][0] <= (FINISHED if sparsity is None else UNFINISHED):
             return single_code(code, len(rows))

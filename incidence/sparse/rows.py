@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload, register_jitable
 
-from incidence.sparse.checks import Array, not_finite
+from incidence.sparse.checks import Array, not_finite, precision
 from incidence.sparse.simd import VECTOR_BYTES, lanes, load, muladd, store, total, zero
 from pebblegame.jit import Function, kernel, wide
 
@@ -77,6 +77,10 @@ def readable(rows: Array, dtype: Any) -> Array:
 
 def unit_rows(rows: Array, dtype: Any, noun: str, first: int = 0) -> tuple[Array, Array]:
     """Padded rows of length 1, or 0, and their former lengths. Errors count from `first`."""
+    if dtype == np.float32 and precision(rows) is np.float64:
+        # Doubles may be past the range of float32 until they have length 1.
+        units, lengths = directions(rows, noun, first)
+        return padded_copy(units.astype(dtype)), lengths
     units, lengths = padded(len(rows), rows.shape[1], dtype), np.empty(len(rows))
     bad = normalize_all(readable(rows, dtype), units, lengths)
     if bad >= 0:

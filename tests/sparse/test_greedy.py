@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.linear_model import orthogonal_mp
 
+from incidence import InputError
 from incidence.sparse import ConvergenceWarning, matching_pursuit, omp, planted, residual_norms
 
 
@@ -181,3 +182,33 @@ def test_other_processors_give_the_same_codes(features, tmp_path):
     command = [sys.executable, "-m", "pytest", "-qk", "equal", "-p", "no:cacheprovider"]
     files = [__file__, os.path.join(folder, "test_convex.py")]
     subprocess.run([*command, *files], env=os.environ | settings, check=True)
+
+
+@pytest.mark.parametrize("length", [64, 77])
+def test_one_signal_in_a_large_dictionary_gets_the_code_it_gets_in_a_batch(length):
+    data = planted(6, length, 301, 3, snr=10)
+    atoms = data.atoms * np.logspace(-3, 3, 301)[:, None]
+    atoms[200] = atoms[7]
+    signals = np.vstack([data.signals, atoms[7], atoms[0] + 1e-6 * atoms[300], 0 * atoms[0]])
+    zero_atom, tiny_atoms = atoms * (np.arange(301) != 5)[:, None], atoms * 1e-170
+    for rows, sparsity in (atoms, 1), (atoms, 5), (zero_atom, 2), (tiny_atoms, 2):
+        for signal, expected in zip(signals, omp(signals, rows, sparsity).toarray(), strict=True):
+            code = omp(signal, rows, sparsity)
+            assert_array_equal(code.indices, np.flatnonzero(expected))
+            assert_allclose(code.toarray()[0], expected)
+    atoms[300, -1] = np.nan
+    with pytest.raises(InputError, match="atom 300"):
+        omp(signals[0], atoms, 1)
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+@pytest.mark.parametrize("count", [1, 2])
+def test_float32_signals_with_atoms_past_the_range_of_float32(scale, count):
+    signals = np.array([[3 * scale, 4 * scale]] * count, np.float32)
+    codes = omp(signals, np.eye(2) * scale**2, 2)
+    assert_allclose(codes.toarray(), [[3 / scale, 4 / scale]] * count, rtol=1e-6)
+
+
+def test_a_count_past_the_machines_integers_is_refused():
+    with pytest.raises(InputError, match="steps must be less than"):
+        matching_pursuit([1.0], [[1.0]], 10**30)
