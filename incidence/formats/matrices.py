@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import re
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from incidence.errors import InputError
+from incidence.errors import InputError, LimitError
 from incidence.files import atomic_write
 from incidence.formats.reading import FilePath, located, open_text, read_rest, source_name
 from incidence.formats.tables import Layout, parse_table
@@ -24,6 +25,7 @@ SUFFIXES = (".npz", ".npy", ".mat", ".csv")
 _SIGNATURES = {b"\x93NUMPY": ".npy", b"PK": ".npz", b"MATLAB": ".mat"}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _ENTRIES_PER_WRITE = 2**20
+MOST_DENSE_ENTRIES = 250_000_000
 
 
 def suffix(path: FilePath) -> str:
@@ -94,7 +96,10 @@ def open_arrays(path: FilePath) -> Iterator[Mapping[str, Any]]:
         if kind == ".mat":
             yield _matlab_arrays(stream)
         elif kind == ".npy" and path != "-" and Path(path).is_file():
-            yield {"": np.lib.format.open_memmap(path, mode="r")}
+            mapped = np.lib.format.open_memmap(path, mode="r")
+            if mapped.offset + mapped.nbytes < Path(path).stat().st_size:
+                raise InputError("more follows its first array; save one array to a file")
+            yield {"": mapped}
         else:
             loaded = np.load(stream, allow_pickle=False)
             yield {"": loaded} if isinstance(loaded, np.ndarray) else loaded
@@ -103,9 +108,16 @@ def open_arrays(path: FilePath) -> Iterator[Mapping[str, Any]]:
 def _matlab_arrays(stream: BinaryIO) -> dict[str, Any]:
     from scipy.io import loadmat, matlab
 
+    # Octave by default, and MATLAB with -ascii, write text under this extension.
+    if re.match(rb"# Created by Octave|[-+.\deE\s]{8}", stream.read(32)):
+        raise InputError("it is text; save it with -v7, or name it .txt")
     if matlab.matfile_version(stream)[0] == 2:
         raise InputError("MATLAB's format 7.3 is not read; save it with -v7")
-    return {name: value for name, value in loadmat(stream).items() if not name.startswith("__")}
+    arrays = {name: value for name, value in loadmat(stream).items() if not name.startswith("__")}
+    # MATLAB packs whole doubles as integers. Asking for the true types would spoil complex arrays.
+    whole = [name for name, value in arrays.items() if np.asarray(value).dtype.kind in "iu"]
+    restored = loadmat(stream, variable_names=whole, mat_dtype=True) if whole else {}
+    return arrays | {name: restored[name] for name in whole}
 
 
 def choose(arrays: Mapping[str, Any], variable: str | None) -> str:
@@ -137,7 +149,14 @@ def _is_matrix(arrays: Mapping[str, Any], name: str) -> bool:
 
 def real_array(value: Any) -> Array:
     """A dense array of real numbers, with at least one."""
-    array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+    if hasattr(value, "toarray"):
+        if value.shape[0] * value.shape[1] > MOST_DENSE_ENTRIES:
+            raise LimitError(
+                f"its sparse matrix of shape {value.shape} would have to be dense, "
+                f"past the limit of {MOST_DENSE_ENTRIES:,} entries"
+            )
+        value = value.toarray()
+    array = np.asarray(value)
     if array.dtype.kind not in "fiub":
         kinds = {"c": "complex numbers", "O": "cells", "V": "records", "U": "text", "S": "text"}
         raise InputError(f"it holds {kinds.get(array.dtype.kind, array.dtype)}, not real numbers")

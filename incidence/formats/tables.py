@@ -18,9 +18,13 @@ from incidence.text import counted
 Row = tuple[int, list[str]]
 
 _HEAD_ROWS = 1000
+_COMPARED_ROWS = 20
 _FIELDS_PER_BATCH = 2**16
 _INDEX_NAMES = {"", "unnamed: 0", "index", "id", "row", "no", "no.", "name", "label"}
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+_OLD_INDEX = re.compile(r"Unnamed: 0|(?:index|level_0)\n")
+# Files whose lines of numbers would pass for one table.
+_OCTAVE_VARIABLE = re.compile(r"# name: .*\n# type: (.*)")
 _WHOLE = re.compile(r"-?\d+")
 # A label starts with a letter, or is a date or a time. Money and measurements are no labels.
 _LABEL = re.compile(r"^[^\W\d]|\d[-/.]\d+[-/.]\d|\d:\d")
@@ -58,6 +62,7 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
     """
     if layout.decimal not in (None, *_NOTATIONS):
         raise InputError(f"the decimal mark is . or , and not {layout.decimal!r}")
+    _refuse_other_formats(text)
     rows = split_rows(text.replace("\N{MINUS SIGN}", "-"))
     head = list(islice(rows, _HEAD_ROWS))
     if not head:
@@ -67,8 +72,8 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
     margin = min(_leading_blanks(fields) for _, fields in head if len(fields) == width)
     headings, head = _split_header(head, margin, width, layout.header)
     first = margin + _has_index(headings, head, margin, width, layout.index)
-    # pandas adds such a column each time that a table is read and saved again.
-    while layout.index is None and "".join(headings[first - margin :]).startswith("Unnamed: 0"):
+    # pandas adds such a column each time that a table is read and saved again, or its index reset.
+    while layout.index is None and _OLD_INDEX.match("\n".join(headings[first - margin :])):
         first += 1
     if first >= width:
         raise InputError("it holds no numbers beside its first column of labels")
@@ -76,6 +81,13 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
     body = chain(head, rows)
     batches = iter(lambda: list(islice(body, 1 + _FIELDS_PER_BATCH // width)), [])
     return np.concatenate([_numbers(batch, margin, first, width, decimal) for batch in batches])
+
+
+def _refuse_other_formats(text: str) -> None:
+    if text.startswith("%%MatrixMarket"):
+        raise InputError("Matrix Market files are not read; save the matrix as .npy or .mat")
+    if _OCTAVE_VARIABLE.findall(text) not in ([], ["matrix"], ["float matrix"]):
+        raise InputError("it is Octave's text format, and not one plain matrix; save it with -v7")
 
 
 def _is_number(field: str) -> bool:
@@ -113,9 +125,20 @@ def _split_header(
         below = head[place + 1 :]
         if not headings and (header or _heads_columns(line, cells, below, margin)):
             headings, place = cells, place + 1
+        elif len(set(headings)) < len(headings) and _stands_out(cells, below, margin):
+            # pandas writes a row for each level of its columns.
+            raise InputError(f"line {line} may be a second header; give the table a single one")
         if place < len(head):
             return headings, head[place:]
     raise InputError("it holds no numbers")
+
+
+def _stands_out(cells: list[str], below: list[Row], margin: int) -> bool:
+    """Whether this is a row of whole numbers, not all alike, over rows that have hardly any."""
+    if len(cells) < 3 or len(set(cells)) == 1 or not all(map(_WHOLE.fullmatch, cells[1:])):
+        return False
+    others = [field for _, fields in below[:_COMPARED_ROWS] for field in fields[margin + 1 :]]
+    return 10 * sum(map(bool, map(_WHOLE.fullmatch, others))) < len(others)
 
 
 def _heads_columns(line: int, cells: list[str], below: list[Row], margin: int) -> bool:
@@ -126,7 +149,8 @@ def _heads_columns(line: int, cells: list[str], below: list[Row], margin: int) -
         if cells[0] or _counts_up(cells[1:], 0):
             return True
     elif not (_counts_up(cells, 0) or (not _is_number(cells[0]) and _counts_up(cells[1:], 0))):
-        return False
+        if not _stands_out(cells, below, margin):
+            return False
     # pandas numbers its columns from 0, and gives every float a decimal mark.
     elif len(cells) > 2 and not any(map(_WHOLE.fullmatch, below[0][1][margin + 1 :])):
         return True

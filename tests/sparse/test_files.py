@@ -61,12 +61,20 @@ def test_what_pandas_writes(tmp_path, columns, index, style):
 def test_an_index_that_pandas_saved_twice(tmp_path):
     frame = pd.read_csv(io.StringIO(pd.DataFrame(SMALL, columns=["x", "y"]).to_csv()))
     assert_array_equal(read_text(tmp_path, frame.to_csv()), SMALL)
+    reset = frame[["x", "y"]].reset_index().reset_index()
+    assert_array_equal(read_text(tmp_path, reset.to_csv()), SMALL)
 
 
 @pytest.mark.parametrize(
     ("text", "option", "one", "other"),
     [
         ("0,1,2\n5,6,7\n", "header", (True, [[5, 6, 7]]), (False, [[0, 1, 2], [5, 6, 7]])),
+        (
+            "400,410,420\n.5,.5,.5\n",
+            "header",
+            (True, [[0.5] * 3]),
+            (False, [[400, 410, 420], [0.5] * 3]),
+        ),
         ("1,234;5\n", "decimal", (",", [[1.234, 5]]), (".", [[1234, 5]])),
         ("1.234;5\n", "decimal", (".", [[1.234, 5]]), (",", [[1234, 5]])),
         (
@@ -102,6 +110,9 @@ def test_doubt_is_settled_by_an_option(tmp_path, text, option, one, other):
         ("5%,2\n6%,3\n", "'5%'"),
         ("1,5;2\n2.5;3\n", "line 2, column 1.*--decimal"),
         ("n,x\na,1\nTotal,1\n", "labelled 'Total'"),
+        ("a,a,b\n0,1,0\n.5,.5,.5\n", "line 2 may be a second header"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5\n", "Matrix Market"),
+        ("# name: X\n# type: matrix\n1 2\n# name: D\n# type: matrix\n3 4\n", "Octave"),
         ("1.5,2\n" * 1500 + "end\n", "line 1501"),
     ],
     ids=lambda value: value[:20],
@@ -178,10 +189,26 @@ def test_other_contents_are_named(tmp_path):
     scipy.sparse.save_npz(tmp_path / "sparse.npz", scipy.sparse.csr_array(MATRIX))
     scipy.io.savemat(tmp_path / "records.mat", {"s": {"X": MATRIX}})
     (tmp_path / "-v7.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    (tmp_path / "text.mat").write_text("   1.0000000e+00   2.0000000e+00\n")
+    (tmp_path / "is text.mat").write_text("# Created by Octave 9.2.0\n")
+    scipy.io.savemat(tmp_path / "limit.mat", {"X": scipy.sparse.csc_array((10**6, 1000))})
+    with open(tmp_path / "more follows.npy", "wb") as stream:
+        np.save(stream, MATRIX)
+        np.save(stream, MATRIX)
     (tmp_path / "CSV.xlsx").write_bytes(b"PK")
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=f": .*{path.stem}"):
             read_matrix(path)
+
+
+def test_doubles_that_matlab_packed_as_bytes_are_doubles(tmp_path):
+    path = tmp_path / "m.mat"
+    scipy.io.savemat(path, {"X": np.eye(2, dtype=np.uint8), "z": 1j})
+    assert read_matrix(path).dtype == np.uint8
+    content = bytearray(path.read_bytes())
+    content[144] = 6  # the first array's class becomes mxDOUBLE_CLASS
+    path.write_bytes(content)
+    assert_array_equal(read_matrix(path), np.eye(2), strict=True)
 
 
 def test_stored_dictionaries(tmp_path):
