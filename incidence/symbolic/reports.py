@@ -12,8 +12,14 @@ from incidence.symbolic.factors import SHOWN_TERMS, Factor
 from incidence.symbolic.laplace import laplace_terms
 from incidence.symbolic.names import column_names, column_sets, name, require, row_names
 from incidence.symbolic.patterns import count_terms
-from incidence.symbolic.printing import NamedMatrix, latex, latex_name, latex_text
-from incidence.symbolic.simplified import named_matrix, on_variety
+from incidence.symbolic.printing import (
+    MAX_PRINTED_ENTRIES,
+    NamedMatrix,
+    latex,
+    latex_name,
+    latex_text,
+)
+from incidence.symbolic.simplified import count_entries, named_matrix, on_variety
 from incidence.text import counted, label_text
 
 Style = Literal["text", "latex", "json"]
@@ -125,7 +131,6 @@ class Writer:
 
     def _matrix(self, named: NamedMatrix) -> Any:
         if self.expand:
-            self._require_printable("the printed matrix", per_point=True)
             matrix = named.matrix.xreplace(on_variety(self.system))
             named = NamedMatrix(matrix, named.rows, named.columns, named.group_size)
         if self.style == "json":
@@ -146,11 +151,14 @@ class Writer:
         names = tuple(row_names(system)), tuple(column_names(system))
         return self._matrix(NamedMatrix(determinantal.jacobian(system), *names, system.d - 1))
 
-    def rigidity(self) -> Any:
-        return self._matrix(named_matrix(self.system))
+    def rigidity(self, regrouped: bool = False) -> Any:
+        require(count_entries(self.system), "entries", MAX_PRINTED_ENTRIES, "the printed matrix")
+        if self.expand:
+            self._require_printable("the printed matrix", per_point=True)
+        return self._matrix(named_matrix(self.system, regrouped))
 
     def regrouped(self) -> Any:
-        return self._matrix(named_matrix(self.system, regrouped=True))
+        return self.rigidity(regrouped=True)
 
     def laplace(self) -> Any:
         terms = laplace_terms(self.system)

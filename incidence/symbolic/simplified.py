@@ -26,6 +26,11 @@ from incidence.symbolic.printing import NamedMatrix
 from incidence.text import edge_text
 
 
+def count_entries(system: System) -> float:
+    """The nonzero entries of the matrix: s² in a row of a hyperedge of size s."""
+    return float((system.weights * system.codimensions).astype(float) @ system.hypergraph.sizes**2)
+
+
 def rigidity_matrix(system: System, regrouped: bool = False) -> ImmutableSparseMatrix:
     """The matrix of rows (3), in the symbols D and b; if `regrouped`, with columns as in (6).
 
@@ -34,8 +39,7 @@ def rigidity_matrix(system: System, regrouped: bool = False) -> ImmutableSparseM
     >>> rigidity_matrix(System(3, [("a", "b")])).tolist()
     [[D1_1_1*b1_1_1, D1*b1_1_1, D1_1_1*b1_1_2, D1*b1_1_2]]
     """
-    n_rows = (system.weights * system.codimensions).astype(float)
-    require(n_rows @ system.hypergraph.sizes**2, "entries", MAX_TERMS, "the rigidity matrix")
+    require(count_entries(system), "entries", MAX_TERMS, "the rigidity matrix")
     places = {column: place for place, column in enumerate(column_names(system, regrouped))}
     entries = {}
     for index, (row, pin) in enumerate(rows_with_pins(system)):

@@ -9,7 +9,8 @@ import pytest
 import sympy
 
 from incidence import System, load, save, symbolic
-from incidence.symbolic.reports import PARTS
+from incidence.errors import LimitError
+from incidence.symbolic.reports import PARTS, Writer
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 EXAMPLE_3, K5 = EXAMPLES / "example3.json", EXAMPLES / "k5-exact.json"
@@ -149,3 +150,10 @@ def test_latex_compiles_whatever_the_labels(cli, awkward, tmp_path, part):
     cli("equations", awkward, "--show", part, "--standalone", "-o", tmp_path / "page.tex")
     run(program("pdflatex"), "-halt-on-error", "-no-shell-escape", "page.tex", cwd=tmp_path)
     assert (tmp_path / "page.pdf").exists()
+
+
+@pytest.mark.parametrize("part", ["rigidity", "regrouped"])
+def test_a_matrix_too_large_to_print_is_refused_before_it_is_built(monkeypatch, part):
+    monkeypatch.delattr("incidence.symbolic.reports.named_matrix")
+    with pytest.raises(LimitError, match="416,000 entries, past the limit of 100,000"):
+        Writer(System(300, [range(40)])).write(part)
