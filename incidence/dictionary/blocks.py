@@ -20,6 +20,8 @@ MAX_GROWTH = 1e5
 HOPELESS = 1e13
 ENTRIES_AT_ONCE = 1 << 18
 FLOPS_PER_COPY = 2e9
+# Hyperedges for each new vertex, from which a hub is better conditioned than a plain cycle.
+LONG_BLOCK = 8
 
 
 class Block:
@@ -29,6 +31,10 @@ class Block:
     orientation in which the modified pebble game accepts them all. The base atoms are dealt out
     in a cycle, one being skipped after each hyperedge. Were the skipped atom allowed too, any λ
     would have one solution, so the c − 1 conditions on λ are that no skipped atom is used.
+
+    Each condition ties a scale to the one before, so in a long block the scales drift apart
+    exponentially. There the hyperedges of one new vertex all skip the last base atom, the hub,
+    which ties their scales to that vertex instead.
     """
 
     def __init__(self, d: int, s: int) -> None:
@@ -39,27 +45,37 @@ class Block:
         paired = last > first
         dealt = s - paired - (edges == c - 1)
         ends = offsets_of(dealt)
+        skips = ends[1:-1] - 1
         slot_edges, slot_atoms = np.repeat(edges, dealt), np.arange(ends[-1]) % d
-        self._skipped = a * d + ends[1:-1] - 1
-        self._skipped_atoms = slot_atoms[ends[1:-1] - 1]
+        at_hub = ~paired[:-1] & (c >= LONG_BLOCK * a)
+        if at_hub.any():
+            in_cycle = np.ones(ends[-1], np.bool_)
+            in_cycle[skips[at_hub]] = False
+            slot_atoms = np.where(in_cycle, (np.cumsum(in_cycle) - 1) % (d - 1), d - 1)
+        self._skipped, self._skipped_atoms = a * d + skips, slot_atoms[skips]
 
         axes = np.arange(d)
         tree_edges, tree_vertices = np.append(edges, edges[paired]), np.append(first, last[paired])
         rows = np.append(tree_edges[:, None] * d + axes, slot_edges * d + slot_atoms)
         columns = np.append(tree_vertices[:, None] * d + axes, np.arange(a * d, c * d))
-        self._factors = splu(csc_array((np.ones(len(rows)), (rows, columns)), shape=(c * d, c * d)))
-        # The axes do not interact and no two skipped atoms are equal, so one solve finds all.
+        matrix = csc_array((np.ones(len(rows)), (rows, columns)), shape=(c * d, c * d))
+        self._factors = splu(matrix)
+        # The axes do not interact, so one solve serves all the skipped atoms that differ.
         selector = np.zeros(c * d)
         selector[self._skipped] = 1
         weights = self._factors.solve(selector, "T").reshape(c, d)
         self._conditions = weights[:, self._skipped_atoms]
+        if at_hub.any():
+            on_axis = np.append(np.arange(a) * d + d - 1, self._skipped[at_hub])
+            inverse = np.linalg.inv(matrix[:, on_axis][d - 1 :: d].toarray())
+            self._conditions[:, at_hub] = inverse[a:].T
 
         # For each hyperedge, its new vertices and then its slots for base atoms.
         slots = a + ends[:-1, None] - 1 - paired[:, None] + np.arange(s)
         slots[:, 0], slots[paired, 1] = first, last[paired]
         self._sources = slots
         self.is_new = slots < a
-        self.members = np.where(self.is_new, slots, (slots - a) % d)
+        self.members = np.where(self.is_new, slots, slot_atoms[np.maximum(slots - a, 0)])
 
     def solve(self, pins: Floats) -> tuple[Floats, Floats, Floats]:
         """For (k, c, d) pins: the new unit vertices, the (k, c, s) coefficients, and their growth.

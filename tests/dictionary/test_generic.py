@@ -148,3 +148,8 @@ def test_repeats_and_a_lower_span_cost_nothing():
 def test_bad_input(X, s, cause):
     with pytest.raises(InputError, match=cause):
         generic_dictionary(X, s)
+
+
+@pytest.mark.parametrize("s", [254, 255])
+def test_long_blocks_lose_no_signals(s):
+    assert represent(gaussian(256 + 2 * 255, 256), s).extra_atoms <= s
