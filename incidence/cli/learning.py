@@ -123,44 +123,17 @@ def _generic(signals: Any, request: Request) -> Learned:
     )
 
 
-def _row_for_each_signal(path: str, n_signals: int) -> Any:
-    """A header such as 0,1,2 looks like a row of these files, so the count of rows decides."""
-    from incidence.formats.matrices import read_matrix, suffix
-
-    if path == "-" or suffix(path) in (".npy", ".npz", ".mat"):
-        return read_matrix(path)
-    table = read_matrix(path, header=True)
-    return table if len(table) == n_signals else read_matrix(path, header=False, index=False)
-
-
-def _read_supports(path: str, n_signals: int, n_atoms: int | None) -> Any:
-    """Codes, sparse or dense, or rows of atom numbers that −1 pads."""
-    from incidence.formats.matrices import open_arrays, suffix
-
-    if suffix(path) == ".npz" and path != "-":
-        from scipy.sparse import load_npz
-
-        with open_arrays(path) as arrays:
-            if "format" in arrays:
-                return load_npz(path)
-    table = _row_for_each_signal(path, n_signals)
-    if table.shape[1] == n_atoms or table.dtype == bool or (table % 1).any():
-        return table.astype(float)
-    if table.shape[1] > 2 and ((table == 0).sum(axis=1) > 1).any():
-        raise InputError(f"{path}: a row repeats atom 0; if these are codes, give --atoms")
-    return [[int(atom) for atom in row if atom != -1] for row in table.tolist()]
-
-
 def _fitted(signals: Any, request: Request) -> Learned:
     from incidence.dictionary import fitted_dictionary
     from incidence.formats.dictionaries import load_dictionary
+    from incidence.formats.supports import read_supports
 
     if request.supports is None:
         raise InputError("--method fitted needs each signal's atoms, with --supports")
     start = None if request.init is None else load_dictionary(request.init).atoms
     found = fitted_dictionary(
         signals,
-        _read_supports(
+        read_supports(
             request.supports, len(signals), request.atoms if start is None else len(start)
         ),
         n_atoms=request.atoms,
@@ -180,12 +153,13 @@ def _fitted(signals: Any, request: Request) -> Learned:
 
 def _subspaces(signals: Any, request: Request) -> Learned:
     from incidence.dictionary import subspace_dictionary
+    from incidence.formats.supports import read_labels
 
     labels = request.labels
     found = subspace_dictionary(
         signals,
         _sparsity(request),
-        labels=None if labels is None else _row_for_each_signal(labels, len(signals)).squeeze(),
+        labels=None if labels is None else read_labels(labels, len(signals)),
         n_atoms=request.atoms,
         noise=request.noise,
         seed=request.seed,

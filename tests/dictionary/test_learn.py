@@ -8,6 +8,8 @@ from scipy.sparse import load_npz, save_npz
 from incidence.cli import learning
 from incidence.dictionary import balanced_supports, recovery_error, signals_on
 from incidence.dictionary.supports import support_pattern
+from incidence.errors import InputError
+from incidence.formats.supports import read_labels, read_supports
 
 ATOMS = np.random.default_rng(0).standard_normal((12, 8))
 SUPPORTS = balanced_supports(12, 30, 2).repeat(10, axis=0)
@@ -59,6 +61,52 @@ def test_unknown_supports(learn, options):
     np.savetxt("L.csv", np.arange(300) // 10, "%d")
     assert answer(learn, f"-s 2 {options}")["exact"]
     assert recovery_error(ATOMS, np.load("D.npy")).max() < 1e-10
+
+
+@pytest.mark.parametrize(
+    ("text", "n_atoms", "expected"),
+    [
+        ("0,1\n2\n1,2,3\n", None, [[0, 1], [2], [1, 2, 3]]),
+        ("Supports\na;b\n0;1\n2;\n-1;-1\n", None, [[0, 1], [2], []]),
+        (",0,1\n0,0,1.0\n1,2,\n2,1,2.0\n", None, [[0, 1], [2], [1, 2]]),
+        ('"a","b"\n"1",0,1\n"2",2,3\n"3",1,2\n', None, [[0, 1], [2, 3], [1, 2]]),
+        ("0,1,-1\n2,-1,-1\n1,2,-1\n", 3, [[0, 1], [2], [1, 2]]),
+        ("1,-1,0\n0,0,2\n0,1,\n", 3, [[0, 1], [2], [1]]),
+        ("a,b\n0.5,0\n0,1\n1,2\n", None, [[0], [1], [0, 1]]),
+        ("1,2\n2,3\n1,3\n", 4, [[1, 2], [2, 3], [1, 3]]),
+        ("1,2\n2,3\n1,3\n", None, "numbered from 0"),
+        ("1,2\n0,1\n2,3\n1,3\n", None, "4 rows for 3 signals"),
+        ("0,1\n2,3\n", None, "2 rows for 3 signals"),
+    ],
+)
+def test_supports_as_typed(tmp_path, text, n_atoms, expected):
+    (path := tmp_path / "S.csv").write_text(text)
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            read_supports(path, 3, n_atoms)
+    else:
+        assert support_pattern(read_supports(path, 3, n_atoms)).tolil().rows.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("cat\ndog\ncat\n", ["cat", "dog", "cat"]),
+        (",class\n0,cat\n1,NA\n2,dog\n", ["cat", -1, "dog"]),
+        ("4 4.0 7\n", [4, 4, 7]),
+        ("0\n5\n5\n6\n", [5, 5, 6]),
+        ("4\n5\n5\n6\n", "4 rows for 3"),
+        ("cat\ndog\ncat\ndog\n", "4 rows for 3"),
+        ("class\n1\n\n2\n", "2 rows for 3"),
+    ],
+)
+def test_labels_as_typed(tmp_path, text, expected):
+    (path := tmp_path / "L.csv").write_text(text)
+    if isinstance(expected, str):
+        with pytest.raises(InputError, match=expected):
+            read_labels(path, 3)
+    else:
+        assert read_labels(path, 3).tolist() == expected
 
 
 def test_the_identifiability_line(learn, monkeypatch):

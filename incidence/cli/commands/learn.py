@@ -62,13 +62,13 @@ def command(
         str | None,
         typer.Option(
             metavar="FILE",
-            help="For fitted: codes, or each signal's atom numbers from 0, padded with -1.",
+            help="For fitted: codes, or each signal's atom numbers from 0 on a row.",
         ),
     ] = None,
     tries: Annotated[int | None, typer.Option(min=1, help="For fitted: the most descents.")] = None,
     labels: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="For subspaces: a class number for each signal, or -1."),
+        typer.Option(metavar="FILE", help="For subspaces: each signal's class, or -1 for none."),
     ] = None,
     noise: Annotated[
         float | None,

@@ -1,0 +1,122 @@
+"""Files with a row for each signal: its support, or its class."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from incidence.errors import InputError
+from incidence.formats.matrices import open_arrays, read_matrix, suffix
+from incidence.formats.reading import FilePath, open_text, read_rest, source_name
+from incidence.formats.rows import split_rows
+from incidence.formats.tables import Layout, Row, parse_table
+from incidence.text import counted
+
+_NOT_TEXT = (".npy", ".npz", ".mat", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_WHOLE = re.compile(r"[-+]?\d{1,15}(?:[.,]0*)?")
+_MISSING = ("na", "n/a", "nan")
+_INDEX_NAMES = ("", "unnamed: 0", "index", "id", "signal")
+
+
+def _is_word(field: str) -> bool:
+    return field[:1].isalpha() and field.lower() not in _MISSING
+
+
+def _may_head(fields: list[str]) -> bool:
+    """Whether the row has a word, or numbers the columns from 0 as pandas does."""
+    filled = list(filter(None, fields))
+    return any(map(_is_word, filled)) or filled == list(map(str, range(len(filled))))
+
+
+def _miscount(n_rows: int, n_signals: int) -> InputError:
+    return InputError(f"it has {counted(n_rows, 'row')} for {counted(n_signals, 'signal')}")
+
+
+def _body(rows: list[Row], n_signals: int) -> list[Row]:
+    """A row for each signal, without titles, header and index.
+
+    A header such as 0,1,2 looks like a support, so the count of rows decides.
+    """
+    above, body = [fields for _, fields in rows[:-n_signals]], rows[-n_signals:]
+    if len(rows) < n_signals or not all(map(_may_head, above)):
+        raise _miscount(len(rows), n_signals)
+    margin = min(next(i for i, field in enumerate(fields) if field) for _, fields in body)
+    if above and (headings := above[-1][margin:]):
+        firsts = [fields[margin] for _, fields in body]
+        counts_up = any(firsts == list(map(str, range(k, k + n_signals))) for k in (0, 1))
+        # R writes no heading over its row numbers.
+        is_short = len(headings) == max(len(fields) for _, fields in body) - margin - 1
+        is_named = len(headings) > 1 and headings[0].lower() in _INDEX_NAMES
+        margin += is_named or (is_short and counts_up)
+    return [(line, fields[margin:]) for line, fields in body]
+
+
+def read_labels(path: FilePath, n_signals: int) -> Any:
+    """Each signal's class, which is a number or a word. −1 or NA marks a signal of no class."""
+    if suffix(path) in _NOT_TEXT:
+        return read_matrix(path).squeeze()
+    with open_text(path) as stream:
+        rows = list(split_rows(read_rest(stream)))
+        if len(rows) == 1 and len(rows[0][1]) == n_signals:
+            rows = [(rows[0][0], [field]) for field in rows[0][1]]
+        body = _body(rows, n_signals)
+        for line, fields in body:
+            if len(fields) != 1:
+                raise InputError(f"line {line} has {counted(len(fields), 'field')}, not one class")
+        names = [fields[0] for _, fields in body]
+        # One word over numbers is a header, and a word that comes again is none.
+        if list(filter(_is_word, names)) == names[:1] != names:
+            raise _miscount(n_signals - 1, n_signals)
+        if any(_is_word(fields[0]) and fields[0] in names for _, fields in rows[:-n_signals]):
+            raise _miscount(len(rows), n_signals)
+    return np.array(list(map(_class, names)), object)
+
+
+def _class(name: str) -> float | str:
+    try:
+        return -1 if name.lower() in _MISSING else float(name)
+    except ValueError:
+        return name
+
+
+def _text_table(text: str, n_signals: int) -> Any:
+    """Rows of whole numbers, with NaN where they are short, or else a table of codes."""
+    rows = list(split_rows(text.replace("\N{MINUS SIGN}", "-")))
+    body = _body(rows, n_signals)
+    if not all(_WHOLE.fullmatch(field) for _, fields in body for field in fields if field):
+        return parse_table(text, Layout(True) if len(rows) > n_signals else Layout(False, False))
+    table = np.full((n_signals, max(len(fields) for _, fields in body)), np.nan)
+    for row, (_, fields) in zip(table, body, strict=True):
+        row[: len(fields)] = [float(field.replace(",", ".") or "nan") for field in fields]
+    return table
+
+
+def read_supports(path: FilePath, n_signals: int, n_atoms: int | None) -> Any:
+    """Codes, sparse or dense, or rows of atom numbers, of any lengths or padded with −1."""
+    if suffix(path) == ".npz":
+        from scipy.sparse import load_npz
+
+        with open_arrays(path) as arrays:
+            if "format" in arrays:
+                return load_npz(path)
+    if suffix(path) in _NOT_TEXT:
+        table = read_matrix(path)
+    else:
+        with open_text(path) as stream:
+            table = _text_table(read_rest(stream), n_signals)
+    name, codes = source_name(path), np.nan_to_num(table.astype(float))
+    if table.dtype == bool or (codes % 1).any():
+        return codes
+    numbers = np.nan_to_num(table, nan=-1)
+    repeats_zero = ((numbers == 0).sum(axis=1) > 1).any()
+    is_padded = numbers.min() == -1 and not repeats_zero
+    if table.shape[1] == n_atoms and not is_padded:
+        return codes
+    if table.shape[1] > 2 and repeats_zero:
+        raise InputError(f"{name}: a row repeats atom 0; if these are codes, give --atoms")
+    if n_atoms is None and numbers.max() > 0 and numbers.all():
+        raise InputError(
+            f"{name}: atoms are numbered from 0, and no signal uses atom 0; "
+            f"subtract 1, or give --atoms {int(numbers.max()) + 1} to keep an unused atom"
+        )
+    return [[int(atom) for atom in row if atom != -1] for row in numbers.tolist()]
