@@ -37,6 +37,7 @@ MAX_STEPS = 1000
 MIN_STEP = 1e-12
 # A Newton step this short is accepted without asking that the next be shorter: it may be noise.
 CONVERGED = 1e-8
+_TRUSTED_CORRECTION = 1e-3  # times the condition number
 # Steps aim at this ratio of two Newton corrections, and are refused at REFUSAL times it.
 BOLD, CAREFUL, REFUSAL = 0.008, 0.0005, 8.0
 
@@ -132,7 +133,11 @@ def _track(
             if arrived and not probed:
                 probed, condition = True, _probe(layout, trial[0], work, change)
             if arrived:
-                conditions[path] = lane_of(condition, lane) ** 0.5
+                estimate = lane_of(condition, lane) ** 0.5
+                # It was taken before the correction, which may be all that hides a singularity.
+                if estimate * correction > _TRUSTED_CORRECTION and not stalled:
+                    continue
+                conditions[path] = estimate
             last = trial if table[_ACCEPTED, lane] else series
             for index in range(n_state):
                 states[path, index] = lane_of(last[0, index], lane)

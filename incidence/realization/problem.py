@@ -19,7 +19,7 @@ from incidence.model.points import MAX_DIGITS, Points, digits_of, kind_of, unit_
 from incidence.realization.plan_blocks import blocks
 from incidence.realization.results import Pin, Realization
 from incidence.rigidity.rank import generic_rank
-from pebblegame.arrays import Ints, Mask
+from pebblegame.arrays import Ints, Mask, spans
 
 DEFAULT_TOLERANCE = 1e-8
 MAX_COORDINATES, MAX_DIMENSION = 20_000_000, 512
@@ -60,7 +60,9 @@ class Problem:
         self.tolerance, self.digits = tolerance, digits
         pins = unit_rows(self.given)
         self.is_real = pins.dtype.kind == "f"
-        self.frame = _frame(pins)
+        # A hyperedge's pins past its size add nothing, but would draw the frame to their span.
+        spanning = np.minimum(system.weights, system.hypergraph.sizes)
+        self.frame = _frame(pins[spans(system.pin_offsets[:-1], spanning)])
         self.stages = Stages.of(blocks(system, seed), system.d)
         self.is_rigid = len(self.stages.vertices) == system.n_vertices
         # Rounding is relative to each given coordinate, and to the length in the arithmetic here.

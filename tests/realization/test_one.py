@@ -187,3 +187,20 @@ def test_bad_input():
     ]:
         with pytest.raises(incidence.InputError, match=message):
             realize(bad, **options)
+
+
+def test_a_path_that_ends_in_a_family_is_not_taken_for_a_complex_solution():
+    """Vertex 3 slides along the line at infinity."""
+    edges = [(4, 2), (4,), (1, 3), (3, 0), (3, 0), (3, 0), (1,), (4, 0)]
+    at_infinity = [(-2, 1, 0), (4, -3, 0), (-1, 2, 0), (-4, 1, 0), (2, 2, 0)]
+    pins = np.array([(1, -1, 3), (0, 0, -2), *at_infinity, (-2, 2, -2)], float)
+    system = System(3, edges, pins=pins, vertices=range(5))
+    for seed in range(5):
+        assert_realizes(realize(system, seed=seed))
+
+
+def test_spare_pins_of_one_vertex_do_not_distort_the_coordinates():
+    edges = [(3, 0), (2,), (2,), (2,), (2,), (2, 3, 0), (0,), (4, 3)]
+    repeated = np.outer([1, 2, -3, -2], [1, 1, -1, 0])
+    pins = np.array([(2, -1, -1, 0), *repeated, (-6, 1, 2, 0), (-2, 2, 0, 0), (0, 1, 5, -3)], float)
+    assert_realizes(realize(System(4, edges, pins=pins, vertices=range(5))), 1e-12)
