@@ -1,10 +1,12 @@
 """What the commands that read data matrices share."""
 
+import re
 from typing import Annotated, Any
 
 import typer
 
 from incidence.cli.output import note
+from incidence.errors import InputError
 from incidence.text import counted
 
 DataFile = Annotated[
@@ -20,6 +22,13 @@ Variable = Annotated[str | None, typer.Option(help="Which array of a .npz or .ma
 Index = Annotated[
     bool | None,
     typer.Option("--index/--no-index", help="Whether the first column of a CSV labels the rows."),
+]
+DictionaryIndex = Annotated[
+    bool | None,
+    typer.Option(
+        "--dictionary-index/--no-dictionary-index",
+        help="Whether the first column of a dictionary's CSV labels the rows.",
+    ),
 ]
 Decimal = Annotated[
     str | None, typer.Option(metavar="MARK", help="The decimal mark of a CSV: a point or a comma.")
@@ -49,6 +58,17 @@ def read_signals(path: str, *, json: bool, **options: Any) -> Any:
     return signals
 
 
+def read_dictionary(path: str, prefixed: str, **options: Any) -> Any:
+    """Load a dictionary. An error names the options that match `prefixed` as --dictionary-…."""
+    from incidence.formats.dictionaries import load_dictionary
+
+    try:
+        return load_dictionary(path, **options)
+    except InputError as error:
+        message = re.sub(rf"(?<= )(--(?:no-)?)({prefixed})\b", r"\1dictionary-\2", str(error))
+        raise type(error)(message) from None
+
+
 def fit_summary(signals: Any, atoms: Any, codes: Any) -> tuple[dict[str, Any], str]:
     """How well the codes fit, as JSON keys and in words."""
     from incidence.sparse.measures import residual_norms, root_mean_square, row_norms
@@ -59,7 +79,7 @@ def fit_summary(signals: Any, atoms: Any, codes: Any) -> tuple[dict[str, Any], s
     record = {"n_signals": count, "dimension": length, "n_atoms": len(atoms)}
     words = (
         f"RMSE {rmse:.4g}, {relative:.2%} of the signals' size, "
-        f"with {codes.nnz / count:.3g} atoms to a signal"
+        f"with {codes.nnz / count:.3g} {'atom' if codes.nnz == count else 'atoms'} to a signal"
     )
     fit = {"mean_sparsity": codes.nnz / count, "rmse": rmse, "relative_error": relative}
     return record | fit, words

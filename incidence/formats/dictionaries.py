@@ -45,11 +45,15 @@ def save_dictionary(path: FilePath, atoms: ArrayLike, settings: Mapping[str, Any
 
 
 def load_dictionary(
-    path: FilePath, *, variable: str | None = None, transpose: bool = False
+    path: FilePath, *, variable: str | None = None, transpose: bool = False, **layout: Any
 ) -> StoredDictionary:
-    """A stored dictionary, or any matrix that `read_matrix` reads, which has no settings."""
+    """A stored dictionary, or any matrix that `read_matrix` reads, which has no settings.
+
+    For a table, `layout` is `read_matrix`'s `header`, `index` and `decimal`.
+    """
     if suffix(path) != ".npz":
-        return StoredDictionary(read_matrix(path, variable=variable, transpose=transpose), {})
+        atoms = read_matrix(path, variable=variable, transpose=transpose, **layout)
+        return StoredDictionary(atoms, {})
     with open_arrays(path) as arrays:
         settings = {}
         if {"version", "atoms", "settings"} <= set(arrays):

@@ -79,7 +79,8 @@ def _picture(image: Image.Image, is_pgm: bool) -> Picture:
         is_short = is_pgm and image.mode == "I"
         depth = np.uint16 if is_short else pixels.dtype.newbyteorder("=")
         return Picture(pixels.astype(depth), None, profile)
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    is_grey_palette = image.mode == "P" and not np.ptp(np.asarray(image.convert("RGB")), 2).any()
+    mode = "L" if is_grey_palette or image.mode in ("1", "L", "LA") else "RGB"
     if not image.has_transparency_data:
         return Picture(np.asarray(image.convert(mode)), None, profile)
     image = image.convert(mode + "A")

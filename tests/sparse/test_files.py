@@ -262,3 +262,9 @@ def test_stacks_and_other_files_are_no_images(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=f": .*{path.stem}"):
             read_picture(path)
+
+
+def test_a_palette_of_greys_is_a_grey_image(tmp_path):
+    pixels = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    Image.fromarray(pixels).convert("P").save(tmp_path / "grey.png")
+    assert_array_equal(read_picture(tmp_path / "grey.png").pixels, pixels, strict=True)

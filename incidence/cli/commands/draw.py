@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from incidence.cli.data import Variable
+from incidence.cli.data import Decimal, DictionaryIndex, Variable, read_dictionary
 from incidence.cli.options import Dimension, Format, Header, Json, Seed
 from incidence.cli.output import note, print_json
 from incidence.errors import InputError, NoAnswerError
@@ -89,6 +89,8 @@ def command(
     ] = None,
     variable: Variable = None,
     transpose: Annotated[bool, typer.Option("--transpose", help="Atoms are columns.")] = False,
+    dictionary_index: DictionaryIndex = None,
+    decimal: Decimal = None,
     dpi: Annotated[float | None, typer.Option(help="Pixels per inch of a PNG or GIF.")] = None,
     time_limit: Annotated[
         float, typer.Option(min=0, help="Seconds to spend on solving a system with pins.")
@@ -123,7 +125,11 @@ def command(
 
     with warnings.catch_warnings(record=True) as caught:
         if show in (Show.atoms, Show.curve):
-            picture = _dictionary_picture(file, show, shape, variable, transpose)
+            layout = {"header": header, "index": dictionary_index, "decimal": decimal}
+            stored = read_dictionary(
+                file, "index", variable=variable, transpose=transpose, **layout
+            )
+            picture = _dictionary_picture(file, stored, show, shape)
         else:
             system = _one_system(file, dim, format, header, index)
             if show is Show.framework and system.pins is None and system.positions is None:
@@ -180,13 +186,9 @@ def _system_picture(system: "System", show: Show, **options: Any) -> Any:
     return getattr(draw, show)(system, **options)
 
 
-def _dictionary_picture(
-    file: str, show: Show, shape: str | None, variable: str | None, transpose: bool
-) -> Any:
+def _dictionary_picture(file: str, stored: Any, show: Show, shape: str | None) -> Any:
     from incidence import draw
-    from incidence.formats.dictionaries import load_dictionary
 
-    stored = load_dictionary(file, variable=variable, transpose=transpose)
     if show is Show.curve:
         if "errors" not in stored.settings:
             raise InputError(f"{file} holds no learning curve")

@@ -9,6 +9,7 @@ import typer
 from incidence.cli.data import (
     DataFile,
     Decimal,
+    DictionaryIndex,
     Index,
     Sparsity,
     Threads,
@@ -16,6 +17,7 @@ from incidence.cli.data import (
     Transpose,
     Variable,
     fit_summary,
+    read_dictionary,
     read_signals,
 )
 from incidence.cli.options import Header, Json
@@ -72,6 +74,15 @@ def command(
     dictionary_variable: Annotated[
         str | None, typer.Option(help="Which array of DICTIONARY holds the atoms.")
     ] = None,
+    dictionary_header: Annotated[
+        bool | None,
+        typer.Option(
+            "--dictionary-header/--no-dictionary-header",
+            help="Whether the first row of a dictionary's CSV is a header.",
+        ),
+    ] = None,
+    dictionary_index: DictionaryIndex = None,
+    dictionary_decimal: Decimal = None,
     header: Header = None,
     index: Index = None,
     decimal: Decimal = None,
@@ -79,7 +90,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Find a sparse code for each signal, by default as the dictionary was learned for."""
-    from incidence.formats.dictionaries import load_dictionary
     from incidence.formats.matrices import SUFFIXES, check_output, write_matrix
     from incidence.sparse import ConvergenceWarning
     from incidence.sparse.checks import one_of
@@ -94,8 +104,14 @@ def command(
         raise InputError(f"--method {method} needs --alpha")
     if output is not None:
         check_output(output, SUFFIXES, data, dictionary)
-    stored = load_dictionary(
-        dictionary, variable=dictionary_variable, transpose=transpose_dictionary
+    stored = read_dictionary(
+        dictionary,
+        "variable|header|index|decimal",
+        variable=dictionary_variable,
+        transpose=transpose_dictionary,
+        header=dictionary_header,
+        index=dictionary_index,
+        decimal=dictionary_decimal,
     )
     if METHODS[method] is _GREEDY and not options:
         options = {name: stored.settings.get(name) for name in ("sparsity", "tol")}
