@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from incidence.formats.reading import collector_paused
 from incidence.model import Framework, System
 from incidence.rigidity.evidence import (
     Certificate,
@@ -26,6 +27,7 @@ from pebblegame.maps import MapDecomposition, decompose, overload
 from pebblegame.orientation import Orientation
 
 
+@collector_paused()
 def certificate(system: System | Framework, seed: int = 0) -> dict[str, Any]:
     """Evidence that `verify` can check without searching, as data that JSON can hold.
 
@@ -52,11 +54,12 @@ def certificate(system: System | Framework, seed: int = 0) -> dict[str, Any]:
     elif not isinstance(maps, Labeling):
         edges, vertices = (np.repeat(a, capped.loads) for a in (graph.owners, graph.members))
         tails = Copies(edges.tolist(), vertices.tolist())
-    members = [graph.members_of(edge).tolist() for edge in range(graph.n_edges)]
     parts = Certificate(
         format="pinned-incidence certificate",
         version=1,
-        system=Subject(d, list(map(repr, named.vertices)), members, graph.weights.tolist()),
+        system=Subject(
+            d, list(map(repr, named.vertices)), graph.member_lists(), graph.weights.tolist()
+        ),
         claims=Claims(0, 0, None, None, None, None, None, None),
         framework=framework,
         orientation=tails,

@@ -9,6 +9,7 @@ import numpy as np
 from flint import nmod_mat
 
 from incidence.errors import InputError
+from incidence.formats.reading import collector_paused
 from incidence.model import Framework, System
 from incidence.rigidity.evidence import (
     Certificate,
@@ -77,6 +78,7 @@ class Verification(Report):
         )
 
 
+@collector_paused()
 def verify(certificate: Any, system: System | Framework | None = None) -> Verification:
     """Check each part of a certificate, and that they prove exactly what it claims.
 
@@ -117,13 +119,12 @@ def _subject(record: Subject) -> System:
 
 
 def _canonical(record: Subject) -> object:
-    edges = (frozenset(record.vertices[vertex] for vertex in edge) for edge in record.edges)
+    edges = (frozenset(map(record.vertices.__getitem__, edge)) for edge in record.edges)
     return record.d, set(record.vertices), dict(zip(edges, record.weights, strict=True))
 
 
 def _canonical_system(system: System) -> object:
-    edges = [system.hypergraph.members_of(edge).tolist() for edge in range(system.n_edges)]
-    labels = list(map(repr, system.vertices))
+    labels, edges = list(map(repr, system.vertices)), system.hypergraph.member_lists()
     return _canonical(Subject(system.d, labels, edges, system.weights.tolist()))
 
 

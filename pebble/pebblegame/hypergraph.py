@@ -111,6 +111,11 @@ class Hypergraph:
         """The vertex numbers of one hyperedge."""
         return self.members[self.offsets[edge] : self.offsets[edge + 1]]
 
+    def member_lists(self) -> list[list[int]]:
+        """The vertex numbers of every hyperedge."""
+        members = self.members.tolist()
+        return [members[start:stop] for start, stop in pairwise(self.offsets.tolist())]
+
     def places(self, edges: Ints) -> Ints:
         """Where these hyperedges' vertices stand in `members`, one hyperedge after another."""
         return spans(self.offsets[edges], self.sizes[edges])

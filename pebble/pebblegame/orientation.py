@@ -148,6 +148,9 @@ def orient(
         if n_waiting:
             star_offsets, _, star_places = graph.stars
             measure_heights(star_offsets, star_places, table, free, heights)
+            # On a long chain, a copy that is on its way must not be taken for a hopeless one.
+            farthest = int((heights & (UNREACHABLE - 1)).max())
+            patience = max(budget // 8, farthest + 2)
     return Orientation(graph, k, copies, limits, free, table)
 
 
