@@ -7,7 +7,7 @@ import numpy as np
 
 from drplan.least_squares import Fit, fit
 from drplan.solving.budget import Budget
-from drplan.solving.compare import separations
+from drplan.solving.compare import distinct, separations
 from drplan.solving.linear import MIN_MARGIN, measure
 from drplan.solving.monodromy import MAX_UNKNOWNS
 from drplan.solving.shape import Complexes, Floats, unit
@@ -202,4 +202,6 @@ def _frame(pins: Points) -> Points | None:
         return None
     from incidence.rigidity.frameworks.orthogonal import spreading
 
-    return spreading(sample).matrix
+    # Spreading would pull the roundings of one point apart.
+    sample = sample[distinct(sample[:, None], 10 * DISTURBANCE)]
+    return spreading(sample).matrix if len(sample) > sample.shape[1] else None
