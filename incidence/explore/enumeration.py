@@ -27,7 +27,8 @@ MAX_PINS = 62
 MAX_HYPEREDGES = 5000
 # A chunk is this many subtrees, each about this many pins deep.
 ROOTS_PER_CHUNK, SUBTREE_DEPTH = 64, 4
-SLOW_NODES_PER_CHUNK = 8
+# Nodes above those subtrees come in chunks of their own.
+NODES_PER_CHUNK, SLOW_NODES_PER_CHUNK = 4096, 8
 CHILDREN_AT_ONCE = 1 << 17
 REFINEMENTS = 3
 
@@ -84,11 +85,12 @@ class Enumeration(Source):
         return vars(self.space) | extra | {"pynauty": _nauty().__version__}
 
     def chunks(self, is_slow: bool = False) -> Iterator["_Subtrees"]:
-        depth, step = (0, SLOW_NODES_PER_CHUNK) if is_slow else (SUBTREE_DEPTH, ROOTS_PER_CHUNK)
+        depth, singles = (0, SLOW_NODES_PER_CHUNK) if is_slow else (SUBTREE_DEPTH, NODES_PER_CHUNK)
         for n in self.space.orders:
             tree = self._tree(n)
             frontier = tree.most + 1 - depth * (self.space.d - self.space.sizes[0])
             for nodes, goes_on in tree.walk(np.empty((1, 0), np.int16), frontier):
+                step = ROOTS_PER_CHUNK if goes_on else singles
                 for start in range(0, len(nodes), step):
                     yield _Subtrees(self._tree(n), nodes[start : start + step], goes_on)
 
