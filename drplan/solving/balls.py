@@ -57,7 +57,10 @@ def enclose_block(
         if step < _QUICK_STEPS:
             change = _times(inverse, values)
         else:
-            change = solved(jacobian(shape, centre, middle)[:, moving], values)
+            try:
+                change = solved(jacobian(shape, centre, middle)[:, moving], values)
+            except ZeroDivisionError:
+                return None
         centre[moving] = midpoints(centre[moving] - change)
         length = _largest(change)
         if not unit_error < length < previous:

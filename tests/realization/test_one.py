@@ -227,3 +227,12 @@ def test_pins_that_are_equal_but_for_rounding_do_not_distort_the_coordinates():
         ),
         1e-12,
     )
+
+
+def test_rational_pins_with_a_family_give_a_rounded_member_and_no_proof():
+    pins = [(1, 1, 0), (-1, 2, 0), (2, -2, 0), (0, -2, 0), (-1, 2, 0)]
+    system = System(3, [(0, 1), (0, 1), (2,), (1, 2), (0, 2)], pins=pins, vertices=range(3))
+    found = realize(system, certify=True)
+    assert_realizes(found)
+    assert not found.certified
+    assert "not isolated" in found.notes[0]
