@@ -22,6 +22,7 @@ from incidence.formats.headers import (
     is_header,
     is_number,
     judge,
+    may_be_counts,
 )
 from incidence.formats.jsontext import plain_data
 from incidence.formats.reading import excerpt, located
@@ -88,6 +89,9 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
     if '"' not in text:
         _refuse_other_layouts(table, has_weights)
     codes, names = _settle_labels(table, text)
+    is_bare = header is None and layout.heading is None and not names
+    if is_bare and may_be_counts(codes, table.offsets):
+        raise InputError(f"line {top[0][0]}: this may count the vertices or the rows; {HOW_TO_SAY}")
     try:
         return coded_system(
             d, names, codes, table.offsets, None, weights=table.weights, metadata=_metadata(text)

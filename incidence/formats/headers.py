@@ -5,8 +5,11 @@ from collections.abc import Set
 from string import digits
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from incidence.errors import InputError
 from incidence.formats.reading import excerpt
+from pebblegame.arrays import Ints
 
 Verdict = Literal["header", "data", "doubt"]
 
@@ -85,6 +88,16 @@ def judge(fields: list[str], others: Set[str]) -> Verdict:
     if known and len(fields) > 1 and not any(x != x.rstrip(digits) == stem for x in others):
         return "doubt"
     return "data"
+
+
+def may_be_counts(labels: Ints, offsets: Ints) -> bool:
+    """Whether the first row of a list of integers gives the rest's vertices, rows, or both."""
+    first, rest = labels[: offsets[1]].tolist(), labels[offsets[1] :]
+    n_rows = len(offsets) - 2
+    if n_rows < 2 or len(first) > 2 or all(label in rest for label in first):
+        return False
+    n_vertices = len(np.unique(rest))
+    return first in ([n_vertices], [n_rows], [n_vertices, n_rows])
 
 
 def columns_of(fields: list[str]) -> Columns:

@@ -8,7 +8,7 @@ import numpy as np
 
 from incidence.errors import InputError
 from incidence.formats.edgelist import METADATA_MARK, MOST_TITLE_ROWS, is_ordinary, whole_number
-from incidence.formats.headers import is_header, judge
+from incidence.formats.headers import is_header, judge, may_be_counts
 from incidence.formats.jsontext import plain_data
 from incidence.formats.values import refuse_points, writable_labels
 from incidence.model import System
@@ -79,7 +79,7 @@ def _needs_header(system: System) -> bool:
     """Whether a reader could take the first hyperedge for a header or a title."""
     graph = system.hypergraph
     if type(graph.vertices[0]) is int:
-        return False
+        return may_be_counts(np.array(graph.vertices)[graph.members], graph.offsets)
     top = [list(map(str, graph.edge(edge))) for edge in range(min(graph.n_edges, MOST_TITLE_ROWS))]
     others = graph.labels(np.flatnonzero(np.bincount(graph.members[graph.offsets[1] :])))
     return any(map(is_header, top)) or judge(top[0], set(map(str, others))) != "data"

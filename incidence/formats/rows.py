@@ -18,7 +18,7 @@ _QUOTED = r'"(?:[^"]|"")*+"'
 _DICT = r"""\{(?:'[^']*+'|"[^"]*+"|[^#'"])*\}"""
 _TUPLE = r"\([^()#]*+\)"
 _NOT_SEPARATING = re.compile(rf"(?<![^\s;,|])(?:{_QUOTED}|{_TUPLE}|\{{.*)|#.*")
-_SHEET_ERROR = re.compile(r"#(?:N/A\b|NAME\?|(?:REF|DIV/0|VALUE|NUM|NULL)!)")
+_SHEET_ERROR = re.compile(r"#(?:N/A\b|NAME\?|(?:REF|DIV/0|VALUE|NUM|NULL)!|#{2,}[;,\t][-+]?\d)")
 _BREAK = re.compile(r"\s*+([;,|])\s*+|\s++")
 
 

@@ -28,6 +28,7 @@ _OCTAVE_VARIABLE = re.compile(r"# name: .*\n# type: (.*)")
 _WHOLE = re.compile(r"-?\d+")
 # A label starts with a letter, or is a date or a time. Money and measurements are no labels.
 _LABEL = re.compile(r"^[^\W\d]|\d[-/.]\d+[-/.]\d|\d:\d")
+_AMOUNT = re.compile(r"[-+]?[$€£¥]? ?[\d.,]*\d ?[%$€£¥]?")
 _GAPS = "'’ \u00a0\u202f"
 _SAY_HEADER = "pass --header to skip it or --no-header to read it (in Python, header=)"
 
@@ -119,6 +120,8 @@ def _split_header(
         cells = fields[margin:]
         is_text = not any(map(_is_number, fields))
         is_title = len(fields) < width - 1 and not _is_number(fields[_leading_blanks(fields)])
+        if is_text and header is None and all(map(_AMOUNT.fullmatch, filter(None, fields))):
+            raise InputError(f"line {line} may be a header or data with units; {_SAY_HEADER}")
         if is_text or is_title:
             headings = cells if len(fields) >= width - 1 else headings
             continue

@@ -173,3 +173,17 @@ def test_rows_keep_inner_gaps_and_line_numbers():
     rows = list(split_rows(text))
     assert rows[:-1] == [(number, ["", "1", "", "2"]) for number in range(1, 3001)]
     assert rows[-1] == (3002, ['a"b', "#"])
+
+
+@pytest.mark.parametrize("counts", ["4", "5", "4 5"])
+def test_a_first_row_of_counts_is_not_taken_for_a_hyperedge(read, refusal, counts):
+    text = f"{counts}\n0 1\n1 2\n2 3\n3 0\n0 2\n"
+    assert "may count" in refusal(text, "txt", 3)
+    assert read(text, "txt", 3, header=True).n_edges == 5
+    assert read(text, "txt", 3, header=False).n_edges == 6
+
+
+def test_a_hyperedge_that_looks_like_counts_survives_saving(tmp_path):
+    system = System(3, [(3,), (0, 1), (1, 2), (0, 2)])
+    save(system, path := tmp_path / "list.txt")
+    assert load(path, 3) == system

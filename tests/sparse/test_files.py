@@ -107,6 +107,8 @@ def test_doubt_is_settled_by_an_option(tmp_path, text, option, one, other):
         ("1,2\nnan,3\n", "'nan' is not a finite number"),
         ("1,2\n1e999,3\n", "not a finite number"),
         ("1,2\n1_0,3\n", "'1_0'"),
+        ("5%,6%\n1,2\n", "line 1 may be a header or data with units"),
+        ("1,2\n#####,3\n4,5\n", "line 2.*#####"),
         ("5%,2\n6%,3\n", "'5%'"),
         ("1,5;2\n2.5;3\n", "line 2, column 1.*--decimal"),
         ("n,x\na,1\nTotal,1\n", "labelled 'Total'"),
