@@ -19,6 +19,10 @@ from pebblegame.arrays import Mask, offsets_of
 # A signal whose error is this many times the median's is suspected of a wrong support.
 SUSPECT = 3.0
 MAX_ROUNDS = 20
+# Noise alone seldom gives a signal this many times the median error.
+NOISE_SPREAD = 20.0
+# Trimming noise alone hardly lowers the median, so this gain shows wrong supports.
+MIN_GAIN = 2.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,20 +68,27 @@ def refit(signals: Floats, pattern: Any, atoms: Floats) -> Fit:
     return fit(system.hypergraph, pins, atoms, max_steps=30, rtol=1e-6)
 
 
-def _trimmed(signals: Floats, pattern: Any, found: Fit, tolerance: float) -> Fit | None:
-    """A fit that is exact on most signals, by leaving out the worst again and again."""
-    nonzero, previous = signals.any(axis=1), np.inf
+def _trimmed(
+    signals: Floats, pattern: Any, atoms: Floats, tolerance: float
+) -> tuple[Fit, float] | None:
+    """A fit to most signals, by leaving out the worst again and again, and its inliers' error.
+
+    It is exact, or so much closer than the fit to all that wrong supports outweigh the noise.
+    """
+    # One long signal with a wrong support would outweigh all the others.
+    points, lengths = directions(signals)
+    found, medians = refit(points, pattern, atoms), [np.inf]
     for _ in range(MAX_ROUNDS):
-        codes = codes_on(signals, pattern, found.positions)
-        errors = relative_errors(signals, codes @ found.positions)
-        median = float(np.median(errors[nonzero]))
+        codes = codes_on(points, pattern, found.positions)
+        errors = relative_errors(points, codes @ found.positions)
+        medians.append(median := float(np.median(errors[lengths > 0])))
         if median <= tolerance:
-            return found
-        if median > 0.8 * previous:
+            return found, tolerance
+        if median > 0.8 * medians[-2]:
             break
-        kept, previous = errors <= SUSPECT * median, median
-        found = refit(signals[kept], pattern[kept], found.positions)
-    return None
+        kept = errors <= SUSPECT * median
+        found = refit(points[kept], pattern[kept], found.positions)
+    return (found, NOISE_SPREAD * median) if MIN_GAIN * median < medians[1] else None
 
 
 def polish(
@@ -86,8 +97,9 @@ def polish(
     """Take the supports that pursuit finds in `atoms`, and solve the fitted problem on them.
 
     Pursuit gets a few supports wrong, which keeps K-SVD from the exact atoms of clean data. If
-    leaving out the worst signals makes most of the others exact, that fit is returned, with the
-    signals that it misses as `outliers`. Otherwise the result is the least-squares fit to all.
+    leaving out the worst signals makes most of the others exact, or twice as close, that fit is
+    returned, with the signals that it misses as `outliers`. Otherwise the result is the
+    least-squares fit to all.
 
     >>> from incidence.dictionary import recovery_error
     >>> from incidence.sparse import planted
@@ -101,17 +113,19 @@ def polish(
     start = directions(as_rows(atoms, "atom"))[0]
     codimension(signals.shape[1], sparsity)
     pattern = code_pattern(best_codes(signals, start, sparsity, tolerance))
-    found = refit(signals, pattern, start)
     outliers = np.zeros(len(signals), np.bool_)
-    if signals.any() and (trimmed := _trimmed(signals, pattern, found, tolerance)) is not None:
-        found = trimmed
+    trimmed = _trimmed(signals, pattern, start, tolerance) if signals.any() else None
+    if trimmed is None:
+        found = refit(signals, pattern, start)
+    else:
+        found, allowed = trimmed
         # The second round fits the signals whose supports only the first round's atoms reveal.
         for _ in range(2):
             old = codes_on(signals, pattern, found.positions)
             new = best_codes(signals, found.positions, sparsity, tolerance)
             errors = [relative_errors(signals, codes @ found.positions) for codes in (old, new)]
             pattern = code_pattern(either(errors[1] <= np.maximum(errors[0], tolerance), new, old))
-            outliers = np.minimum(*errors) > tolerance
+            outliers = np.minimum(*errors) > allowed
             found = refit(signals[~outliers], pattern[~outliers], found.positions)
     codes = codes_on(signals, pattern, found.positions)
     return RobustDictionary(

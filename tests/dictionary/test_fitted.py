@@ -153,3 +153,14 @@ def test_the_polish_lowers_the_error_on_noisy_data():
     assert found.rmse < np.sqrt(np.mean(before**2) / 10)
     assert not found.exact
     assert not found.outliers.any()
+
+
+@pytest.mark.parametrize("form", ["rounded", "scaled"])
+def test_wrong_supports_do_not_spoil_the_polish(form):
+    atoms, rng = atoms_of(12, 8), np.random.default_rng(1)
+    X = signals_on(atoms, balanced_supports(12, 24, 3).repeat(15, axis=0))
+    X = X.round(6) if form == "rounded" else X * 10 ** rng.uniform(-6, 6, (len(X), 1))
+    found = polish(X, atoms + 1e-3 * rng.standard_normal(atoms.shape), 3)
+    assert recovery_error(atoms, found.atoms).max() < 1e-6
+    assert found.exact == (form == "scaled")
+    assert 0 < found.outliers.mean() < 0.1
