@@ -40,10 +40,11 @@ def enclose_block(
     rounded = parameters.astype(complex)
     lengths = np.linalg.norm(rounded, axis=1, keepdims=True)
     rounded, parameters = rounded / lengths, parameters / as_balls(lengths)
-    start = polish(shape, guess[None], rounded[None])[0]
+    # At a singular point, Newton's method may leave a b of zeros, or no numbers at all.
+    with np.errstate(invalid="ignore"):
+        start, moving = in_chart(shape, polish(shape, guess[None], rounded[None])[0])
     if not np.isfinite(start).all():
         return None
-    start, moving = in_chart(shape, start)
     start, rounded = (start.real, rounded.real) if real else (start, rounded)
     try:
         inverse = acb_mat(np.linalg.inv(jacobian(shape, start, rounded)[:, moving]).tolist())
