@@ -53,10 +53,12 @@ class Enumeration(Source):
         sizes: int | Iterable[int] = 2,
         max_weight: int = 1,
         *,
-        excess: tuple[int | None, int] = (0, 0),
+        excess: int | tuple[int | None, int] = (0, 0),
         min_degree: int | None = None,
     ) -> None:
         self.space = space = Space.of(d, n, sizes, max_weight)
+        if isinstance(excess, int | np.integer):
+            excess = int(excess), int(excess)
         self.excess = excess
         self.min_degree = -(-(d - 1) // (d - space.sizes[0])) if min_degree is None else min_degree
         if self.min_degree < 0 or (excess[0] is not None and excess[0] > excess[1]):

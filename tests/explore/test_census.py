@@ -235,3 +235,8 @@ def test_bad_commands_end_in_one_line_and_leave_nothing(cli, arguments, tmp_path
     result = cli("census", *arguments.split())
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert not list(tmp_path.iterdir())
+
+
+def test_one_number_is_an_exact_excess():
+    """The complements of the nine graphs with six vertices and four edges, but for the star."""
+    assert len(list(Enumeration(3, 6, excess=-1))) == 8
