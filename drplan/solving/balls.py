@@ -41,8 +41,9 @@ def enclose_block(
     lengths = np.linalg.norm(rounded, axis=1, keepdims=True)
     rounded, parameters = rounded / lengths, parameters / as_balls(lengths)
     # At a singular point, Newton's method may leave a b of zeros, or no numbers at all.
+    start = polish(shape, guess[None], rounded[None])[0]
     with np.errstate(invalid="ignore"):
-        start, moving = in_chart(shape, polish(shape, guess[None], rounded[None])[0])
+        start, moving = in_chart(shape, start)
     if not np.isfinite(start).all():
         return None
     start, rounded = (start.real, rounded.real) if real else (start, rounded)
