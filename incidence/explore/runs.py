@@ -9,6 +9,7 @@ import hashlib
 import io
 import os
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -291,6 +292,7 @@ def _in_parallel(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None
     import joblib
 
     with ExitStack() as stack:
+        stack.enter_context(_quiet_shutdown())
         if scheduler:
             client = stack.enter_context(_connect(scheduler))
             stack.enter_context(joblib.parallel_config("dask", client=client))
@@ -310,6 +312,23 @@ def _in_parallel(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None
                 # A run that is stopped drops its unfinished chunks on purpose.
                 warnings.filterwarnings("ignore", ".*You could benefit from adjusting the input")
                 results.close()
+
+
+@contextmanager
+def _quiet_shutdown() -> Iterator[None]:
+    """Once joblib has killed its workers, its manager thread may look up a job that it dropped."""
+    report = threading.excepthook
+
+    def unless_dropped(failure: threading.ExceptHookArgs) -> None:
+        flags = getattr(failure.thread, "executor_flags", None)
+        if not (failure.exc_type is KeyError and flags and flags.kill_workers):
+            report(failure)
+
+    threading.excepthook = unless_dropped
+    try:
+        yield
+    finally:
+        threading.excepthook = report
 
 
 def _connect(address: str) -> Any:
