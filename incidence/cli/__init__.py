@@ -1,5 +1,7 @@
 """The `incidence` command: finds the subcommand, and turns errors into exit statuses."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -59,11 +61,15 @@ def _fail(message: object, status: int) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Collecting among the imported modules, at the start and at exit, took a fifth of the time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         try:
             with reliable_interrupts():
-                _application(arguments)(arguments, prog_name="incidence")
+                _application(arguments)(list(arguments), prog_name="incidence")
         finally:
             sys.stdout.flush()
     except SystemExit as stop:
