@@ -6,6 +6,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -31,6 +32,7 @@ Result = TypeVar("Result")
 FINISHED, UNFINISHED, OVERFLOW, NOT_FINITE = range(4)
 BLOCK_SIZE = 32
 _OPERATIONS_PER_CHUNK = 2**26
+_LEAST_OPERATIONS = 2**23
 _MOST_OPERATIONS = 2**31
 _MOST_CHUNK_SIZE = 2**13
 
@@ -79,16 +81,24 @@ def in_order(work: Callable[[int], Result], jobs: range, threads: int | None) ->
     if threads == 1:
         yield from map(work, jobs)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
+    pool = _pool(threads, os.getpid())
+    pending: deque[Future[Result]] = deque()
+    try:
         for job in jobs:
             pending.append(pool.submit(work, job))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+@lru_cache(maxsize=2)
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Threads are kept, since a learner needs them every few milliseconds. A fork gets its own."""
+    return ThreadPoolExecutor(threads)
 
 
 @dataclass(frozen=True)
@@ -111,7 +121,9 @@ def encode(
     """The codes that the solver finds, and the indices of the signals that it left unfinished."""
     units = atoms[0]
     n_signals, operations = len(signals), solver.operations + units.size
-    blocks = 1 + _OPERATIONS_PER_CHUNK // (BLOCK_SIZE * operations)
+    # A batch of middling size is halved, so that a second thread has work.
+    share = min(max(n_signals * operations // 2, _LEAST_OPERATIONS), _OPERATIONS_PER_CHUNK)
+    blocks = 1 + share // (BLOCK_SIZE * operations)
     step = min(blocks * BLOCK_SIZE, _MOST_CHUNK_SIZE, 1 + _MOST_OPERATIONS // operations)
     own = threading.local()
 
