@@ -55,7 +55,7 @@ def process(command: Sequence[str], **environment: str) -> tuple[float, float]:
 
 def duration(time_taken: float) -> str:
     """A time in the unit that suits it."""
-    if time_taken < 1e-3:
+    if time_taken < 0.9995e-3:
         return f"{time_taken * 1e6:.3g} µs"
     return f"{time_taken * 1e3:.3g} ms" if time_taken < 0.9995 else f"{time_taken:.3g} s"
 
