@@ -8,7 +8,9 @@ demo: .venv/.core
 	@echo
 	$(BIN)/incidence check examples/counterexample.json
 
+# pynauty is built from source. With no C compiler, the tests that need it are skipped.
 test: .venv/.dev
+	-@$(MAKE) --no-print-directory .venv/.census
 	$(BIN)/pytest -n auto --dist loadfile
 
 test-slow: .venv/.dev .venv/.browser
@@ -33,6 +35,6 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
-.venv/.dev .venv/.bench .venv/.notebooks .venv/.browser: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.dev .venv/.census .venv/.bench .venv/.notebooks .venv/.browser: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@

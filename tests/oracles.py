@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import networkx as nx
 import numpy as np
-import pynauty
+import pytest
 from flint import nmod_mat
 from scipy.optimize import LinearConstraint, milp
 
@@ -106,7 +106,7 @@ def all_graphs(n, m):
     atlas = [list(g.edges) for g in nx.graph_atlas_g() if len(g) == min(n, 7)]
     if n <= 7:
         return [edges for edges in atlas if len(edges) == m]
-    found = {}
+    pynauty, found = pytest.importorskip("pynauty"), {}
     for edges in atlas:
         for neighbours in combinations(range(7), m - len(edges)) if len(edges) <= m else ():
             larger = edges + [(vertex, 7) for vertex in neighbours]

@@ -45,7 +45,9 @@ class Problem:
         self, system: System, seed: int, budget: Budget, tolerance: float, digits: int | None
     ) -> None:
         if system.pins is None and system.n_edges:
-            raise InputError("the system has no pins; without them its realizations can be counted")
+            raise InputError(
+                "the system has no pins; --count (in Python, count_realizations) needs none"
+            )
         if not 1e-14 <= tolerance <= 0.1:
             raise InputError(f"the tolerance must be between 1e-14 and 0.1, not {tolerance}")
         if digits is not None and not 1 <= digits <= MAX_DIGITS:

@@ -16,6 +16,7 @@ from incidence.rigidity.modular.field import random_residues
 from incidence.rigidity.modular.matrix import Factorization
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, Rank, generic_rank
 from incidence.rigidity.verdict import as_system
+from incidence.text import counted
 from pebblegame.arrays import Ints, offsets_of, row_sums
 from pebblegame.hypergraph import Hypergraph
 
@@ -75,7 +76,7 @@ def _search(system: System, sizes: list[int], rank: Rank, seed: int) -> list[Can
         return found
     codimensions = system.d - np.array(sizes)
     if not sums_to(np.repeat(codimensions, dof // codimensions), dof):
-        return no_sum(codimensions, f"the {dof:,} degrees of freedom", rank.error_bound)
+        return no_sum(codimensions, f"{counted(dof, 'degree')} of freedom", rank.error_bound)
     if sum(size * comb(system.n_vertices, size) for size in sizes) > MAX_CANDIDATES:
         return _by_sampling(system, sizes, dof, np.random.default_rng(seed))
     if refusal := too_large(system.n_unknowns, dof):
