@@ -65,10 +65,7 @@ def _distinct(points: Floats, rng: np.random.Generator) -> tuple[Ints, Ints, Flo
 
 def _basis(points: Floats) -> tuple[Ints, Floats]:
     """Well-separated points that span all the points, and the coordinates of all in them."""
-    # LAPACK's preferred workspace would be 30 numbers a point.
-    triangle, pivots = qr(
-        points.T, lwork=3 * len(points) + 1, mode="r", pivoting=True, check_finite=False
-    )
+    triangle, pivots = qr(points.T, mode="r", pivoting=True, check_finite=False)
     rank = np.count_nonzero(abs(triangle.diagonal()) > NEGLIGIBLE)
     coordinates = np.empty((len(points), rank))
     coordinates[pivots] = solve_triangular(triangle[:rank, :rank], triangle[:rank]).T

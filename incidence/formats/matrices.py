@@ -113,10 +113,13 @@ def _matlab_arrays(stream: BinaryIO) -> dict[str, Any]:
         raise InputError("it is text; save it with -v7, or name it .txt")
     if matlab.matfile_version(stream)[0] == 2:
         raise InputError("MATLAB's format 7.3 is not read; save it with -v7")
-    arrays = {name: value for name, value in loadmat(stream).items() if not name.startswith("__")}
+    contents = loadmat(stream, spmatrix=False)
+    arrays = {name: value for name, value in contents.items() if not name.startswith("__")}
     # MATLAB packs whole doubles as integers. Asking for the true types would spoil complex arrays.
     whole = [name for name, value in arrays.items() if np.asarray(value).dtype.kind in "iu"]
-    restored = loadmat(stream, variable_names=whole, mat_dtype=True) if whole else {}
+    restored = (
+        loadmat(stream, variable_names=whole, mat_dtype=True, spmatrix=False) if whole else {}
+    )
     return arrays | {name: restored[name] for name in whole}
 
 
