@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
-from numbers import Integral
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from incidence.explore.batches import Batch
 from incidence.model import Framework, System
 from incidence.model.system import require_size
 from incidence.rigidity.verdict import as_system
+from pebblegame.errors import whole
 
 # A chunk of given systems ends once it has this many unknowns and hyperedges.
 CHUNK_SIZE, SLOW_CHUNK_SIZE = 200_000, 200
@@ -43,9 +43,7 @@ class Source(ABC):
 
 def require_whole(name: str, value: Any, least: int) -> int:
     """The value as an int, if it is a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)
+    return whole(name, value, least, InputError)
 
 
 def require_sparsity(d: int, s: int, n: int) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import InputError
+from incidence.formats.headers import HOW_TO_SAY
 from incidence.formats.reading import excerpt
 from incidence.formats.rows import find_separator, split_rows
 from incidence.text import counted
@@ -30,7 +31,6 @@ _WHOLE = re.compile(r"-?\d+")
 _LABEL = re.compile(r"^[^\W\d]|\d[-/.]\d+[-/.]\d|\d:\d")
 _AMOUNT = re.compile(r"[-+]?[$€£¥]? ?[\d.,]*\d ?[%$€£¥]?")
 _GAPS = "'’ \u00a0\u202f"
-_SAY_HEADER = "pass --header to skip it or --no-header to read it (in Python, header=)"
 
 
 def _notation(decimal: str, grouping: str) -> re.Pattern[str]:
@@ -121,7 +121,7 @@ def _split_header(
         is_text = not any(map(_is_number, fields))
         is_title = len(fields) < width - 1 and not _is_number(fields[_leading_blanks(fields)])
         if is_text and header is None and all(map(_AMOUNT.fullmatch, filter(None, fields))):
-            raise InputError(f"line {line} may be a header or data with units; {_SAY_HEADER}")
+            raise InputError(f"line {line} may be a header or data with units; {HOW_TO_SAY}")
         if is_text or is_title:
             headings = cells if len(fields) >= width - 1 else headings
             continue
@@ -157,7 +157,7 @@ def _heads_columns(line: int, cells: list[str], below: list[Row], margin: int) -
     # pandas numbers its columns from 0, and gives every float a decimal mark.
     elif len(cells) > 2 and not any(map(_WHOLE.fullmatch, below[0][1][margin + 1 :])):
         return True
-    raise InputError(f"line {line} may be a header or data; {_SAY_HEADER}")
+    raise InputError(f"line {line} may be a header or data; {HOW_TO_SAY}")
 
 
 def _has_index(

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from incidence.model.pins import gather_pins
 from incidence.model.points import PointError, Points, as_points, is_row
 from incidence.text import Report, counted, edge_text
 from pebblegame.arrays import Ints, frozen, offsets_of, spans
-from pebblegame.errors import EdgeError, HypergraphError
+from pebblegame.errors import EdgeError, HypergraphError, whole
 from pebblegame.hypergraph import Edge, Hypergraph, merge, unpack, whole_weights
 from pebblegame.numbering import Labels
 
@@ -27,9 +26,7 @@ MAX_UNKNOWNS = 200_000_000
 
 def require_size(d: Any, n_vertices: int = 0) -> None:
     """Refuse a dimension or a number of vertices that is invalid or past the limits."""
-    if isinstance(d, bool) or not isinstance(d, Integral) or int(d) < 2:
-        raise InputError(f"d must be a whole number of at least 2, not {d!r}")
-    if int(d) > MAX_DIMENSION:
+    if whole("d", d, 2, InputError) > MAX_DIMENSION:
         raise LimitError(f"d = {d} is past the limit of {MAX_DIMENSION:,}")
     if n_vertices > MAX_VERTICES:
         raise LimitError(f"{n_vertices:,} vertices are past the limit of {MAX_VERTICES:,}")

@@ -1,7 +1,7 @@
 """Checks of the arguments that the coders and learners share."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from incidence.errors import InputError, LimitError
 from incidence.text import counted
+from pebblegame.errors import whole
 
 Array = NDArray[Any]
 
@@ -67,9 +68,7 @@ def not_finite(noun: str, index: int) -> InputError:
 
 def whole_number(value: Any, name: str, least: int = 1) -> int:
     """An integer of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, int | Integral) or value < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    if int(value) >= 2**63:
+    if whole(name, value, least, InputError) >= 2**63:
         raise LimitError(f"{name} must be less than 2⁶³")
     return int(value)
 

@@ -19,8 +19,8 @@ class EdgeError(HypergraphError):
         return f"hyperedge {self.index + 1}: {self.cause}"
 
 
-def whole(name: str, value: object, least: int) -> int:
+def whole(name: str, value: object, least: int, error: type[ValueError] = ValueError) -> int:
     """A parameter that must be an integer of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
+        raise error(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
