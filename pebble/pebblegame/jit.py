@@ -10,6 +10,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from pebblegame.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba compiles a kernel once for each width of integer that it is called with.
@@ -27,7 +29,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
         compiled = numba.njit(nogil=True, **options)(plain)
         # With no writable folder at all, the kernel is compiled anew in each process.
         with suppress(RuntimeError):
-            compiled.enable_caching()
+            compiled._cache = KernelCache(plain)
         return cast(Function, compiled)
 
     return decorate if function is None else decorate(function)
