@@ -1,11 +1,18 @@
-"""Skip what enumerates hypergraphs, in tests, doctests, docs and notebooks, without pynauty."""
+"""What holds for the tests, the doctests, the docs and the notebooks alike."""
 
+import gc
 import re
 from importlib.util import find_spec
 
 import pytest
 
 ENUMERATES = re.compile(r"/explore/|\[question|examples_run\[census\.md")
+
+
+def pytest_collection_finish():
+    # Compiling makes much garbage, and each collection would walk all the imported libraries.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_collection_modifyitems(items):

@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,24 +16,32 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-def run_console(block):
+def run_command(command, cli):
+    # A lone command runs in this process, which saves a start of Python and numba for each.
+    if re.fullmatch(r"incidence [^|<>;&*$#]*", command):
+        return cli(*shlex.split(command)[1:])
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-o", "pipefail", "-c", command],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"PATH": path},
+    )
+    return done.returncode, done.stdout, done.stderr
+
+
+def run_console(block, cli):
     for entry in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
         command, *shown = entry.splitlines()
-        done = subprocess.run(
-            ["bash", "-o", "pipefail", "-c", command],
-            capture_output=True,
-            text=True,
-            env=os.environ | {"PATH": path},
-        )
-        assert done.returncode == 0, f"{command}\n{done.stderr}"
+        status, out, err = run_command(command, cli)
+        assert status == 0, f"{command}\n{err}"
         for line in shown:
             pattern = ".*".join(re.escape(part.strip()) for part in line.split("..."))
-            assert re.search(pattern, done.stdout + done.stderr), f"{line}\n{done.stdout}"
+            assert re.search(pattern, out + err), f"{line}\n{out}"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+def test_examples_run(page, tmp_path, monkeypatch, capsys, cli):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
@@ -40,8 +49,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
         if language == "python":
             exec(compile(block, page.name, "exec"), namespace)
+            capsys.readouterr()
         else:
-            run_console(block)
+            run_console(block, cli)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
