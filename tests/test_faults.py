@@ -49,6 +49,15 @@ def test_a_full_standard_output_gets_one_line():
     assert "No space left" in line
 
 
+def test_redirected_output_is_utf8_under_a_windows_code_page(tmp_path):
+    (path := tmp_path / "named.json").write_bytes(
+        json.dumps({"d": 3, "edges": [[1, 2]], "metadata": {"name": "é日"}}).encode()
+    )
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    out, _ = start("check", path, "--json", env=windows, text=False).communicate()
+    assert json.loads(out.decode("utf-8"))["name"] == "é日"
+
+
 def test_a_write_that_fails_leaves_the_old_file(tmp_path, cli):
     cli("check", EXAMPLE, "--certificate", target := tmp_path / "evidence.json")
     before = target.read_bytes()

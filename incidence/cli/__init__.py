@@ -7,6 +7,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -66,6 +67,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Collecting among the imported modules, at the start and at exit, took a fifth of the time.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        # Redirected output is a file like those that we write, also where the locale is not UTF-8.
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
     try:
         try:
             with reliable_interrupts():
