@@ -3,10 +3,10 @@
 import ast
 import re
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
-from itertools import chain, islice, takewhile
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 from unicodedata import is_normalized, normalize
 
@@ -26,17 +26,16 @@ from incidence.formats.headers import (
 )
 from incidence.formats.jsontext import plain_data
 from incidence.formats.reading import excerpt, located
-from incidence.formats.rows import split_rows
-from incidence.formats.values import LabelList, coded_system, joined, lengths, packed
+from incidence.formats.sheet import EMPTY, Sheet
+from incidence.formats.values import LabelList, coded_system, joined, packed
 from incidence.model import System
-from pebblegame.arrays import Ints, offsets_of
+from pebblegame.arrays import Ints, Mask
 
 Row = tuple[int, list[str]]
 
 METADATA_MARK = "# metadata: "
 MOST_TITLE_ROWS = 10
 MOST_LABEL_DIGITS = 100
-BATCH = 5000
 IF_WEIGHT = "if the last field is a weight, pass --format weighted-edgelist"
 
 _BREAKS = re.compile(r"[\s,;|]+")
@@ -44,6 +43,9 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _ARROWS = {"-", "--", "->", "<->", "=>", "→", "–"}
 _JOINED = re.compile(r"\w+(?:\s*(?:<?-+>?|=>|[→–])\s*\w+)+")
 _MISSING = {"na", "n/a", "nan", "inf", "none", "null"}
+# Passes quickly over labels, one to a line, that no rule doubts.
+_NOT_PLAIN = re.compile(r"\n(?!\w[\w.@/+-]*+\n)(.+)", re.ASCII)
+_THOUSAND = re.compile(r"[1-9]\d{0,2}\.000")
 
 
 class Layout(NamedTuple):
@@ -71,15 +73,17 @@ class Table(NamedTuple):
 
 def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
     """The system of a list. With `weighted`, each row's last field is its weight."""
-    top = list(islice(split_rows(text), MOST_TITLE_ROWS))
+    sheet = Sheet.of(text)
+    top = [(int(line), sheet.fields(row)) for row, line in enumerate(sheet.lines[:MOST_TITLE_ROWS])]
     if not top:
         raise InputError("it holds no hyperedge")
-    layout = _layout(text, top, header, weighted)
-    table = _read_table(text, layout, True) or _read_table(text, layout, False)
-    if table is None or not len(table.lines):
+    layout = _layout(sheet, top, header, weighted)
+    table = _read_table(sheet, layout)
+    del sheet
+    if not len(table.lines):
         raise InputError("it holds no hyperedge below its header")
-    if header is None:
-        for name in set(layout.heading or ()).intersection(table.names):
+    if header is None and layout.heading:
+        for name in set(layout.heading).intersection(table.names):
             if not is_number(name):
                 raise InputError(
                     f"line {top[0][0]}: this reads as a header, but {excerpt(name)} is also a "
@@ -105,8 +109,8 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
         raise InputError(f"line {table.lines[error.index]}: {error.cause}{hint}") from None
 
 
-def _layout(text: str, top: list[Row], header: bool | None, weighted: bool) -> Layout:
-    n_skipped = 0 if header is False else _header_rows(text, top, bool(header), weighted)
+def _layout(sheet: Sheet, top: list[Row], header: bool | None, weighted: bool) -> Layout:
+    n_skipped = 0 if header is False else _header_rows(sheet, top, bool(header), weighted)
     if not n_skipped:
         return Layout(0, None, Columns(), weighted)
     number, heading = top[n_skipped - 1]
@@ -117,13 +121,13 @@ def _layout(text: str, top: list[Row], header: bool | None, weighted: bool) -> L
     return Layout(n_skipped, heading, columns, weighted and columns.weight is None)
 
 
-def _header_rows(text: str, top: list[Row], declared: bool, weighted: bool) -> int:
+def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool) -> int:
     """How many of the first rows are titles and a header."""
     known = [is_header(fields) for _, fields in top]
     if known[0]:
         return 1
     if not declared:
-        verdict = _judge_row(text, top[0][1], 1, weighted)
+        verdict = _judge_row(sheet, top[0][1], 1, weighted)
         if verdict == "doubt" or (verdict == "data" and any(known) and _is_alone(top, known)):
             shown = excerpt(" ".join(top[0][1]).strip())
             raise InputError(f"line {top[0][0]}: {shown} may be a header or a title; {HOW_TO_SAY}")
@@ -131,9 +135,9 @@ def _header_rows(text: str, top: list[Row], declared: bool, weighted: bool) -> i
     # Titles may stand above a known header, but hyperedges may not.
     if any(known):
         start = known.index(True) + 1
-        if all(_judge_row(text, row, start, False) != "data" for _, row in top[1 : start - 1]):
+        if all(_judge_row(sheet, row, start, False) != "data" for _, row in top[1 : start - 1]):
             return start
-    verdict = _judge_row(text, top[1][1], 2, weighted) if len(top) > 1 else "data"
+    verdict = _judge_row(sheet, top[1][1], 2, weighted) if len(top) > 1 else "data"
     if verdict == "doubt":
         raise InputError(
             f"line {top[1][0]}: this too may be a header or a title; "
@@ -149,98 +153,103 @@ def _is_alone(top: list[Row], known: list[bool]) -> bool:
     return len(fields) > 1 and set(fields).isdisjoint(others)
 
 
-def _judge_row(text: str, fields: list[str], start: int, weighted: bool) -> Verdict:
+def _judge_row(sheet: Sheet, fields: list[str], start: int, weighted: bool) -> Verdict:
     """Judge a row by those from `start` on. In most files the first few show that it is data."""
-    fields = _without_weight(fields, weighted and is_number(fields[-1]))
+    if (weighted and is_number(fields[-1])) or fields[-1][0] == "{":
+        fields = fields[:-1]
     for most in (100, None):
-        rows = islice(split_rows(text), start, most)
-        others = set(chain.from_iterable(_without_weight(row, weighted) for _, row in rows))
-        if (verdict := judge(fields, others - {""})) == "data":
+        rows = sheet.between(start, most)
+        rows = rows.without(rows.offsets[1:][weighted | _ends_in_dict(rows)] - 1)
+        if (verdict := judge(fields, set(rows.distinct(rows.cells)[0]))) == "data":
             break
     return verdict
 
 
-def _without_weight(fields: list[str], weighted: bool) -> list[str]:
-    return fields[:-1] if weighted or fields[-1][0] == "{" else fields
+def _ends_in_dict(sheet: Sheet) -> Mask:
+    ends = np.zeros(len(sheet), np.bool_)
+    if len(sheet.cells) and sheet.cells.min() < 0 and "{" in "".join(sheet.words):
+        is_dict = np.array([False, *(word[:1] == "{" for word in reversed(sheet.words))])
+        ends = is_dict[np.minimum(sheet.last, 0)] & (sheet.sizes > 0)
+    return ends
 
 
-def _read_table(text: str, layout: Layout, as_integers: bool) -> Table | None:
-    """All hyperedges; None if they were to be read `as_integers`, and some label is not one."""
-    rows = islice(split_rows(text), layout.n_skipped, None)
-    labels, sizes, weights, lines = LabelList(), [], [], []
-    has_columns = layout.columns.weight is not None or bool(layout.columns.skipped)
-    while batch := list(islice(rows, BATCH)):
-        if layout.heading:
-            # Files that were joined repeat their header.
-            batch = [row for row in batch if row[1] != layout.heading]
-        edges = [fields for _, fields in batch]
-        flat = list(chain.from_iterable(edges))
-        written = "".join(flat)
-        if has_columns or layout.weight_is_last or "{" in written or "" in flat:
-            weights.append(packed([_take_weight(*row, layout, has_columns) for row in batch]))
-            flat = list(chain.from_iterable(edges))
-            written = "".join(flat)
-        else:
-            weights.append(np.ones(len(batch), np.int64))
-        if not as_integers:
-            labels.extend(flat)
-        elif (integers := _integers(flat, written)) is None:
-            return None
-        else:
-            labels.extend_integers(integers)
-        sizes.append(lengths(edges))
-        lines.append(np.array([number for number, _ in batch], np.int64))
-    return Table(*labels.finish(), offsets_of(joined(sizes)), joined(weights), joined(lines))
+def _read_table(sheet: Sheet, layout: Layout) -> Table:
+    """The hyperedges, without whatever else stands in the rows."""
+    if layout.heading:
+        heading = sheet.between(layout.n_skipped - 1, layout.n_skipped).cells
+        sheet = _without_repeats(sheet.between(layout.n_skipped), heading)
+    sheet, weights = _take_columns(sheet, layout.columns)
+    if layout.weight_is_last:
+        _refuse(sheet, sheet.sizes < 2, "a row needs its vertices and then its weight")
+        weights = _read_cells(sheet, sheet.last, sheet.lines, _weight)
+        sheet = sheet.without(sheet.offsets[1:] - 1)
+    elif weights is None:
+        sheet, weights = _take_dicts(sheet)
+    if sheet.cells.min(initial=0) >= 0:
+        return Table(sheet.cells, (), sheet.offsets, weights, sheet.lines)
+    names, codes = sheet.distinct(sheet.cells)
+    return Table(codes, tuple(names), sheet.offsets, weights, sheet.lines)
 
 
-def _integers(labels: list[str], written: str) -> Ints | None:
-    # int() alone would also take 1_000 and other scripts' digits.
-    if written.isascii() and "_" not in written:
-        with suppress(ValueError, OverflowError):
-            return np.fromiter(map(int, labels), np.int64, len(labels))
-    return None
+def _without_repeats(sheet: Sheet, heading: Ints) -> Sheet:
+    """Files that were joined repeat their header."""
+    repeats = sheet.sizes == len(heading)
+    for column, cell in enumerate(heading):
+        if not repeats.any():
+            return sheet
+        repeats &= sheet.column(column) == cell
+    return sheet.rows(~repeats)
 
 
-def _take_weight(number: int, fields: list[str], layout: Layout, has_columns: bool) -> Any:
-    """Return a row's weight, and leave only its vertices in `fields`."""
-    weight = 1
+def _refuse(sheet: Sheet, faulty: Mask, cause: str) -> None:
+    if faulty.any():
+        row = int(faulty.argmax())
+        raise InputError(f"line {sheet.lines[row]}: {cause.format(size=sheet.sizes[row])}")
+
+
+def _read_cells(sheet: Sheet, cells: Ints, lines: Ints, read: Callable[[str], Any]) -> Any:
+    """The value of each cell. Each distinct text is read once."""
+    texts, places = sheet.distinct(cells)
+    values = []
     try:
-        if has_columns:
-            weight = _take_columns(fields, layout.columns)
-        if "" in fields:
-            fields[:] = filter(None, fields)
-        if layout.weight_is_last:
-            if len(fields) < 2:
-                raise InputError("a row needs its vertices and then its weight")
-            weight = _weight(fields.pop())
-        elif fields and fields[-1][0] == "{" and layout.columns.weight is None:
-            weight = _networkx_weight(fields.pop())
-            if not fields:
-                raise InputError("it holds a dict and no vertex; for JSON, pass --format json")
-            if len(fields) == 2 and fields[0] == fields[1]:
-                # A loop is networkx's only way to write a hyperedge of one vertex.
-                fields.pop()
+        for text in texts:
+            values.append(read(text))
     except InputError as error:
-        raise located(f"line {number}", error) from None
-    return weight
+        raise located(f"line {lines[(places == len(values)).argmax()]}", error) from None
+    return packed(values)[places]
 
 
-def _take_columns(fields: list[str], columns: Columns) -> Any:
-    if len(fields) > columns.width:
-        raise InputError(f"it has {len(fields)} fields, and the header {columns.width}")
-    weight = 1
+def _take_columns(sheet: Sheet, columns: Columns) -> tuple[Sheet, Any]:
+    """The rows without empty cells and the columns of no vertex, and the weights, if any."""
+    weights, taken = None, list(columns.skipped)
+    if taken or columns.weight is not None:
+        cause = f"it has {{size}} fields, and the header {columns.width}"
+        _refuse(sheet, sheet.sizes > columns.width, cause)
     if columns.weight is not None:
-        if len(fields) <= columns.weight or not fields[columns.weight]:
-            raise InputError(f"it has no weight in column {columns.weight + 1}")
-        weight = _weight(fields[columns.weight])
-        fields[columns.weight] = ""
-    for column in columns.skipped:
-        if column < len(fields):
-            fields[column] = ""
-    return weight
+        cells = sheet.column(columns.weight)
+        _refuse(sheet, cells == EMPTY, f"it has no weight in column {columns.weight + 1}")
+        weights = _read_cells(sheet, cells, sheet.lines, _weight)
+        taken.append(columns.weight)
+    places = [sheet.offsets[:-1][column < sheet.sizes] + column for column in taken]
+    return sheet.without(joined(places)), weights
 
 
-@lru_cache(maxsize=1024)
+def _take_dicts(sheet: Sheet) -> tuple[Sheet, Any]:
+    """The rows without networkx's attributes, and the weights among those, if there are any."""
+    if not (has_dict := _ends_in_dict(sheet)).any():
+        return sheet, None
+    places = sheet.offsets[1:][has_dict] - 1
+    given = _read_cells(sheet, sheet.cells[places], sheet.lines[has_dict], _networkx_weight)
+    weights = np.ones(len(sheet), given.dtype)
+    weights[has_dict] = given
+    cause = "it holds a dict and no vertex; for JSON, pass --format json"
+    _refuse(sheet, has_dict & (sheet.sizes == 1), cause)
+    # A loop is networkx's only way to write a hyperedge of one vertex.
+    pairs = sheet.offsets[:-1][has_dict & (sheet.sizes == 3)]
+    loops = pairs[sheet.cells[pairs] == sheet.cells[pairs + 1]]
+    return sheet.without(np.concatenate([places, loops])), weights
+
+
 def _weight(text: str) -> Any:
     if not is_number(text):
         raise InputError(f"the weight {excerpt(text)} is not a whole number")
@@ -248,7 +257,6 @@ def _weight(text: str) -> Any:
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
-@lru_cache(maxsize=1024)
 def _networkx_weight(text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -290,6 +298,7 @@ def _settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:
     """Codes and names: integers if every label is a whole number, and otherwise the strings."""
     numbers = list(takewhile(lambda number: number is not None, map(whole_number, table.names)))
     if table.names and len(numbers) == len(table.names):
+        _refuse_thousands(table)
         labels = LabelList()
         labels.extend(numbers)
         codes, names = labels.finish()
@@ -297,6 +306,16 @@ def _settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:
     if fault := _misread_label(table.names, text):
         raise InputError(f"line {table.line_of(fault[0])}: {excerpt(fault[0])} {fault[1]}")
     return table.codes, table.names
+
+
+def _refuse_thousands(table: Table) -> None:
+    """1.000 beside 999 is more likely a thousand than one, unless other decimals say otherwise."""
+    decimals = [name for name in table.names if "." in name]
+    if 0 < len(decimals) < len(table.names) and all(map(_THOUSAND.fullmatch, decimals)):
+        raise InputError(
+            f"line {table.line_of(decimals[0])}: {decimals[0]} may have a decimal mark or a "
+            "thousands mark; write whole numbers without either"
+        )
 
 
 def whole_number(label: str) -> int | None:
@@ -315,13 +334,14 @@ def is_ordinary(label: str) -> bool:
 
 def _misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None:
     """A label that is more likely a slip than a name, and why. Quotes in `text` make it a name."""
-    odd = [label for label in labels if not is_ordinary(label)]
+    odd = [x for x in _NOT_PLAIN.findall("\n".join(["", *labels, ""])) if not is_ordinary(x)]
+    numeric = all(is_number(label) or label.lower() in _MISSING for label in labels)
+    odd += [label for label in labels if label.lower() in _MISSING] if numeric else []
     if not odd:
         return None
     known = set(labels)
     quoted = set(re.findall(r'"((?:[^"\n]|"")*+)"', text))
     alone = set(re.findall(r"^[ \t]*+(\([^()\n]*+\))[\s,;]*?$", text, re.MULTILINE))
-    numeric = all(is_number(label) or label.lower() in _MISSING for label in labels)
     for label in odd:
         if label.replace('"', '""') in quoted:
             continue

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import HyperedgeError, InputError
-from incidence.formats.jsontext import Document, batches, decode, plain_data, require_keys
+from incidence.formats.jsontext import Document, Whole, batches, decode, plain_data, require_keys
 from incidence.formats.native import ALL_OR_NONE, pins_by_edge, read_weights
+from incidence.formats.numbering import by_appearance
 from incidence.formats.reading import dimension
 from incidence.formats.values import (
-    Label,
     LabelList,
     Point,
     PointList,
@@ -25,13 +25,15 @@ from incidence.formats.values import (
 from incidence.model import System
 from pebblegame.arrays import Ints, offsets_of, spans
 
+Identifier = Whole | str
+
 KEYS = ("network-type", "metadata", "nodes", "edges", "incidences")
 _UNDIRECTED = "and the hyperedges of a pinned system have no direction"
 
 
 class Incidence(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    edge: Label
-    node: Label
+    edge: Identifier
+    node: Identifier
     weight: float = 1.0
     direction: Literal["head", "tail"] | None = None
     attrs: dict[str, msgspec.Raw] | None = None
@@ -42,7 +44,7 @@ class NodeAttributes(msgspec.Struct, frozen=True, gc=False):
 
 
 class Node(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    node: Label
+    node: Identifier
     weight: float = 1.0
     attrs: NodeAttributes = NodeAttributes()
 
@@ -53,7 +55,7 @@ class EdgeAttributes(msgspec.Struct, frozen=True, gc=False):
 
 
 class Edge(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    edge: Label
+    edge: Identifier
     weight: int | float | None = None
     attrs: EdgeAttributes = EdgeAttributes()
 
@@ -66,7 +68,7 @@ def read(document: Document, d: int | None) -> System:
         raise InputError(f"$.network-type: the hypergraph is directed, {_UNDIRECTED}")
     metadata = decode(document.get("metadata", b"{}"), dict[str, Any], "$.metadata")
     metadata = plain_data(metadata, "$.metadata")
-    stated_d = decode(msgspec.json.encode(metadata.pop("d", None)), int | None, "$.metadata.d")
+    stated_d = decode(msgspec.json.encode(metadata.pop("d", None)), Whole | None, "$.metadata.d")
     edge_labels, node_labels = LabelList(), LabelList()
     positions = _read_nodes(document, node_labels)
     listed_weights, pins = _read_edges(document, edge_labels)
@@ -154,15 +156,8 @@ def _read_edges(document: Document, labels: LabelList) -> tuple[NDArray[Any], Po
 def _number(labels: LabelList) -> tuple[Ints, tuple[Any, ...], Ints]:
     """The distinct codes in order of appearance, their names, and each label's number."""
     codes, names = labels.finish()
-    keys = codes
-    if len(codes) and not 0 <= codes.min() <= codes.max() < len(codes):
-        keys = np.unique(codes, return_inverse=True)[1]
-    places = np.arange(len(codes), dtype=np.int32)
-    earliest = np.full(len(codes), len(codes), np.int32)
-    np.minimum.at(earliest, keys, places)
-    first = earliest[keys]
-    is_first = first == places
-    return codes[is_first], names, (np.cumsum(is_first, dtype=np.int32) - 1)[first]
+    distinct, numbers = by_appearance(codes)
+    return distinct, names, numbers
 
 
 def _name(codes: Ints, names: tuple[Any, ...], number: int) -> Any:

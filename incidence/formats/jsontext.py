@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
 from math import isfinite
-from typing import Any, TextIO
+from typing import Annotated, Any, TextIO
 
 import msgspec
 import numpy as np
@@ -15,6 +15,8 @@ from incidence.errors import InputError, LimitError
 from incidence.formats.reading import content_lines, excerpt, read_rest
 
 Document = dict[str, Raw]
+# JSON has one kind of number, and some programs write 3 as 3.0.
+Whole = int | Annotated[float, msgspec.Meta(multiple_of=1, gt=-(2**53), lt=2**53)]
 
 MAX_DEPTH = 100
 BATCH_BYTES = 200_000
@@ -54,9 +56,12 @@ def documents(stream: TextIO) -> Iterator[tuple[int | None, Document]]:
     if not line:
         return
     if line[0] != "{":
+        advice = "for another format, pass --format (in Python, format=)"
+        if re.match(r"\[\s*+(?:\{|$)", line):
+            advice = "for a list of systems, write one on each line, as jq -c '.[]' does"
         raise InputError(
             f"line {number}: a system in JSON starts with {{, not with {excerpt(line, 20)}; "
-            "for another format, pass --format (in Python, format=)"
+            + advice
         )
     try:
         first = parse_document(line, number)
@@ -139,6 +144,7 @@ def decode(raw: Raw | bytes, schema: Any, path: str, first: int = 0) -> Any:
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
             cause = f"unknown key {excerpt(unknown[1])}"
         cause = re.sub(r"Object missing required field `(.*)`", r"the key '\1' is missing", cause)
+        cause = re.sub(r"`float` (?:that's|[<>]).*", "a whole number", cause)
         cause = cause[0].lower() + cause[1:].replace(" | null", "").replace("`", "").replace(
             " | ", " or "
         )

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -217,4 +218,12 @@ def _write_dense(stream: BinaryIO, matrix: Any, kind: str) -> None:
         if kind == ".npy":
             stream.write(rows.tobytes())
         else:
-            stream.writelines(f"{','.join(map(repr, row))}\n".encode() for row in rows.tolist())
+            stream.write(_csv_lines(rows))
+
+
+def _csv_lines(rows: Array) -> bytes:
+    """The shortest text that reads back exactly. JSON's writer is ten times as fast as `repr`."""
+    if not np.isfinite(rows).all():
+        raise InputError("CSV cannot hold NaN or infinity; use .npy")
+    # As floats, a first row or column never looks like a header or an index.
+    return msgspec.json.Encoder().encode_lines(rows.astype(float).tolist()).translate(None, b"[]")

@@ -11,6 +11,7 @@ import numpy as np
 from incidence.errors import HyperedgeError, InputError, LimitError
 from incidence.formats.jsontext import (
     Document,
+    Whole,
     batches,
     field,
     parse_document,
@@ -50,10 +51,10 @@ class Edge(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 def read(document: Document, d: int | None) -> System:
     """The system of one record, in linear time. The document is emptied, to free its text early."""
-    if (version := field(document, "version", int)) not in (None, VERSION):
+    if (version := field(document, "version", Whole)) not in (None, VERSION):
         raise InputError(f"$.version: this release reads version {VERSION}, not {version}")
     require_keys(document, KEYS, "edges")
-    d = dimension(field(document, "d", int), d)
+    d = dimension(field(document, "d", Whole), d)
     metadata = plain_data(field(document, "metadata", dict[str, Any]), "$.metadata")
     labels, pins = LabelList(), PointList()
     if has_vertices := document.get("vertices", NULL) != NULL:

@@ -95,9 +95,9 @@ def _require_length(length: int) -> None:
         raise LimitError(f"its text is past the limit of {MAX_CHARACTERS:,} characters")
 
 
-def dimension(stated: int | None, given: int | None) -> int:
+def dimension(stated: float | None, given: int | None) -> int:
     """The d of a system, from its file or from the caller. The two may not disagree."""
-    d = given if stated is None else stated
+    d = given if stated is None else int(stated)
     if d is None:
         raise InputError("the file does not give d; pass --dim (in Python, d=)")
     require_size(d)

@@ -3,14 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import cache
+from itertools import chain
+from operator import itemgetter
 
 from incidence.errors import InputError
-from incidence.formats.reading import PIECE, excerpt
+from incidence.formats.reading import excerpt
 
 SEPARATORS = ";\t,|"
-SAMPLED_ROWS = 200
-FIRST_BLOCK = 4096
+# No text that is read holds a zero byte.
+GAP = "\0"
+SAMPLED_ROWS, SAMPLED_CHARACTERS = 200, 20_000
+BLOCK = 4096
 
 _TRAILING = SEPARATORS + " "
 _QUOTED = r'"(?:[^"]|"")*+"'
@@ -20,6 +24,10 @@ _TUPLE = r"\([^()#]*+\)"
 _NOT_SEPARATING = re.compile(rf"(?<![^\s;,|])(?:{_QUOTED}|{_TUPLE}|\{{.*)|#.*")
 _SHEET_ERROR = re.compile(r"#(?:N/A\b|NAME\?|(?:REF|DIV/0|VALUE|NUM|NULL)!|#{2,}[;,\t][-+]?\d)")
 _BREAK = re.compile(r"\s*+([;,|])\s*+|\s++")
+_DECLARED = re.compile(r"sep=(.)\n")
+_SPECIAL = (SEPARATORS + ' "#({\v\f\r\x1c\x1d\x1e\x1f').encode()
+_ORDINARY = bytes(set(range(128)) - set(_SPECIAL))
+_NEEDLESS_QUOTES = re.compile(r'"(?<![^\s;,|]")([\w.+-]++)"(?![^\s;,|])')
 
 
 def split_rows(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -32,32 +40,49 @@ def split_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     >>> list(split_rows('# note\n; a ;"b;c";\n\n1;2 # two'))
     [(2, ['', 'a', 'b;c']), (4, ['1', '2'])]
     """
-    separator = find_separator(text)
-    number = 0
-    for block in _blocks(text):
-        yield from _split_block(block, separator, number)
-        number += block.count("\n") + 1
+    return ((number, row.split(GAP)) for number, row in tidy_rows(text, find_separator(text)))
+
+
+def tidy_rows(text: str, separator: str | None) -> Iterator[tuple[int, str]]:
+    """The rows of `split_rows`, each as one string with `GAP` between its fields."""
+    lines = chain.from_iterable(block.split("\n") for block in tidy_blocks(text, separator))
+    return filter(itemgetter(1), enumerate(lines, 1))
+
+
+def tidy_blocks(text: str, separator: str | None) -> Iterator[str]:
+    """The text in blocks of whole lines, with nothing on a line but fields and `GAP` between."""
+    before = 0
+    for block in _blocks(text.removeprefix(f"sep={separator}") if _DECLARED.match(text) else text):
+        yield _tidy_at_once(block, separator) or _tidy_by_line(block, separator, before)
+        before += block.count("\n") + 1
 
 
 def _blocks(text: str) -> Iterator[str]:
-    """Pieces of whole lines, without the line ends between them. The first is short."""
-    start, size = 0, FIRST_BLOCK
-    while (stop := text.find("\n", start + size)) >= 0:
+    """Pieces of whole lines, without the line ends between them."""
+    start = 0
+    while (stop := text.find("\n", start + BLOCK)) >= 0:
         yield text[start:stop]
-        start, size = stop + 1, PIECE
+        start = stop + 1
     yield text[start:]
 
 
 def find_separator(text: str) -> str | None:
     """The separator that most of the first rows use; None stands for white space."""
-    if declared := re.match(r"sep=(.)\n", text):
+    if declared := _DECLARED.match(text):
         return declared[1]
     lines = chain.from_iterable(block.split("\n") for block in _blocks(text))
-    used = filter(None, map(_separators_in, filter(_BREAK.search, lines)))
-    votes = Counter(chain.from_iterable(islice(used, SAMPLED_ROWS)))
+    votes: Counter[str] = Counter()
+    n_rows = n_characters = 0
+    for line in filter(_BREAK.search, lines):
+        if used := _separators_in(line):
+            votes.update(used)
+            n_rows, n_characters = n_rows + 1, n_characters + len(line)
+        if n_rows == SAMPLED_ROWS or (n_rows > 10 and n_characters > SAMPLED_CHARACTERS):
+            break
     best = max(SEPARATORS + " ", key=votes.__getitem__)
     # Among bare numbers, a space between two is a separator as good as a tab.
-    if best == "\t" and re.fullmatch(r"[\d\s]*+", text) and re.search(r"\d ++\d", text):
+    has_both = best == "\t" and " " in text
+    if has_both and re.fullmatch(r"[\d\s]*+", text) and re.search(r"\d ++\d", text):
         return None
     return best if votes[best] and best != " " else None
 
@@ -69,32 +94,39 @@ def _separators_in(line: str) -> set[str]:
     return found - {" "} or found
 
 
-def _split_block(block: str, separator: str | None, before: int) -> Iterator[tuple[int, list[str]]]:
-    """The rows of some whole lines, of which the first has the number `before` + 1."""
+def _tidy_at_once(block: str, separator: str | None) -> str | None:
+    """The tidy form of lines that hold nothing but bare fields and single separators."""
+    if '"' in block:
+        block = "".join(_NEEDLESS_QUOTES.split(block))
+    tidy = block.replace(separator or " ", GAP)
+    special = tidy.encode().translate(None, _ORDINARY)
+    # networkx ends each line in {}.
+    if special and (special.strip(b"{") or len(special) > tidy.count("{}")):
+        return None
+    if separator is None:
+        has_empty = 2 * GAP in f"\n{tidy}\n".replace("\n", GAP)
+    else:
+        has_empty = f"{GAP}\n" in f"{tidy}\n"
+    return None if has_empty else tidy
+
+
+def _tidy_by_line(block: str, separator: str | None, before: int) -> str:
+    """The tidy form of any lines, of which the first has the number `before` + 1."""
     lines = block.split("\n")
-    if before == 0 and lines[0] == f"sep={separator}":
-        lines[0] = ""
-    if any(mark in block for mark in '"#(') or block.count("{") > block.count("{}"):
+    if any(mark in block for mark in '"#({'):
         field = _field_pattern(separator)
         numbered = enumerate(lines, before + 1)
         rows = (_split_marked(line, separator, field, number) for number, line in numbered)
-    elif separator is None:
-        rows = (line.rstrip(_TRAILING).split() for line in lines)
-    elif any(space in block for space in " \t") or not block.isascii():
-        rows = (_split_plain(line.rstrip(_TRAILING), separator) for line in lines)
     else:
-        rows = (line.rstrip(_TRAILING).split(separator) for line in lines)
-    for number, fields in enumerate(rows, before + 1):
-        while fields and not fields[-1]:
-            fields.pop()
-        if fields:
-            yield number, fields
+        rows = (_split_plain(line.rstrip(_TRAILING), separator) for line in lines)
+    return "\n".join([GAP.join(fields).rstrip(GAP) for fields in rows])
 
 
 def _split_plain(line: str, separator: str | None) -> list[str]:
     return line.split() if separator is None else [*map(str.strip, line.split(separator))]
 
 
+@cache
 def _field_pattern(separator: str | None) -> re.Pattern[str]:
     stop = r"\s" if separator is None else re.escape(separator)
     space = r"\s*+" if separator is None else rf"[^\S{stop}]*+"

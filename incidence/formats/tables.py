@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import InputError
 from incidence.formats.headers import HOW_TO_SAY
 from incidence.formats.reading import excerpt
-from incidence.formats.rows import find_separator, split_rows
+from incidence.formats.rows import GAP, find_separator, tidy_rows
 from incidence.text import counted
 
 Row = tuple[int, list[str]]
@@ -64,8 +65,9 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
     if layout.decimal not in (None, *_NOTATIONS):
         raise InputError(f"the decimal mark is . or , and not {layout.decimal!r}")
     _refuse_other_formats(text)
-    rows = split_rows(text.replace("\N{MINUS SIGN}", "-"))
-    head = list(islice(rows, _HEAD_ROWS))
+    separator = find_separator(text)
+    rows = tidy_rows(text.replace("\N{MINUS SIGN}", "-"), separator)
+    head = [(line, row.split(GAP)) for line, row in islice(rows, _HEAD_ROWS)]
     if not head:
         raise InputError("it holds no numbers")
     width = _usual_width(head)
@@ -78,8 +80,8 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
         first += 1
     if first >= width:
         raise InputError("it holds no numbers beside its first column of labels")
-    decimal = layout.decimal or _decimal_mark(head, first, find_separator(text) == ";")
-    body = chain(head, rows)
+    decimal = layout.decimal or _decimal_mark(head, first, separator == ";")
+    body = chain(((line, GAP.join(fields)) for line, fields in head), rows)
     batches = iter(lambda: list(islice(body, 1 + _FIELDS_PER_BATCH // width)), [])
     return np.concatenate([_numbers(batch, margin, first, width, decimal) for batch in batches])
 
@@ -87,7 +89,8 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
 def _refuse_other_formats(text: str) -> None:
     if text.startswith("%%MatrixMarket"):
         raise InputError("Matrix Market files are not read; save the matrix as .npy or .mat")
-    if _OCTAVE_VARIABLE.findall(text) not in ([], ["matrix"], ["float matrix"]):
+    variables = _OCTAVE_VARIABLE.findall(text) if "#" in text else []
+    if variables not in ([], ["matrix"], ["float matrix"]):
         raise InputError("it is Octave's text format, and not one plain matrix; save it with -v7")
 
 
@@ -140,8 +143,13 @@ def _stands_out(cells: list[str], below: list[Row], margin: int) -> bool:
     """Whether this is a row of whole numbers, not all alike, over rows that have hardly any."""
     if len(cells) < 3 or len(set(cells)) == 1 or not all(map(_WHOLE.fullmatch, cells[1:])):
         return False
-    others = [field for _, fields in below[:_COMPARED_ROWS] for field in fields[margin + 1 :]]
-    return 10 * sum(map(bool, map(_WHOLE.fullmatch, others))) < len(others)
+    return _hardly_whole(below, margin + 1)
+
+
+def _hardly_whole(rows: list[Row], first: int) -> bool:
+    """Whether under a tenth of the first rows' cells, from this column on, are whole numbers."""
+    cells = [field for _, fields in rows[:_COMPARED_ROWS] for field in fields[first:]]
+    return 10 * sum(map(bool, map(_WHOLE.fullmatch, cells))) < len(cells)
 
 
 def _heads_columns(line: int, cells: list[str], below: list[Row], margin: int) -> bool:
@@ -171,19 +179,23 @@ def _has_index(
         return True
     if all(not _is_number(cell) and _LABEL.search(cell) for cell in column):
         return True
-    if width - margin > 1 and (_counts_up(column, 0) or _counts_up(column, 1)):
-        # R writes no heading over its row numbers.
-        if len(headings) == width - margin - 1 > 1:
-            return True
-        if len(column) > 3:
-            raise InputError(
-                "the first column may number the rows or be data; "
-                "pass --index to skip it or --no-index to read it (in Python, index=)"
-            )
+    if width - margin == 1 or not all(map(_WHOLE.fullmatch, column)):
+        return False
+    counts = _counts_up(column, 0) or _counts_up(column, 1)
+    # R writes no heading over its row numbers.
+    if counts and len(headings) == width - margin - 1 > 1:
+        return True
+    # pandas keeps each row's number when rows are chosen or shuffled.
+    is_key = not headings and len(set(column)) == len(column) and _hardly_whole(head, margin + 1)
+    if (counts and column != ["1"]) or (is_key and (counts or len(column) > 3)):
+        raise InputError(
+            "the first column may number the rows or be data; "
+            "pass --index to skip it or --no-index to read it (in Python, index=)"
+        )
     return False
 
 
-def _cells(rows: list[Row], first: int) -> Iterator[tuple[int, int, str]]:
+def _cells(rows: Iterable[Row], first: int) -> Iterator[tuple[int, int, str]]:
     for line, fields in rows:
         for column in range(first, len(fields)):
             yield line, column + 1, fields[column]
@@ -192,7 +204,8 @@ def _cells(rows: list[Row], first: int) -> Iterator[tuple[int, int, str]]:
 def _decimal_mark(head: list[Row], first: int, semicolons: bool) -> str:
     """The mark that the first telling number uses. 1,234 and 1.234 tell nothing."""
     doubtful = None
-    for line, _, cell in _cells(head, first):
+    marked = (row for row in head if "." in (text := "".join(row[1])) or "," in text)
+    for line, _, cell in _cells(marked, first):
         fitting = [mark for mark, notation in _NOTATIONS.items() if notation.fullmatch(cell)]
         if len(fitting) == 1:
             return fitting[0]
@@ -207,24 +220,45 @@ def _decimal_mark(head: list[Row], first: int, semicolons: bool) -> str:
 
 
 def _numbers(
-    rows: list[Row], margin: int, first: int, width: int, decimal: str
+    batch: list[tuple[int, str]], margin: int, first: int, width: int, decimal: str
 ) -> NDArray[np.float64]:
-    for line, fields in rows:
-        if len(fields) != width or any(fields[:margin]):
-            found = counted(len(fields) - min(margin, _leading_blanks(fields)), "field")
-            shown = excerpt(" ".join(fields).strip())
-            raise InputError(f"line {line} has {found}, where most have {width - margin}: {shown}")
-        if first > margin and fields[margin].lower() in _SUMMARIES:
-            raise InputError(f"line {line} is labelled {excerpt(fields[margin])}; remove it")
-    joined = "\n".join(cell for _, fields in rows for cell in fields[first:])
-    # Most batches are plain numbers, which need no closer look.
-    if "_" not in joined and (decimal == "." or "." not in joined):
-        with suppress(ValueError):
-            values = np.fromiter(map(float, joined.replace(decimal, ".").split("\n")), np.float64)
-            if np.isfinite(values).all():
-                return values.reshape(len(rows), -1)
-    values = np.array([_number(*cell, decimal) for cell in _cells(rows, first)])
-    return values.reshape(len(rows), -1)
+    texts = [row for _, row in batch]
+    if first or {row.count(GAP) for row in texts} != {width - 1}:
+        texts = [_unlabelled(*row, margin, first, width) for row in batch]
+    values = _plain_numbers(GAP.join(texts), decimal)
+    if values is None:
+        rows = ((line, row.split(GAP)) for line, row in batch)
+        values = np.array([_number(*cell, decimal) for cell in _cells(rows, first)])
+    return values.reshape(len(batch), -1)
+
+
+def _unlabelled(line: int, row: str, margin: int, first: int, width: int) -> str:
+    """A row from its `first` column on, once its length and its label are checked."""
+    *labels, numbers = row.split(GAP, first)
+    if row.count(GAP) != width - 1 or any(labels[:margin]):
+        fields = row.split(GAP)
+        found = counted(len(fields) - min(margin, _leading_blanks(fields)), "field")
+        shown = excerpt(" ".join(fields).strip())
+        raise InputError(f"line {line} has {found}, where most have {width - margin}: {shown}")
+    if first > margin and labels[margin].lower() in _SUMMARIES:
+        raise InputError(f"line {line} is labelled {excerpt(labels[margin])}; remove it")
+    return numbers
+
+
+def _plain_numbers(cells: str, decimal: str) -> NDArray[np.float64] | None:
+    """The numbers, unless some cell needs a closer look."""
+    if "_" in cells or ("," if decimal == "." else ".") in cells:
+        return None
+    cells = cells.replace(decimal, ".")
+    try:
+        # Most programs write numbers as JSON has them, and its parser is the faster by far.
+        numbers = msgspec.json.decode(f"[{cells.replace(GAP, ',')}]", type=list[float])
+    except msgspec.DecodeError:
+        numbers = map(float, cells.split(GAP))
+    with suppress(ValueError):
+        values = np.fromiter(numbers, np.float64, cells.count(GAP) + 1)
+        return values if np.isfinite(values).all() else None
+    return None
 
 
 def _number(line: int, column: int, cell: str, decimal: str) -> float:

@@ -1,15 +1,16 @@
 """Labels and points between a file's lists and a system's arrays."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import InputError
+from incidence.formats.numbering import by_appearance, code_fields, decoded
 from incidence.formats.reading import located
 from incidence.model import System
 from incidence.model.points import Points, digits_to_write, format_number, kind_of
@@ -18,6 +19,8 @@ from pebblegame.hypergraph import Hypergraph
 
 Label = int | str
 Point = list[int | float | str]
+
+_ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder()
 
 
 def packed(values: list[Any]) -> NDArray[Any]:
@@ -43,38 +46,38 @@ def lengths(rows: Sequence[Any]) -> Ints:
 
 
 class LabelList:
-    """Labels gathered in parts, as codes: machine integers stand for themselves, until another
-    label comes; from then on every label is numbered in order of appearance and stored once.
-    """
+    """Labels gathered in parts, as JSON text, in which 2 is not "2"."""
 
     def __init__(self) -> None:
-        self._parts: list[Ints] = []
-        self._numbers: defaultdict[Label, int] = defaultdict(count().__next__)
+        self._parts: list[bytes] = []
+        self._length = 0
 
     def __len__(self) -> int:
-        return sum(map(len, self._parts))
+        return self._length
 
     def extend(self, labels: list[Any]) -> None:
-        if not self._numbers:
-            if (array := packed(labels)).dtype != object:
-                self.extend_integers(array)
-                return
-            self._parts = [self._numbered(part.tolist()) for part in self._parts]
-        self._parts.append(self._numbered(labels))
-
-    def extend_integers(self, labels: Ints) -> None:
-        """Add machine integers to a list that holds nothing else."""
-        self._parts.append(labels)
-
-    def _numbered(self, labels: list[Label]) -> Ints:
-        return np.fromiter(map(self._numbers.__getitem__, labels), np.int64, len(labels))
+        self._parts.append(_ENCODER.encode_lines(labels))
+        self._length += len(labels)
 
     def finish(self) -> tuple[Ints, tuple[Any, ...]]:
-        """The codes, and the label of each code; no labels if the codes stand for themselves."""
-        codes, names = joined(self._parts), tuple(self._numbers)
+        """A code for each label, and the label of each code, in order of appearance.
+
+        If all labels are machine integers, they are their own codes and no label is listed.
+        """
+        codes, text = code_fields(self._parts)
         self._parts.clear()
-        self._numbers.clear()
-        return codes, names
+        if not text:
+            return codes, ()
+        words = _DECODER.decode_lines(text)
+        if set(map(type, words)) == {str} and codes.max() < 0:
+            return ~codes, tuple(words)
+        distinct, places = by_appearance(codes)
+        # To JSON Schema, and so in HIF, 2.0 is the integer 2.
+        labels = [int(x) if type(x) is float else x for x in decoded(distinct, words)]
+        if (integers := packed(labels)).dtype != object:
+            return integers[places], ()
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+        return np.array([numbers[label] for label in labels])[places], tuple(numbers)
 
 
 def coded_system(

@@ -20,7 +20,7 @@ REASONS = {
     "bad_incidence_field": "$.incidences[0]: unknown key 'test'",
     "bad_network_type": "$.network-type: invalid",
     "bad_node_field": "$.nodes[0]: unknown key 'test'",
-    "bad_node_float": "$.nodes[0].node: expected int or str",
+    "bad_node_float": "$.nodes[0].node: expected a whole number",
     "bad_node_without_id": "$.nodes[0]: the key 'node' is missing",
     "bad_top_level_field": "unknown key 'test'",
     "empty": "the key 'incidences' is missing",

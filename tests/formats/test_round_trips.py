@@ -3,7 +3,7 @@ import random
 import pytest
 
 from incidence import Framework, InputError, System, load, load_all, save
-from incidence.formats import dumps, edgelist, from_record, jsontext, rows, to_record
+from incidence.formats import dumps, from_record, jsontext, rows, sheet, to_record
 from tests.formats.samples import AWKWARD, COORDINATES, random_system, weights_of
 
 
@@ -12,9 +12,8 @@ def _batch_sizes(request, monkeypatch):
     if request.param != "whole":
         monkeypatch.setattr(jsontext, "BATCH_BYTES", 5)
         monkeypatch.setattr(jsontext, "BATCH_ITEMS", 2)
-        monkeypatch.setattr(edgelist, "BATCH", 2)
-        monkeypatch.setattr(rows, "FIRST_BLOCK", 3)
-        monkeypatch.setattr(rows, "PIECE", 9)
+        monkeypatch.setattr(sheet, "BLOCKS_PER_PART", 2)
+        monkeypatch.setattr(rows, "BLOCK", 3)
 
 
 @pytest.mark.usefixtures("_batch_sizes")
