@@ -11,8 +11,9 @@ import numpy as np
 
 from pebblegame.arrays import Ints, frozen
 from pebblegame.hypergraph import Hypergraph
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, prefetch
 from pebblegame.orientation import Orientation
+from pebblegame.push_relabel import LOOKAHEAD
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,11 +84,22 @@ def decompose(orientation: Orientation, demands: Ints | None = None) -> Blocks:
     >>> [blocks.vertices_of(block).tolist() for block in range(len(blocks))]
     [[0], [1, 2]]
     """
-    graph = orientation.hypergraph
-    shape, loads = (graph.offsets, graph.members), orientation.loads
-    block_of, n_blocks = _components(*_arcs(*shape, loads, graph.n_vertices), orientation.free)
-    arrays = _gather(*shape, loads, block_of, n_blocks)
     demands = orientation.demands if demands is None else demands
+    return assemble(orientation.hypergraph, orientation.loads, *components(orientation), demands)
+
+
+def components(orientation: Orientation) -> tuple[Ints, int]:
+    """Each vertex's block, or −1 if it has a free pebble, and the number of blocks."""
+    graph = orientation.hypergraph
+    arcs = _arcs(graph.offsets, graph.members, orientation.loads, graph.n_vertices)
+    return _components(*arcs, orientation.free)
+
+
+def assemble(
+    graph: Hypergraph, loads: Ints, block_of: Ints, n_blocks: int, demands: Ints
+) -> Blocks:
+    """The blocks of an orientation with these `loads`, whose components are known."""
+    arrays = _gather(graph.offsets, graph.members, loads, block_of, n_blocks)
     return Blocks(graph, demands, frozen(arrays[0]), frozen(block_of), *map(frozen, arrays[1:]))
 
 
@@ -102,19 +114,20 @@ def filled(length: int, value: int) -> Ints:
 
 @kernel
 def grouped(keys: Ints, n_keys: int) -> tuple[Ints, Ints]:
-    """Offsets by key, and under them the indices with that key. Negative keys are left out."""
-    starts = filled(n_keys + 2, 0)
+    """Offsets by key, and under them the indices with that key. Those with −1 are left out."""
+    starts = filled(n_keys + 3, 0)
     for key in keys:
-        if key >= 0:
-            starts[key + 2] += 1
-    for key in range(2, n_keys + 2):
+        starts[key + 3] += key >= 0
+    for key in range(3, n_keys + 3):
         starts[key] += starts[key - 1]
-    indices = np.empty(starts[n_keys + 1], np.int32)
+    # The key −1 writes to a spare place at the end, since a branch would often be mispredicted.
+    starts[1] = count = starts[n_keys + 2]
+    indices = np.empty(count + 1, np.int32)
     for index in range(len(keys)):
-        if keys[index] >= 0:
-            indices[starts[keys[index] + 1]] = index
-            starts[keys[index] + 1] += 1
-    return starts[: n_keys + 1], indices
+        indices[starts[keys[index] + 2]] = index
+        starts[keys[index] + 2] += keys[index] >= 0
+    starts[1] = 0
+    return starts[1 : n_keys + 2], indices[:count]
 
 
 @kernel
@@ -185,13 +198,15 @@ def _gather(
     """The selected rows, and each block's vertices, hyperedges and parents."""
     n_edges = len(offsets) - 1
     rows = np.empty(n_edges, np.int64)
-    owner = filled(n_edges, -1)
+    owner = np.empty(n_edges, np.int32)
     for edge in range(n_edges):
-        rows[edge] = 0
-        for place in range(offsets[edge], offsets[edge + 1]):
-            if loads[place]:
-                rows[edge] += loads[place]
-                owner[edge] = block_of[members[place]]
+        first, last = offsets[edge], offsets[edge + 1] - 1
+        total = loads[first] + loads[last] * (first < last)
+        latest = max(block_of[members[first]], block_of[members[last]])
+        for place in range(first + 1, last):
+            total += loads[place]
+            latest = max(latest, block_of[members[place]])
+        rows[edge], owner[edge] = total, (latest + 1) * (total > 0) - 1
     vertex_offsets, vertices = grouped(block_of, n_blocks)
     edge_offsets, edges = grouped(owner, n_blocks)
     parent_offsets = filled(n_blocks + 1, 0)
@@ -201,11 +216,12 @@ def _gather(
     for block in range(n_blocks):
         seen_by[block] = block
         for entry in range(edge_offsets[block], edge_offsets[block + 1]):
+            if entry + 2 * LOOKAHEAD < len(edges):
+                prefetch(offsets, edges[entry + 2 * LOOKAHEAD])
+                prefetch(members, offsets[edges[entry + LOOKAHEAD]])
             for place in range(offsets[edges[entry]], offsets[edges[entry] + 1]):
-                parent = block_of[members[place]]
-                if seen_by[parent] != block:
-                    seen_by[parent] = block
-                    parents[end] = parent
-                    end += 1
+                parents[end] = parent = block_of[members[place]]
+                end += seen_by[parent] != block
+                seen_by[parent] = block
         parent_offsets[block + 1] = end
     return rows, vertex_offsets, vertices, edge_offsets, edges, parent_offsets, parents[:end]

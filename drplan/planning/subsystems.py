@@ -16,6 +16,11 @@ MAX_CHOICES = 10**9
 Removal = tuple[int, ...]
 
 
+def most_choices(limit: int, n_edges: int) -> int:
+    """How many choices the limit allows in a system of this size."""
+    return min(limit, MAX_CHOICES) // (1 + n_edges // EDGES_PER_CHOICE)
+
+
 def removals(orientation: Orientation, units: Ints, limit: int) -> list[Removal] | None:
     """All ways to drop the spare rows of a rigid system, or None if they may be over `limit`.
 
@@ -23,7 +28,7 @@ def removals(orientation: Orientation, units: Ints, limit: int) -> list[Removal]
     """
     graph = orientation.hypergraph
     spare = int(orientation.unassigned.sum())
-    limit = min(limit, MAX_CHOICES) // (1 + graph.n_edges // EDGES_PER_CHOICE)
+    limit = most_choices(limit, graph.n_edges)
     if spare > limit * orientation.k:
         return None
     edges = np.flatnonzero(orientation.overloaded()[1])

@@ -69,6 +69,15 @@ def _induced(system: System, chosen: Mask) -> System:
     return System.from_parts(system.d, system.hypergraph.induced(chosen))
 
 
+def sure_spare_rows(system: System) -> int:
+    """In d = 3, the rigid part has at least this many spare rows; 0 in other dimensions.
+
+    Vertices with no rigid subset have fewer than two hyperedges each, or a least set with that many
+    would be rigid. Second pins are left out, for they may lie on flexible parts.
+    """
+    return max(0, system.n_edges - system.n_unknowns) if system.d == 3 else 0
+
+
 def blocks(system: System, seed: int = 0) -> Blocks:
     """The irreducible blocks of the rigid part in solving order, as arrays, with no plan built.
 
@@ -79,6 +88,10 @@ def blocks(system: System, seed: int = 0) -> Blocks:
     >>> len(found), found.parents_of(2).tolist(), found.flexible_vertices.tolist()
     (3, [0, 1], [3])
     """
+    if sure_spare_rows(system):
+        from incidence.realization.plan_plane import plane_blocks
+
+        return plane_blocks(system, seed)
     part = RigidPart.of(system, seed)
     if part.orientation.is_sparse:
         return part.blocks()

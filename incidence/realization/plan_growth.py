@@ -25,6 +25,8 @@ MAX_COLUMNS = 512
 # A level's allowance for vain attempts: steps to begin with, and for each incidence solved.
 FIRST_STEPS, STEPS_PER_SOLVED = 2_000_000, 64
 STEPS_BETWEEN_PAUSES = 20_000_000
+# How often growth starts, each time after a block that was too large for it.
+GROWTH_ROUNDS = 3
 
 
 class _Input(NamedTuple):

@@ -10,22 +10,19 @@ from drplan.planning.blocks import decompose
 from drplan.planning.subsystems import least_fan_in, removals
 from incidence import rigidity
 from incidence.model import System
-from incidence.realization.plan_growth import grow
+from incidence.realization.plan_growth import GROWTH_ROUNDS, grow
+from incidence.realization.plan_plane import plane_blocks
 from incidence.rigidity.generic import GenericMatrix, miss_probability, pebble_orientation
 from incidence.rigidity.modular.field import random_residues
 from incidence.rigidity.modular.matrix import Factorization, Matrix
 from incidence.rigidity.rank import DEFAULT_ERROR, LAST_COMBINATORIAL_DIMENSION, generic_rank
-from pebblegame.arrays import Ints, Mask, offsets_of, row_sums, spans
-from pebblegame.hypergraph import Hypergraph
+from pebblegame.arrays import Ints, Mask, offsets_of, spans
 from pebblegame.orientation import orient
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
     from incidence.realization.plan_blocks import RigidPart
-
-# How often growth starts again after a block that was too large for it.
-GROWTH_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -106,6 +103,8 @@ def small_block_basis(system: System, seed: int, *, whole_pins: bool = False) ->
 
     With `whole_pins`, the small blocks have whole pins; the others may not.
     """
+    if system.d == 3:
+        return plane_blocks(system, seed).rows
     graph, k = system.hypergraph, system.d - 1
     units = system.codimensions if whole_pins else np.ones(graph.n_edges, np.int64)
     rows: Ints = k * (graph.sizes == 1)
@@ -131,16 +130,6 @@ def small_block_basis(system: System, seed: int, *, whole_pins: bool = False) ->
 def _rows_for_the_rest(draw: GenericMatrix, solved: Mask) -> Ints:
     """Any row basis of the matrix without the solved vertices' columns."""
     system, graph = draw.system, draw.system.hypergraph
-    if system.d <= LAST_COMBINATORIAL_DIMENSION:
-        open_ = ~solved[graph.members]
-        sizes = row_sums(open_, graph.offsets)
-        left = np.flatnonzero(sizes)
-        shape = offsets_of(sizes[left]), graph.members[open_]
-        rest = Hypergraph.from_arrays(graph.vertices, *shape, np.diff(draw.row_offsets)[left])
-        rows = np.zeros(graph.n_edges, np.int64)
-        loads = orient(rest, system.d - 1, caps=system.codimensions[left]).loads
-        rows[left] = row_sums(loads, rest.offsets)
-        return rows
     columns = np.flatnonzero(np.repeat(~solved, system.d - 1))
     basis = _factor(_sparse(draw.matrix)[:, columns], draw.prime).pivot_rows
     return np.bincount(draw.row_edges[basis], minlength=graph.n_edges)

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from drplan.planning.blocks import Blocks
 from drplan.planning.forest import Forest, Node, OptimalForest
 from drplan.planning.schedule import schedule
+from drplan.planning.subsystems import most_choices
 from drplan.planning.theorem17 import Theorem17Forest
 from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
-from incidence.realization.plan_blocks import RigidPart
+from incidence.realization.plan_blocks import RigidPart, sure_spare_rows
 from incidence.realization.plan_text import DEPTH, LINES, plan_text, tree_text
 from incidence.rigidity.rank import DEFAULT_ERROR, LAST_COMBINATORIAL_DIMENSION
 from incidence.rigidity.verdict import as_system
@@ -216,21 +218,34 @@ def plan(
         raise InputError(f"the method must be {' or '.join(METHODS)}, not {method!r}")
     if limit < 0:
         raise InputError(f"the limit must be at least 0, not {limit}")
-    part = RigidPart.of(system, seed)
-    rows, selection, error_bound = None, None, part.error_bound
-    if not part.orientation.is_sparse:
-        from incidence.realization.plan_selection import select
-
-        rows, selection = select(part, seed, limit)
-        if system.d > LAST_COMBINATORIAL_DIMENSION:
-            error_bound += DEFAULT_ERROR
-    blocks = part.blocks(rows)
+    blocks, selection, error_bound = _chosen_blocks(system, seed, limit)
     best = schedule(blocks)
     forest = METHODS[method](blocks, best)
     optimal: bool | None = forest.max_fan_in == best.max_fan_in
     if optimal and selection is not None and not selection.is_best:
         optimal = None
     return Plan(system, method, forest.max_fan_in, optimal, selection, error_bound, forest)
+
+
+def _chosen_blocks(
+    system: System, seed: int, limit: int
+) -> tuple[Blocks, "Selection | None", float]:
+    """The blocks, how their rows were chosen, and the error bound."""
+    spare = sure_spare_rows(system)
+    # With too many choices to try, the heuristic finds the rigid part as well.
+    if spare > (system.d - 1) * most_choices(limit, spare):
+        from incidence.realization.plan_plane import plane_blocks
+        from incidence.realization.plan_selection import Selection
+
+        return plane_blocks(system, seed), Selection("pins", "heuristic", True), 0.0
+    part = RigidPart.of(system, seed)
+    if part.orientation.is_sparse:
+        return part.blocks(), None, part.error_bound
+    from incidence.realization.plan_selection import select
+
+    rows, selection = select(part, seed, limit)
+    has_rank_tests = system.d > LAST_COMBINATORIAL_DIMENSION
+    return part.blocks(rows), selection, part.error_bound + DEFAULT_ERROR * has_rank_tests
 
 
 def max_fan_in(system: System, seed: int = 0) -> int:

@@ -12,7 +12,8 @@ import pytest
 
 import incidence
 from incidence import InputError, LimitError, System
-from incidence.realization.plan_blocks import blocks
+from incidence.realization import plan_plane
+from incidence.realization.plan_blocks import RigidPart, blocks
 from incidence.realization.plan_check import plan_faults
 from incidence.realization.plan_selection import rows_are_basis
 from incidence.realization.planning import max_fan_in, plan
@@ -118,6 +119,43 @@ def test_growth_goes_on_after_a_block_too_large_for_it(d):
     found = blocks(system)
     assert rows_are_basis(system, found.rows)
     assert len(found) > 50
+
+
+def assert_plans_the_rigid_part(system, found):
+    rigid = blocks(system.with_weights(found.rows // system.codimensions))
+    assert (len(rigid), rigid.redundant.sum()) == (len(found), 0)
+    assert np.array_equal(found.block_of >= 0, RigidPart.of(system, 0).orientation.free == 0)
+    assert all((found.parents_of(block) < block).all() for block in range(len(found)))
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+def test_each_random_graph_starts_from_a_dense_core(copies, monkeypatch):
+    monkeypatch.setattr(plan_plane, "LARGE", 1000)
+    n, rng = 2400 // copies, np.random.default_rng(0)
+    tours = [rng.permutation(n) + copy * n for copy in range(copies) for _ in range(3)]
+    system = System(3, np.vstack([np.stack([tour, np.roll(tour, 1)], 1) for tour in tours]))
+    found = plan(system).forest.blocks
+    assert_plans_the_rigid_part(system, found)
+    assert np.diff(found.vertex_offsets).max() < 0.4 * n
+
+
+def test_a_large_graph_starts_from_its_densest_vertices(monkeypatch):
+    monkeypatch.setattr(plan_plane, "LARGE", 1000)
+    monkeypatch.setattr(plan_plane, "DENSEST", 5)
+    edges = [(v, (v + step) % 1000) for v in range(1000) for step in (1, 2, 3)]
+    found = blocks(System(3, [*edges, (500, 504)]))
+    assert sorted(found.vertices_of(0).tolist()) == [*range(500, 505)]
+    assert len(found) == 996
+
+
+def test_the_heuristic_finds_the_rigid_part_in_the_plane():
+    rng = random.Random(0)
+    for _ in range(60):
+        n = rng.randrange(3, 60)
+        edges = [rng.sample(range(n), 1 + (rng.random() > 0.01)) for _ in range(3 * n // 2)]
+        edges += rng.choices(edges, k=rng.randrange(2 * n))
+        system = System(3, edges)
+        assert_plans_the_rigid_part(system, plan_plane.plane_blocks(system, 0))
 
 
 def test_growth_finds_triangles_among_spare_pins():
