@@ -19,6 +19,7 @@ from incidence.formats.reading import (
     located,
     open_text,
     read_rest,
+    refuse_packed,
     source_name,
 )
 from incidence.model import Framework, System
@@ -51,6 +52,8 @@ def format_of(path: FilePath, format: str | None) -> str:
     endings = {end: format for format, ends in EXTENSIONS.items() for end in ends}
     if known := max(filter(name.endswith, endings), key=len, default=None):
         return endings[known]
+    if os.path.isfile(path):
+        refuse_packed(path)
     if suffix := PurePath(name).suffix:
         raise InputError(
             f"{source_name(path)}: the extension {suffix} names no format; "

@@ -113,7 +113,7 @@ def _require_edges(count: int) -> None:
 def _six_bit_values(text: str) -> Bytes:
     values = np.frombuffer(text.encode(), np.uint8) - np.uint8(_BIAS)
     if len(values) and values.max() >= 64 and (foreign := _FOREIGN.search(text)):
-        if text[0] == "&":
+        if text.startswith(("&", ">>digraph6<<")):
             raise InputError("this is digraph6, and hyperedges have no direction")
         raise InputError(f"{foreign[0]!r} in {excerpt(text)} is not a graph6 or sparse6 character")
     return values

@@ -16,16 +16,30 @@ from numpy.typing import NDArray
 
 from incidence.errors import InputError, LimitError
 from incidence.files import atomic_write
-from incidence.formats.reading import FilePath, located, open_text, read_rest, source_name
+from incidence.formats.reading import (
+    FilePath,
+    located,
+    open_text,
+    read_rest,
+    refuse_packed,
+    source_name,
+)
 from incidence.formats.tables import Layout, parse_table
 from incidence.text import listed
 
 Array = NDArray[Any]
 
-SUFFIXES = (".npz", ".npy", ".mat", ".csv")
+BINARY = (".npz", ".npy", ".mat")
+SUFFIXES = (*BINARY, ".csv")
 _SIGNATURES = {b"\x93NUMPY": ".npy", b"PK": ".npz", b"MATLAB": ".mat"}
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-_ENTRIES_PER_WRITE = 2**20
+_CONTENTS = {
+    "c": "complex numbers",
+    "O": "cells",
+    "V": "records, as a struct or a table does",
+    "U": "text",
+    "S": "text",
+}
+_ENTRIES_PER_WRITE = 2**16
 MOST_DENSE_ENTRIES = 250_000_000
 
 
@@ -63,9 +77,7 @@ def read_array(path: FilePath, variable: str | None, layout: Layout) -> Array:
     kind = suffix(path)
     if variable is not None and kind not in (".npz", ".mat"):
         raise InputError(f"{source_name(path)}: only .npz and .mat files have named variables")
-    if kind in _WORKBOOKS:
-        raise InputError(f"{source_name(path)}: workbooks are not read; save the sheet as CSV")
-    if kind not in (".npy", ".npz", ".mat"):
+    if kind not in BINARY:
         with open_text(path) as stream:
             return parse_table(read_rest(stream), layout)
     with open_arrays(path) as arrays:
@@ -75,18 +87,22 @@ def read_array(path: FilePath, variable: str | None, layout: Layout) -> Array:
 @contextmanager
 def open_binary(path: FilePath, kind: str) -> Iterator[BinaryIO]:
     """Open a file for a library's reader, whose many kinds of failure become one `InputError`."""
+    refuse_packed(path)
     with io.BytesIO(sys.stdin.buffer.read()) if path == "-" else open(path, "rb") as stream:
         try:
             yield stream
         except InputError as error:
             raise located(source_name(path), error) from None
         except MemoryError:
-            raise
+            cause = "the size that it states is past the limit of the memory; it may be damaged"
+            raise LimitError(f"{source_name(path)}: {cause}") from None
         except Exception as error:
             cause = f"it cannot be read as {kind}: {error}"
+            if "greater than file size" in cause:
+                cause = "it is cut off: it is shorter than its header states"
             if "allow_pickle" in cause or "Python objects" in cause:
                 cause = f"it is not {kind} of plain numbers, and pickles are never loaded"
-            raise InputError(f"{source_name(path)}: {cause}") from None
+            raise located(source_name(path), InputError(cause)) from None
 
 
 @contextmanager
@@ -103,7 +119,11 @@ def open_arrays(path: FilePath) -> Iterator[Mapping[str, Any]]:
             yield {"": mapped}
         else:
             loaded = np.load(stream, allow_pickle=False)
-            yield {"": loaded} if isinstance(loaded, np.ndarray) else loaded
+            if isinstance(loaded, np.ndarray):
+                loaded = {"": loaded}
+            elif not all(name.endswith(".npy") for name in loaded.zip.namelist()):
+                raise InputError("it is a zip file, but not of NumPy's arrays")
+            yield loaded
 
 
 def _matlab_arrays(stream: BinaryIO) -> dict[str, Any]:
@@ -159,14 +179,21 @@ def real_array(value: Any) -> Array:
                 f"its sparse matrix of shape {value.shape} would have to be dense, "
                 f"past the limit of {MOST_DENSE_ENTRIES:,} entries"
             )
-        value = value.toarray()
+        value = checked_sparse(value).toarray()
     array = np.asarray(value)
     if array.dtype.kind not in "fiub":
-        kinds = {"c": "complex numbers", "O": "cells", "V": "records", "U": "text", "S": "text"}
-        raise InputError(f"it holds {kinds.get(array.dtype.kind, array.dtype)}, not real numbers")
+        kind = _CONTENTS.get(array.dtype.kind, array.dtype)
+        raise InputError(f"it holds {kind}, where a plain array of real numbers is needed")
     if array.size == 0:
         raise InputError(f"its array is empty, of shape {array.shape}")
     return array
+
+
+def checked_sparse(matrix: Any) -> Any:
+    """scipy's readers trust the indices in a file, and a damaged one would crash the process."""
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)
+    return matrix
 
 
 def check_output(path: FilePath, suffixes: Collection[str], *inputs: FilePath) -> None:

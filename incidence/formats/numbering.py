@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pebblegame.arrays import Ints
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, wide
 
 Bytes = NDArray[np.uint8]
 
@@ -43,7 +43,7 @@ def _code(text: Bytes, codes: Ints, table: Ints, words: Bytes, starts: Ints, n_w
     for field in range(len(codes)):
         start, value, is_number = place, 0, True
         while text[place] != 0 and text[place] != _LINE_END:
-            digit = np.int64(text[place]) - _ZERO
+            digit = wide(text[place]) - _ZERO
             is_number &= 0 <= digit <= 9
             value = 10 * value + digit
             place += 1
@@ -71,7 +71,7 @@ def _code(text: Bytes, codes: Ints, table: Ints, words: Bytes, starts: Ints, n_w
             starts[n_words + 1] = starts[n_words] + length + 1
             n_words += 1
             table[slot] = n_words
-        codes[field] = ~np.int64(table[slot] - 1)
+        codes[field] = -table[slot]
     return n_words
 
 

@@ -1,10 +1,13 @@
 """Images, through Pillow, or as arrays in any of the formats for data matrices."""
 
+import re
+import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL.ExifTags import Base
 
 from incidence.errors import InputError, LimitError
 from incidence.files import atomic_write
@@ -27,6 +30,7 @@ _FORMATS = {
 _OPTIONS: dict[str, dict[str, Any]] = {"JPEG": {"quality": 95}, "WEBP": {"lossless": True}}
 SUFFIXES = (*_FORMATS, *matrices.SUFFIXES)
 MOST_PIXELS = 80_000_000
+_WHITE_IS_ZERO, _UNSIGNED = 0, 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,27 +62,57 @@ def read_picture(
     if matrices.suffix(path) in (*matrices.SUFFIXES, ".txt", ".tsv"):
         return Picture(matrices.read_array(path, variable, Layout(header, index, decimal)))
     with matrices.open_binary(path, "an image") as stream:
-        try:
-            opened = Image.open(stream, formats=[*dict.fromkeys(_FORMATS.values()), "GIF"])
-        except UnidentifiedImageError:
-            raise InputError("it is not a PNG, TIFF, JPEG, BMP, WebP, GIF or PGM image") from None
-        if opened.width * opened.height > MOST_PIXELS:
-            raise LimitError(f"it is past the limit of {MOST_PIXELS:,} pixels")
+        opened = _open(stream)
         # A camera's JPEG may hold previews as further frames.
         if getattr(opened, "n_frames", 1) > 1 and opened.format != "MPO":
             raise InputError("it has several frames; save the one to use by itself")
-        if opened.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in opened.tile):
+        if len(opened.getbands()) > 1 and any(map(_is_deep, opened.tile)):
             raise InputError("16-bit colour would be cut to 8 bits; save it as a .npy array")
-        return _picture(ImageOps.exif_transpose(opened), opened.format == "PPM")
+        upright = ImageOps.exif_transpose(opened)
+        if upright.mode.startswith(("I", "F")):
+            return Picture(_deep_greys(upright, opened), None, upright.info.get("icc_profile"))
+        return _picture(upright)
 
 
-def _picture(image: Image.Image, is_pgm: bool) -> Picture:
+def _open(stream: BinaryIO) -> ImageFile.ImageFile:
+    too_large = LimitError(f"it is past the limit of {MOST_PIXELS:,} pixels")
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            opened = Image.open(stream, formats=[*dict.fromkeys(_FORMATS.values()), "GIF"])
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except UnidentifiedImageError:
+        raise InputError(
+            "it is not a PNG, TIFF, JPEG, BMP, WebP, GIF or PGM image, "
+            "or has pixels of a rare kind, such as doubles; save those as a .npy array"
+        ) from None
+    if opened.width * opened.height > MOST_PIXELS:
+        raise too_large
+    return opened
+
+
+def _is_deep(tile: Any) -> bool:
+    """Whether the file has more than 8 bits to a sample. PPM states its largest value."""
+    is_ppm = tile.codec_name.startswith("ppm")
+    return bool(tile.args[-1] > 255 if is_ppm else re.search(";16[BLN]", str(tile.args)))
+
+
+def _deep_greys(upright: Image.Image, opened: Image.Image) -> Array:
+    """Greys of more than 8 bits, whose sign and polarity Pillow leaves to its caller."""
+    pixels, tags = np.asarray(upright), getattr(opened, "tag_v2", {})
+    depth = pixels.dtype.newbyteorder("=")
+    if upright.mode == "I" and tags.get(Base.SampleFormat, (_UNSIGNED,))[0] == _UNSIGNED:
+        depth = np.dtype(np.uint32 if tags else np.uint16)
+    pixels = pixels.astype(depth)
+    if tags.get(Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+        if depth.kind == "f":
+            raise InputError("its floats count from white; save it with 0 as black")
+        return ~pixels
+    return pixels
+
+
+def _picture(image: Image.Image) -> Picture:
     profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
-    if image.mode.startswith(("I", "F")):
-        pixels = np.asarray(image)
-        is_short = is_pgm and image.mode == "I"
-        depth = np.uint16 if is_short else pixels.dtype.newbyteorder("=")
-        return Picture(pixels.astype(depth), None, profile)
     is_grey_palette = image.mode == "P" and not np.ptp(np.asarray(image.convert("RGB")), 2).any()
     mode = "L" if is_grey_palette or image.mode in ("1", "L", "LA") else "RGB"
     if not image.has_transparency_data:

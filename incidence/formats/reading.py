@@ -16,6 +16,9 @@ FilePath = str | os.PathLike[str]
 MAX_CHARACTERS = 1_000_000_000
 PIECE = 1 << 20
 
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z")
+
 
 def source_name(path: FilePath) -> str:
     """What an error calls this input."""
@@ -35,9 +38,19 @@ def excerpt(text: str, most: int = 40) -> str:
     return repr(text) if len(text) <= most else repr(text[:most]) + "..."
 
 
+def refuse_packed(path: FilePath) -> None:
+    """Say what to do with a workbook or a compressed file."""
+    name = os.fspath(path)
+    if name.lower().endswith(_WORKBOOKS):
+        raise InputError(f"{name}: workbooks are not read; save the sheet as CSV")
+    if name.lower().endswith(_ARCHIVES):
+        raise InputError(f"{name}: it is compressed; unpack it, or pipe it in and name it -")
+
+
 @contextmanager
 def open_text(path: FilePath) -> Iterator[TextIO]:
     """Open a UTF-8 file, or standard input for "-". An `InputError` inside gets the file's name."""
+    refuse_packed(path)
     try:
         if path == "-":
             stream = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig")

@@ -2,17 +2,25 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.formats.matrices import open_arrays, read_matrix, suffix
-from incidence.formats.reading import FilePath, open_text, read_rest, source_name
-from incidence.formats.rows import split_rows
-from incidence.formats.tables import Layout, Row, parse_table
+from incidence.formats.matrices import (
+    BINARY,
+    checked_sparse,
+    choose,
+    open_arrays,
+    read_matrix,
+    real_array,
+    suffix,
+)
+from incidence.formats.reading import FilePath, collector_paused, open_text, read_rest, source_name
+from incidence.formats.rows import GAP, find_separator, split_rows
+from incidence.formats.tables import Layout, Row, parse_rows
 from incidence.text import counted
 
-_NOT_TEXT = (".npy", ".npz", ".mat", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _WHOLE = re.compile(r"[-+]?\d{1,15}(?:[.,]0*)?")
 _MISSING = ("na", "n/a", "nan")
 _INDEX_NAMES = ("", "unnamed: 0", "index", "id", "signal")
@@ -40,7 +48,9 @@ def _body(rows: list[Row], n_signals: int) -> list[Row]:
     above, body = [fields for _, fields in rows[:-n_signals]], rows[-n_signals:]
     if len(rows) < n_signals or not all(map(_may_head, above)):
         raise _miscount(len(rows), n_signals)
-    margin = min(next(i for i, field in enumerate(fields) if field) for _, fields in body)
+    margin = 0
+    while not any(fields[margin] for _, fields in body):
+        margin += 1
     if above and (headings := above[-1][margin:]):
         firsts = [fields[margin] for _, fields in body]
         counts_up = any(firsts == list(map(str, range(k, k + n_signals))) for k in (0, 1))
@@ -48,12 +58,12 @@ def _body(rows: list[Row], n_signals: int) -> list[Row]:
         is_short = len(headings) == max(len(fields) for _, fields in body) - margin - 1
         is_named = len(headings) > 1 and headings[0].lower() in _INDEX_NAMES
         margin += is_named or (is_short and counts_up)
-    return [(line, fields[margin:]) for line, fields in body]
+    return [(line, fields[margin:]) for line, fields in body] if margin else body
 
 
 def read_labels(path: FilePath, n_signals: int) -> Any:
     """Each signal's class, which is a number or a word. −1 or NA marks a signal of no class."""
-    if suffix(path) in _NOT_TEXT:
+    if suffix(path) in BINARY:
         return read_matrix(path).squeeze()
     with open_text(path) as stream:
         rows = list(split_rows(read_rest(stream)))
@@ -76,35 +86,50 @@ def _class(name: str) -> float | str:
     try:
         return -1 if name.lower() in _MISSING else float(name)
     except ValueError:
-        return name
+        return normalize("NFC", name)
 
 
 def _text_table(text: str, n_signals: int) -> Any:
     """Rows of whole numbers, with NaN where they are short, or else a table of codes."""
     rows = list(split_rows(text.replace("\N{MINUS SIGN}", "-")))
     body = _body(rows, n_signals)
-    if not all(_WHOLE.fullmatch(field) for _, fields in body for field in fields if field):
-        return parse_table(text, Layout(True) if len(rows) > n_signals else Layout(False, False))
-    table = np.full((n_signals, max(len(fields) for _, fields in body)), np.nan)
-    for row, (_, fields) in zip(table, body, strict=True):
-        row[: len(fields)] = [float(field.replace(",", ".") or "nan") for field in fields]
+    cells = [field for _, fields in body for field in fields]
+    # R fills short rows with NA.
+    filled = [cell for cell in set(cells) if cell and cell.lower() not in _MISSING]
+    if not all(map(_WHOLE.fullmatch, filled)):
+        tidy = ((line, GAP.join(fields)) for line, fields in body)
+        return parse_rows(tidy, Layout(False, False), find_separator(text))
+    values = {cell: float(cell.replace(",", ".")) for cell in filled}
+    sizes = np.array([len(fields) for _, fields in body])
+    table = np.full((n_signals, sizes.max()), np.nan)
+    table[np.arange(sizes.max()) < sizes[:, None]] = [values.get(cell, np.nan) for cell in cells]
     return table
+
+
+def _binary_table(path: FilePath) -> Any:
+    """A dense array, or a sparse matrix that stays so."""
+    from scipy import sparse
+
+    with open_arrays(path) as arrays:
+        if {"format", "shape", "data"} <= set(arrays):
+            return checked_sparse(sparse.load_npz(path))
+        value = arrays[choose(arrays, None)]
+        return checked_sparse(value) if sparse.issparse(value) else np.atleast_2d(real_array(value))
 
 
 def read_supports(path: FilePath, n_signals: int, n_atoms: int | None) -> Any:
     """Codes, sparse or dense, or rows of atom numbers, of any lengths or padded with −1."""
-    if suffix(path) == ".npz":
-        from scipy.sparse import load_npz
-
-        with open_arrays(path) as arrays:
-            if "format" in arrays:
-                return load_npz(path)
-    if suffix(path) in _NOT_TEXT:
-        table = read_matrix(path)
+    if suffix(path) in BINARY:
+        table = _binary_table(path)
     else:
-        with open_text(path) as stream:
+        with collector_paused(), open_text(path) as stream:
             table = _text_table(read_rest(stream), n_signals)
-    name, codes = source_name(path), np.nan_to_num(table.astype(float))
+    if not isinstance(table, np.ndarray):
+        return table
+    name = source_name(path)
+    if table.ndim != 2 or np.isinf(table).any():
+        raise InputError(f"{name}: it must hold a matrix of finite numbers")
+    codes = np.nan_to_num(table.astype(float))
     if table.dtype == bool or (codes % 1).any():
         return codes
     numbers = np.nan_to_num(table, nan=-1)
@@ -112,6 +137,13 @@ def read_supports(path: FilePath, n_signals: int, n_atoms: int | None) -> Any:
     is_padded = numbers.min() == -1 and not repeats_zero
     if table.shape[1] == n_atoms and not is_padded:
         return codes
+    counts_up = len(table) > 3 and np.array_equal(np.diff(numbers[:, 0]), np.ones(len(table) - 1))
+    # A path or a cycle counts up too, but there the other columns reach as far.
+    if counts_up and 0 <= numbers[:, 1:].max(initial=-1) < numbers[-1, 0] - 1:
+        raise InputError(
+            f"{name}: the first column may number the rows; if so, remove it or head it index, "
+            "and if not, swap it with another"
+        )
     if table.shape[1] > 2 and repeats_zero:
         raise InputError(f"{name}: a row repeats atom 0; if these are codes, give --atoms")
     if n_atoms is None and numbers.max() > 0 and numbers.all():
@@ -119,4 +151,5 @@ def read_supports(path: FilePath, n_signals: int, n_atoms: int | None) -> Any:
             f"{name}: atoms are numbered from 0, and no signal uses atom 0; "
             f"subtract 1, or give --atoms {int(numbers.max()) + 1} to keep an unused atom"
         )
-    return [[int(atom) for atom in row if atom != -1] for row in numbers.tolist()]
+    with collector_paused():
+        return [[int(atom) for atom in row if atom != -1] for row in numbers.tolist()]

@@ -66,7 +66,13 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
         raise InputError(f"the decimal mark is . or , and not {layout.decimal!r}")
     _refuse_other_formats(text)
     separator = find_separator(text)
-    rows = tidy_rows(text.replace("\N{MINUS SIGN}", "-"), separator)
+    return parse_rows(tidy_rows(text.replace("\N{MINUS SIGN}", "-"), separator), layout, separator)
+
+
+def parse_rows(
+    rows: Iterator[tuple[int, str]], layout: Layout, separator: str | None
+) -> NDArray[np.float64]:
+    """As `parse_table`, for what `tidy_rows` gives."""
     head = [(line, row.split(GAP)) for line, row in islice(rows, _HEAD_ROWS)]
     if not head:
         raise InputError("it holds no numbers")
@@ -80,6 +86,8 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
         first += 1
     if first >= width:
         raise InputError("it holds no numbers beside its first column of labels")
+    if separator == ",":
+        _refuse_spaced_cells(head, first)
     decimal = layout.decimal or _decimal_mark(head, first, separator == ";")
     body = chain(((line, GAP.join(fields)) for line, fields in head), rows)
     batches = iter(lambda: list(islice(body, 1 + _FIELDS_PER_BATCH // width)), [])
@@ -201,6 +209,17 @@ def _cells(rows: Iterable[Row], first: int) -> Iterator[tuple[int, int, str]]:
             yield line, column + 1, fields[column]
 
 
+def _refuse_spaced_cells(head: list[Row], first: int) -> None:
+    """Split at its commas, `120,5 130,25` would pass for 120, 5130 and 25."""
+    if all(any(" " in cell for cell in fields[first:]) for _, fields in head):
+        for line, column, cell in _cells(head[:1], first):
+            if re.fullmatch(r"\d+ +-?\d+", cell):
+                raise InputError(
+                    f"line {line}, column {column}: {excerpt(cell)} may be parts of two numbers; "
+                    "with decimal commas, put semicolons or tabs between numbers"
+                )
+
+
 def _decimal_mark(head: list[Row], first: int, semicolons: bool) -> str:
     """The mark that the first telling number uses. 1,234 and 1.234 tell nothing."""
     doubtful = None
@@ -250,6 +269,7 @@ def _plain_numbers(cells: str, decimal: str) -> NDArray[np.float64] | None:
     if "_" in cells or ("," if decimal == "." else ".") in cells:
         return None
     cells = cells.replace(decimal, ".")
+    numbers: Iterable[float]
     try:
         # Most programs write numbers as JSON has them, and its parser is the faster by far.
         numbers = msgspec.json.decode(f"[{cells.replace(GAP, ',')}]", type=list[float])
@@ -267,6 +287,7 @@ def _number(line: int, column: int, cell: str, decimal: str) -> float:
         if np.isfinite(value):
             return value
     cause = f"{excerpt(cell)} is not a finite number" if cell else "the cell is empty"
-    if any(notation.fullmatch(cell) for mark, notation in _NOTATIONS.items() if mark != decimal):
+    fitting = [mark for mark, notation in _NOTATIONS.items() if notation.fullmatch(cell)]
+    if fitting and decimal not in fitting:
         cause += f" with {decimal!r} as the decimal mark; pass --decimal (in Python, decimal=)"
     raise InputError(f"line {line}, column {column}: {cause}")

@@ -14,8 +14,8 @@ from incidence.formats.numbering import by_appearance, code_fields, decoded
 from incidence.formats.reading import located
 from incidence.model import System
 from incidence.model.points import Points, digits_to_write, format_number, kind_of
+from incidence.model.system import relabelled
 from pebblegame.arrays import Ints
-from pebblegame.hypergraph import Hypergraph
 
 Label = int | str
 Point = list[int | float | str]
@@ -89,10 +89,7 @@ def coded_system(
     # On a fault, or with integers to sort, the labels themselves are needed.
     if listed is not None or str in map(type, names):
         with suppress(InputError):
-            system = System.from_flat(d, codes, offsets, vertices=listed, **rest)
-            graph = system.hypergraph
-            graph = Hypergraph.from_arrays(names, graph.offsets, graph.members, graph.weights)
-            return System.from_parts(d, graph, system.pins, None, system.metadata)
+            return relabelled(System.from_flat(d, codes, offsets, vertices=listed, **rest), names)
     labels = [names[code] for code in codes.tolist()]
     vertices = None if listed is None else [names[code] for code in listed.tolist()]
     return System.from_flat(d, labels, offsets, vertices=vertices, **rest)

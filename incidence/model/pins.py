@@ -21,12 +21,16 @@ def gather_pins(
     if isinstance(pins, np.ndarray) and pins.ndim == 2:
         rows, counts = pins, np.ones(len(pins), np.int64)
     else:
-        groups = [
-            entry if is_row(entry) and (len(entry) == 0 or is_row(entry[0])) else [entry]
-            for entry in pins
-        ]
-        rows = [pin for group in groups for pin in group]
-        counts = np.array([len(group) for group in groups], np.int64)
+        listed: list[Any] = []
+        sizes = []
+        for entry in pins:
+            if is_row(entry) and (len(entry) == 0 or is_row(entry[0])):
+                listed.extend(entry)
+                sizes.append(len(entry))
+            else:
+                listed.append(entry)
+                sizes.append(1)
+        rows, counts = listed, np.array(sizes, np.int64)
     if weights is not None and len(counts) == len(rows) == weights.sum() and counts.all():
         counts = weights
     if len(counts) != n_edges:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
+from itertools import chain
 from numbers import Complex, Integral, Rational, Real
 from typing import Any, Literal
 
@@ -223,7 +224,8 @@ def _wrong_length(index: int, length: int, d: int) -> PointError:
 def _rectangle(rows: Sequence[Any] | Points, d: int) -> Points:
     if isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.dtype == object:
         return rows
-    for index, row in enumerate(rows):
+    is_plain = set(map(type, rows)) <= {list, tuple} and set(map(len, rows)) in ({d}, {d - 1})
+    for index, row in enumerate(() if is_plain else rows):
         if not is_row(row):
             raise PointError(index, f"is {row!r}, not a list of coordinates")
         if len(row) not in (d, d - 1):
@@ -231,13 +233,13 @@ def _rectangle(rows: Sequence[Any] | Points, d: int) -> Points:
         if len(row) != len(rows[0]):
             raise PointError(index, f"has {len(row)} coordinates, and the first has {len(rows[0])}")
     width = len(rows[0]) if len(rows) else d
-    entries = (value for row in rows for value in row)
+    entries = chain.from_iterable(rows)
     return np.fromiter(entries, object, len(rows) * width).reshape(len(rows), width)
 
 
 def is_row(value: Any) -> bool:
     """Whether this is a list of things rather than one number."""
-    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    return isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def as_fractions(points: Points) -> Points:

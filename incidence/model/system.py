@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,8 @@ from pebblegame.numbering import Labels
 MAX_DIMENSION = 4096
 MAX_VERTICES = 20_000_000
 MAX_UNKNOWNS = 200_000_000
+
+AnySystem = TypeVar("AnySystem", bound="System")
 
 
 def require_size(d: Any, n_vertices: int = 0) -> None:
@@ -285,23 +287,32 @@ class System(Report):
     def add_edge(
         self, edge: Iterable[Hashable], weight: int | None = None, pins: Any = None
     ) -> Self:
-        """Add a hyperedge, or more pins to one that is there. New vertices come last."""
+        """Add a hyperedge, or more pins to one that is there.
+
+        New vertices come last. They have no position, so with them the positions are dropped.
+        """
         added = type(self)(self.d, [edge], weights=weight, pins=None if pins is None else [pins])
         if self.n_edges and (self.pins is None) != (pins is None):
             raise InputError("either every hyperedge has its pins or none has")
-        new_vertices = [v for v in added.vertices if v not in self.hypergraph.index]
-        all_pins = None
-        if pins is not None:
-            all_pins = [*map(self.pins_of, range(self.n_edges)), added.pins]
-        return type(self)(
+        graph, vertices = self.hypergraph, self.vertices
+        if new_vertices := [vertex for vertex in added.vertices if vertex not in vertices]:
+            vertices = (*vertices, *new_vertices)
+        members = np.append(graph.members, [vertices.index(vertex) for vertex in added.edges[0]])
+        all_pins = added.pins
+        if self.n_edges and self.pins is not None and all_pins is not None:
+            all_pins = np.concatenate([self.pins, all_pins])
+        # Merging the vertices' numbers spares looking up every label again.
+        merged = self.from_flat(
             self.d,
-            self.edges + added.edges,
-            weights=np.concatenate([self.weights, added.weights]),
+            members,
+            np.append(graph.offsets, len(members)),
+            weights=np.append(self.weights, added.weights),
             pins=all_pins,
-            vertices=[*self.vertices, *new_vertices],
+            vertices=range(len(vertices)),
             positions=None if new_vertices else self.positions,
             metadata=self.metadata,
         )
+        return relabelled(merged, vertices)
 
     def remove_pin(self, edge: Iterable[Hashable], index: int = -1) -> Self:
         """Remove one pin of a hyperedge, by default its last. The vertices stay."""
@@ -353,3 +364,10 @@ class System(Report):
 
     def __repr__(self) -> str:
         return f"<System: {self}>"
+
+
+def relabelled(system: AnySystem, labels: Labels) -> AnySystem:
+    """The same system with vertex k called `labels[k]`. The labels are known to be distinct."""
+    graph = system.hypergraph
+    graph = Hypergraph.from_arrays(labels, graph.offsets, graph.members, graph.weights)
+    return system.from_parts(system.d, graph, system.pins, system.positions, system.metadata)
