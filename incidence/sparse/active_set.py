@@ -13,24 +13,36 @@ import math
 import numpy as np
 from scipy.sparse import csr_array
 
-from incidence.sparse.atoms import Atoms, prepare
+from incidence.sparse.atoms import Atoms, bare, prepare
 from incidence.sparse.batches import (
     FINISHED,
+    REFUSED,
     Block,
     Codes,
     Progress,
     Solver,
+    Trimmed,
     emit,
     encode,
     fetch,
-    is_small,
-    single_code,
-    start_alone,
+    few_codes,
+    is_short,
+    new_block,
+    new_codes,
     trimmed,
 )
 from incidence.sparse.checks import Array
 from incidence.sparse.gaps import favourite, gap_is_within, lasso_work, update_correlations
-from incidence.sparse.rows import allocator, dot, inlined, inner, outer, padded, readable
+from incidence.sparse.rows import (
+    allocator,
+    dot,
+    inlined,
+    inner,
+    normalize_all,
+    outer,
+    padded,
+    readable,
+)
 from incidence.sparse.simd import lanes, load, muladd, store, total, zero
 from pebblegame.jit import kernel, wide
 
@@ -59,10 +71,10 @@ def active_set(
     """The LASSO codes, and the indices of the signals whose gap stayed above `rtol`."""
     most = min(rows.shape)
     settings, likely = (alpha, rtol, max_iter or _ENTRIES_PER_ATOM * most + 10), min(most, 32)
-    if progress is None and is_small(signals, rows, most, threads) and signals.dtype == float:
+    if len(signals) == 1 and is_short(rows.size * most, threads) and signals.dtype == float:
         code = _solve_alone(readable(signals, float), readable(rows, float), most, *settings)
-        if code[3][0] == FINISHED:
-            return single_code(code, len(rows)), code[3][:0]
+        if code[3] == FINISHED:
+            return few_codes(code, len(rows), progress), code[1][:0]
     atoms = prepare(rows, np.float64, len(signals), likely)
     operations = len(rows) * most * (most if len(atoms[3]) else rows.shape[1]) // 4
     solver = Solver(_solve_chunk, settings, lambda: _work(atoms, most), most, operations)
@@ -78,11 +90,15 @@ def _work(atoms: Atoms, most: int) -> tuple[Array, ...]:
 @kernel
 def _solve_alone(
     signal: Array, rows: Array, most: int, alpha: float, rtol: float, max_iter: int
-) -> Codes:
-    atoms, block, codes = start_alone(signal, rows, most)
-    if codes[3][0] == FINISHED:
-        _solve_chunk(signal, atoms, alpha, rtol, max_iter, block, _work(atoms, most), codes)
-    return trimmed(codes)
+) -> Trimmed:
+    """All the work for one signal, for which the interpreter would take most of the time."""
+    units, lengths = padded(len(rows), rows.shape[1], rows.dtype), np.empty(len(rows))
+    atoms, codes = bare(units, lengths, rows.shape[1]), new_codes(signal, most)
+    if normalize_all(rows, units, lengths) >= 0:
+        return trimmed(codes, REFUSED)
+    block, work = new_block(signal, atoms), _work(atoms, most)
+    _solve_chunk(signal, atoms, alpha, rtol, max_iter, block, work, codes)
+    return trimmed(codes, FINISHED)
 
 
 @outer

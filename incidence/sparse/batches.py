@@ -7,7 +7,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, TypeVar
@@ -15,21 +15,23 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from incidence.errors import InputError
-from incidence.sparse.atoms import Atoms, bare, correlate
-from incidence.sparse.checks import Array, not_finite, precision, whole_number
-from incidence.sparse.rows import allocator, inner, normalize, normalize_all, padded, readable
+from incidence.sparse.atoms import Atoms, correlate
+from incidence.sparse.checks import Array, not_finite, precision, require_range, whole_number
+from incidence.sparse.rows import allocator, inlined, inner, normalize, padded, readable
+from incidence.sparse.simd import smallest
 from incidence.text import counted, listed
-from pebblegame.jit import kernel
 
 Progress = Callable[[int], object]
 # A few signals at length 1, their former lengths, and their correlations with the unit atoms.
 Block = tuple[Array, Array, Array]
 # The three arrays of a chunk's CSR form, and each signal's outcome.
 Codes = tuple[Array, Array, Array, Array]
+# The same, cut to size and with the worst outcome only.
+Trimmed = tuple[Array, Array, Array, int]
 Result = TypeVar("Result")
 
-FINISHED, UNFINISHED, OVERFLOW, NOT_FINITE = range(4)
+# A kernel for a few signals leaves all that is REFUSED to the general path.
+FINISHED, UNFINISHED, REFUSED = range(3)
 BLOCK_SIZE = 32
 _OPERATIONS_PER_CHUNK = 2**26
 _LEAST_OPERATIONS = 2**23
@@ -61,10 +63,18 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """A context in which linear algebra rounds the same way whatever the number of threads."""
-    limit: AbstractContextManager[object] = _blas().limit(limits=1)
-    return limit
+    # The limit is the whole process's: callers that overlapped would restore each other's.
+    with _blas_lock(os.getpid()), _blas().limit(limits=1):
+        yield
+
+
+@cache
+def _blas_lock(process: int) -> Any:
+    """A fork gets its own, since it may be made while another thread holds this one."""
+    return threading.RLock()
 
 
 def thread_count(threads: int | None) -> int:
@@ -131,28 +141,29 @@ def encode(
         chunk = readable(signals[first : first + step], units.dtype)
         # Chunks come in order, so a thread's first is its longest.
         if not hasattr(own, "room"):
-            own.room = _new_block(chunk, atoms), solver.new_work()
-        codes = _new_codes(chunk, solver.most)
+            own.room = new_block(chunk, atoms), solver.new_work()
+        codes = new_codes(chunk, solver.most)
         solver.run(chunk, atoms, *solver.settings, *own.room, codes)
-        return trimmed(codes)
+        return codes
 
     if threads is not None:
         whole_number(threads, "threads")
     chunks = in_order(work, range(0, n_signals, step), threads)
     values, indices, ends, outcomes = _join(chunks, n_signals, precision(signals), progress)
     codes = csr_array((values, indices, ends), shape=(n_signals, len(units)))
+    require_range(codes, atoms[1])
     return codes, outcomes.nonzero()[0]
 
 
 @allocator
-def _new_block(chunk: Array, atoms: Atoms) -> Block:
+def new_block(chunk: Array, atoms: Atoms) -> Block:
     """Room for the signals of the chunk that are worked on together."""
     held, dtype = min(len(chunk), BLOCK_SIZE), chunk.dtype
     return padded(held, chunk.shape[1], dtype), np.empty(held), padded(held, len(atoms[0]), dtype)
 
 
 @allocator
-def _new_codes(chunk: Array, most: int) -> Codes:
+def new_codes(chunk: Array, most: int) -> Codes:
     """Room for a code of at `most` so many atoms for each signal of the chunk."""
     count = len(chunk)
     values, indices = np.empty(count * most, chunk.dtype), np.empty(count * most, np.int32)
@@ -160,39 +171,37 @@ def _new_codes(chunk: Array, most: int) -> Codes:
 
 
 @allocator
-def trimmed(codes: Codes) -> Codes:
-    """The part of the room that was used."""
+def trimmed(codes: Codes, worst: int) -> Trimmed:
+    """The part of the room that was used, and the worst of its outcomes and the given one."""
     values, indices, ends, outcomes = codes
-    return values[: ends[-1]], indices[: ends[-1]], ends, outcomes
+    for signal in range(len(outcomes)):
+        worst = max(worst, outcomes[signal])
+    for slot in range(ends[-1]):
+        if not smallest(values) <= abs(values[slot]) < math.inf:
+            worst = REFUSED
+    return values[: ends[-1]], indices[: ends[-1]], ends, worst
 
 
-def is_small(signals: Array, rows: Array, steps: int, threads: int | None) -> bool:
-    """Whether this is one signal, to be coded in a single short call of a kernel."""
+def is_short(operations: int, threads: int | None) -> bool:
+    """Whether this is work for one call of a kernel, on any number of threads."""
     if threads is not None:
         whole_number(threads, "threads")
-    return len(signals) == 1 and rows.size * steps < _OPERATIONS_PER_CHUNK
+    return operations < _MOST_OPERATIONS
 
 
-@kernel
-def start_alone(signal: Array, rows: Array, most: int) -> tuple[Atoms, Block, Codes]:
-    """What a solver needs for one signal. Its outcome is set already if an atom is not finite."""
-    units, lengths = padded(len(rows), rows.shape[1], rows.dtype), np.empty(len(rows))
-    atoms, codes = bare(units, lengths, rows.shape[1]), _new_codes(signal, most)
-    if normalize_all(rows, units, lengths) >= 0:
-        codes[3][0] = NOT_FINITE
-    return atoms, _new_block(signal, atoms), codes
+def few_codes(codes: Trimmed, n_atoms: int, progress: Progress | None) -> csr_array:
+    """The codes, without scipy's constructor, which would take longer than the coding."""
+    values, indices, ends, _ = codes
+    if progress is not None:
+        progress(len(ends) - 1)
+    made, usual = object.__new__(csr_array), _attributes(len(ends) - 1, n_atoms)
+    vars(made).update(usual, data=values, indices=indices, indptr=ends)
+    return made
 
 
-def single_code(codes: Codes, n_atoms: int) -> csr_array:
-    """One signal's code, without scipy's constructor, which would take longer than the coding."""
-    code = object.__new__(csr_array)
-    vars(code).update(vars(_empty_code(n_atoms)), data=codes[0], indices=codes[1], indptr=codes[2])
-    return code
-
-
-@lru_cache(maxsize=16)
-def _empty_code(n_atoms: int) -> csr_array:
-    return csr_array((1, n_atoms))
+@lru_cache(maxsize=64)
+def _attributes(n_signals: int, n_atoms: int) -> dict[str, Any]:
+    return vars(csr_array((n_signals, n_atoms)))
 
 
 def _join(chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progress | None) -> Codes:
@@ -200,8 +209,10 @@ def _join(chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progres
     ends, outcomes = np.zeros(n_signals + 1, np.int32), np.empty(n_signals, np.int8)
     done = filled = 0
     for new_values, new_indices, new_ends, new_outcomes in chunks:
-        _refuse_failures(new_outcomes, done)
-        last, end = done + len(new_outcomes), filled + len(new_values)
+        if new_outcomes[worst := int(new_outcomes.argmax())] == REFUSED:
+            raise not_finite("signal", done + worst)
+        used = int(new_ends[-1])
+        last, end = done + len(new_outcomes), filled + used
         if end > len(values):
             # Room for all codes if the rest are like those so far. Resizing copies nothing.
             room = end + math.ceil(1.05 * end / last * (n_signals - last))
@@ -212,7 +223,8 @@ def _join(chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progres
                 values, indices = np.empty(room, dtype), np.empty(room, np.int32)
         if end >= 2**31:
             ends = ends.astype(np.int64, copy=False)
-        values[filled:end], indices[filled:end] = new_values, new_indices
+        with np.errstate(over="ignore"):
+            values[filled:end], indices[filled:end] = new_values[:used], new_indices[:used]
         np.add(new_ends, filled, out=ends[done : last + 1], dtype=ends.dtype)
         outcomes[done:last] = new_outcomes
         done, filled = last, end
@@ -224,15 +236,7 @@ def _join(chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progres
     return values, indices, ends, outcomes
 
 
-def _refuse_failures(outcomes: Array, first: int) -> None:
-    worst = int(outcomes.argmax())
-    if outcomes[worst] == NOT_FINITE:
-        raise not_finite("signal", first + worst)
-    if outcomes[worst] == OVERFLOW:
-        raise InputError(f"the code of signal {first + worst} overflows; rescale the atoms")
-
-
-@inner
+@inlined
 def fetch(chunk: Array, signal: int, atoms: Atoms, block: Block) -> int:
     """The signal's row in the block, which is refilled when the signals, in turn, run out."""
     units, norms, correlations = block
@@ -258,7 +262,6 @@ def emit(
 ) -> None:
     """Append the code of a unit signal in unit atoms, at its true scale and in atom order."""
     values, indices, ends, outcomes = codes
-    outcome = FINISHED if finished else UNFINISHED
     for place in range(count):
         atom = support[place]
         slot = ends[signal]
@@ -267,7 +270,5 @@ def emit(
             slot += support[other] < atom
         indices[slot] = atom
         values[slot] = coefficients[place] * (norm / lengths[atom])
-        if not math.isfinite(values[slot]):
-            outcome = OVERFLOW
     ends[signal + 1] = ends[signal] + count
-    outcomes[signal] = outcome if math.isfinite(norm) else NOT_FINITE
+    outcomes[signal] = (FINISHED if finished else UNFINISHED) if math.isfinite(norm) else REFUSED

@@ -66,6 +66,24 @@ def not_finite(noun: str, index: int) -> InputError:
     return InputError(f"{noun} {index} (counted from 0) contains NaN or infinity")
 
 
+def require_range(codes: Any, lengths: Array) -> None:
+    """Refuse CSR codes, for atoms of these lengths, that their precision cannot hold."""
+    values, limits = codes.data, np.finfo(codes.dtype)
+    # What underflows in the coefficient of a shorter atom is below the range in the signal too.
+    long = lengths > 1 / limits.eps
+    if not long.any() and np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
+        return
+    signals, own = codes.tocoo().row, lengths[codes.indices]
+    largest = np.zeros(codes.shape[0])
+    with np.errstate(over="ignore"):
+        np.maximum.at(largest, signals, np.nan_to_num(abs(values)) * own)
+    underflows = long[codes.indices] & (largest[signals] < limits.smallest_normal * own)
+    for failure, lost in ("overflows", ~np.isfinite(values)), ("underflows", underflows):
+        if lost.any():
+            signal = f"signal {signals[lost.argmax()]} (counted from 0)"
+            raise InputError(f"the code of {signal} {failure} in {codes.dtype}; rescale the atoms")
+
+
 def whole_number(value: Any, name: str, least: int = 1) -> int:
     """An integer of at least `least`."""
     if whole(name, value, least, InputError) >= 2**63:

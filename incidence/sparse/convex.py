@@ -87,13 +87,17 @@ def basis_pursuit(
             longest = lengths.max() or 1.0
             atoms *= (lengths / longest)[:, np.newaxis]
         codes, left = _least_norm(targets, atoms, rtol, threads)
-        codes *= (norms / longest)[:, np.newaxis]
-        parts.append(csr_array(codes, dtype=checks.precision(signals)))
+        found = csr_array(codes)
+        with np.errstate(over="ignore"):
+            found.data *= np.repeat(norms / longest, np.diff(found.indptr))
+            parts.append(found.astype(checks.precision(signals)))
         unfinished.append(part.start + left)
         if progress is not None:
             progress(part.start + len(codes))
     warn_unfinished(np.concatenate(unfinished), f"could not be fitted to within {rtol:g}")
-    return vstack(parts, format="csr")
+    codes = vstack(parts, format="csr")
+    checks.require_range(codes, lengths)
+    return codes
 
 
 def _least_norm(

@@ -101,6 +101,8 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         checks.one_of(self.renewal, "renewal", "split-merge", "replace", "none")
         if self.tol is not None:
             checks.size(self.tol, "tol")
+        if self.threads is not None:
+            checks.whole_number(self.threads, "threads")
         if self.callback is not None and not callable(self.callback):
             raise InputError(f"callback must be a function, not {self.callback!r}")
         rng = self.random_state

@@ -50,7 +50,7 @@ def sparsest_code(
     units, lengths = directions(rows, "atom")
     # Each signal's atoms and coefficients, replaced whenever closer ones are found.
     supports, values = [np.empty(0, np.intp)] * len(signals), [np.empty(0)] * len(signals)
-    with one_blas_thread():
+    with one_blas_thread(), np.errstate(over="ignore"):
         targets, units, outside = span_coordinates(targets, units, rtol)
         rank = units.shape[1]
         waiting = np.flatnonzero((norms > 0) & (rtol < 1))
@@ -64,9 +64,11 @@ def sparsest_code(
                 supports[signal] = support
                 values[signal] = weights * (norms[signal] / lengths[support])
             waiting = waiting[~found]
+        data = np.concatenate(values).astype(checks.precision(signals))
     ends = np.cumsum([0, *map(len, supports)])
-    arrays = np.concatenate(values).astype(checks.precision(signals)), np.concatenate(supports)
-    return csr_array((*arrays, ends), shape=(len(signals), len(rows)))
+    codes = csr_array((data, np.concatenate(supports), ends), shape=(len(signals), len(rows)))
+    checks.require_range(codes, lengths)
+    return codes
 
 
 def _closest_sets(targets: Array, units: Array, size: int, limit: int) -> tuple[Array, Array]:

@@ -19,16 +19,16 @@ from incidence.sparse.batches import (
     emit,
     encode,
     fetch,
-    is_small,
-    single_code,
-    start_alone,
-    trimmed,
+    few_codes,
+    is_short,
     warn_unfinished,
 )
 from incidence.sparse.checks import Array
 from incidence.sparse.rows import (
+    DRIFT,
+    NOISE,
     add_multiple,
-    allocator,
+    back_substitute,
     dot,
     inlined,
     outer,
@@ -36,7 +36,6 @@ from incidence.sparse.rows import (
     readable,
     subtract_rows,
 )
-from incidence.sparse.shortlist import is_worthwhile, shortlist
 from incidence.sparse.simd import (
     epsilon,
     lanes,
@@ -47,12 +46,11 @@ from incidence.sparse.simd import (
     winner,
     zero,
 )
-from pebblegame.jit import kernel, wide
+from incidence.sparse.sketch import sketched_pursuit
+from pebblegame.jit import wide
 
-# In units of epsilon: what may be rounding error in one number, and in a sum over a whole code.
-_NOISE = 16
-_DRIFT = 64
 _STEPS_PER_DIMENSION = 1000
+_FEW_STEPS = 192
 
 
 def omp(
@@ -87,17 +85,13 @@ def omp(
     settings = *bounds, bool(order_recursive)
     # Atoms are not rounded to float32 before they have length 1.
     is_roomy = dtype is np.float64 or checks.precision(rows) is dtype
-    if progress is None and is_roomy and is_small(signals, rows, likely, threads):
-        signal, own = readable(signals, dtype), readable(rows, dtype)
-        is_plain = not any(settings) and is_worthwhile(own, most)
-        if is_plain and len(picks := shortlist(signal, own, most)):
-            code = _omp_alone(signal, readable(own[picks], dtype), len(picks), *settings)
-            code = code[0], picks[code[1]], *code[2:]
-        else:
-            code = _omp_alone(signal, own, most, *settings)
+    # Up to here, reading the atoms at every step costs less than their Gram matrix.
+    is_few = len(signals) == 1 or len(signals) * likely <= len(rows) + _FEW_STEPS
+    if is_roomy and is_few and is_short(len(signals) * most * rows.size, threads):
+        found = sketched_pursuit(readable(signals, dtype), readable(rows, dtype), most, *settings)
         # Anything to report is left to the general path.
-        if code[3][0] <= (FINISHED if sparsity is None else UNFINISHED):
-            return single_code(code, len(rows))
+        if found[3] <= (FINISHED if sparsity is None else UNFINISHED):
+            return few_codes(found, len(rows), progress)
     atoms = prepare(rows, dtype, len(signals), likely)
     operations = len(rows) * likely * (likely if len(atoms[3]) else rows.shape[1])
     solver = Solver(_omp_chunk, settings, lambda: _omp_work(atoms, most), most, operations)
@@ -174,7 +168,6 @@ def _gram_row(atoms: Atoms, atom: int, turn: int, spare: Array) -> tuple[Array, 
     return spare, 0
 
 
-@allocator
 def _omp_work(atoms: Atoms, most: int) -> tuple[Array, ...]:
     units, _, panels, _ = atoms
     width, dtype = panels.shape[2], units.dtype
@@ -189,17 +182,6 @@ def _omp_work(atoms: Atoms, most: int) -> tuple[Array, ...]:
         padded(2, len(units), dtype),
         padded(1, units.shape[1], dtype),
     )
-
-
-@kernel
-def _omp_alone(
-    signal: Array, rows: Array, most: int, tol: float, rtol: float, order_recursive: bool
-) -> Codes:
-    """All of `omp` for one signal, for which the interpreter would take most of the time."""
-    atoms, block, codes = start_alone(signal, rows, most)
-    if codes[3][0] == FINISHED:
-        _omp_chunk(signal, atoms, tol, rtol, order_recursive, block, _omp_work(atoms, most), codes)
-    return trimmed(codes)
 
 
 @outer
@@ -249,16 +231,16 @@ def _pursue(
             distance -= overlap * overlap
         correlation = correlations[row, atom]
         # Rounding errors grow with the coefficients, whose squares `growth` follows.
-        spent = correlation**2 <= (_NOISE * rounding) ** 2 * growth
+        spent = correlation**2 <= (NOISE * rounding) ** 2 * growth
         # Those of a distance grow with the atom's own coefficients in the chosen ones, which are
         # worked out only when the product of the distances no longer shows them to be small.
         steadiness *= distance
-        if not spent and steadiness < _DRIFT**2 * rounding:
-            _back_substitute(factor, factor[count], count, coefficients)
+        if not spent and steadiness < DRIFT**2 * rounding:
+            back_substitute(factor, factor[count], count, coefficients)
             size = 1.0
             for earlier in range(count):
                 size += coefficients[earlier] ** 2
-            spent, steadiness = distance <= _NOISE * rounding * size, distance / size
+            spent, steadiness = distance <= NOISE * rounding * size, distance / size
         if not spent:
             scale = 1 / math.sqrt(distance)
             factor[count, count] = scale
@@ -268,23 +250,14 @@ def _pursue(
             growth += (correlation * scale * scale) ** 2
             count += 1
             spent = count == len(support)
-        if spent or (goal > 0 and energy <= goal + _DRIFT * rounding * growth):
-            _back_substitute(factor, projections, count, coefficients)
+        if spent or (goal > 0 and energy <= goal + DRIFT * rounding * growth):
+            back_substitute(factor, projections, count, coefficients)
             # The running energy has lost half its digits by the time it is small.
             subtract_rows(signals, row, atoms[0], support, coefficients, count, residual)
             energy = dot(residual, 0, residual, 0)
             if spent or energy <= goal:
-                return count, energy <= max(goal, (_DRIFT * rounding) ** 2 * growth)
+                return count, energy <= max(goal, (DRIFT * rounding) ** 2 * growth)
         atom = _orthogonalize(atoms, atom, count - 1, correlations, row, recursive, work)
-
-
-@inlined
-def _back_substitute(factor: Array, projections: Array, count: int, coefficients: Array) -> None:
-    for place in range(count - 1, -1, -1):
-        value = projections[place]
-        for later in range(count - 1, place, -1):
-            value -= factor[later, place] * coefficients[later]
-        coefficients[place] = value * factor[place, place]
 
 
 @inlined
@@ -337,7 +310,7 @@ def _matching_chunk(
     units, lengths = atoms[:2]
     residuals, norms, correlations = block
     coefficients, support, places, spare = work
-    noise = _NOISE * epsilon(chunk)
+    noise = NOISE * epsilon(chunk)
     for signal in range(len(chunk)):
         row = fetch(chunk, signal, atoms, block)
         norm = norms[row]

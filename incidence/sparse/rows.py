@@ -7,21 +7,17 @@ import numpy as np
 from numba.extending import overload, register_jitable
 
 from incidence.sparse.checks import Array, not_finite, precision
-from incidence.sparse.simd import VECTOR_BYTES, lanes, load, muladd, store, total, zero
+from incidence.sparse.simd import VECTOR_BYTES, lanes, load, load_first, muladd, store, total, zero
 from pebblegame.jit import Function, kernel, wide
 
-# These kernels allocate nothing, so they go without reference counts, which would cost as much
-# as a short row's arithmetic.
-inner = kernel(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-inlined = kernel(
-    _nrt=False,
-    error_model="numpy",
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-    forceinline=True,
-)
+# These kernels allocate nothing, so they go without reference counts. Numba has only its private
+# `_nrt` for that; with the counts, which its pruning leaves in, coding takes up to twice as long.
 outer = kernel(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+inner = kernel(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
+inlined = kernel(inline="always")
 
+# In units of epsilon: what may be rounding error in one number, and in a sum over a whole code.
+NOISE, DRIFT = 16, 64
 _CACHE_LINE = 64
 
 
@@ -104,27 +100,43 @@ def normalize_all(rows: Array, units: Array, lengths: Array) -> int:
     return -1
 
 
+@inlined
+def squared_length(source: Array, row: int) -> float:
+    """The sum of the squares of an unpadded row. It can be trusted if it `is_in_range`."""
+    last = (source.shape[1] - 1) // lanes(source) * lanes(source)
+    part = load_first(source, (row, last), source.shape[1] - last)
+    squares = part * part
+    for start in range(0, last, lanes(source)):
+        part = load(source, (row, start))
+        squares = muladd(part, part, squares)
+    return np.float64(total(squares))
+
+
+@inlined
+def is_in_range(energy: float) -> bool:
+    """Whether no square that matters to this sum has overflowed or underflowed, even in float32."""
+    return 1e-24 < energy < 1e36
+
+
+@inlined
+def copy_scaled(target: Array, row: int, factor: float, source: Array, source_row: int) -> None:
+    """target[row] = factor · source[source_row], from an unpadded row."""
+    last = (source.shape[1] - 1) // lanes(source) * lanes(source)
+    for start in range(0, last, lanes(source)):
+        store(target, (row, start), factor * load(source, (source_row, start)))
+    end = load_first(source, (source_row, last), source.shape[1] - last)
+    store(target, (row, last), factor * end)
+
+
 @inner
 def normalize(source: Array, row: int, target: Array, target_row: int) -> float:
     """Copy an unpadded row at length 1. Its length is returned, and is not finite if it is not."""
-    length = source.shape[1]
-    whole = length - length % lanes(source)
-    squares = zero(source)
-    for start in range(0, whole, lanes(source)):
-        part = load(source, (row, start))
-        squares = muladd(part, part, squares)
-    energy = np.float64(total(squares))
-    for entry in range(whole, length):
-        energy += source[row, entry] * source[row, entry]
-    if 1e-24 < energy < 1e36:
+    length, energy = source.shape[1], squared_length(source, row)
+    if is_in_range(energy):
         norm = math.sqrt(energy)
-        factor = 1 / norm
-        for start in range(0, whole, lanes(source)):
-            store(target, (target_row, start), load(source, (row, start)) * factor)
-        for entry in range(whole, length):
-            target[target_row, entry] = source[row, entry] * factor
+        copy_scaled(target, target_row, 1 / norm, source, row)
         return norm
-    # The squares may have overflowed or underflowed, which hypot does not.
+    # Unlike the squares, hypot neither overflows nor underflows.
     norm = 0.0
     for entry in range(length):
         norm = math.hypot(norm, np.float64(source[row, entry]))
@@ -168,3 +180,13 @@ def subtract_rows(
         for place in range(count):
             part = muladd(weights[place], load(rows, (picks[place], start)), part)
         store(target, (0, start), load(source, (row, start)) - part)
+
+
+@inlined
+def back_substitute(factor: Array, projections: Array, count: int, coefficients: Array) -> None:
+    """Solve factorᵀ · coefficients = projections, for a lower triangle with inverted diagonal."""
+    for place in range(count - 1, -1, -1):
+        value = projections[place]
+        for later in range(count - 1, place, -1):
+            value -= factor[later, place] * coefficients[later]
+        coefficients[place] = value * factor[place, place]

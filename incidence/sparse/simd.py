@@ -20,7 +20,7 @@ VECTOR_BYTES = 128 if "+avx512f" in _FEATURES else 64
 
 
 class Vector(types.Type):  # type: ignore[misc]
-    """Numba's type for VECTOR_BYTES of floats."""
+    """Numba's type for VECTOR_BYTES of numbers."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -42,9 +42,14 @@ def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
     return compiled
 
 
-def _shuffle(builder: Any, value: Any, picks: Any) -> Any:
+def _shuffle(builder: Any, value: Any, picks: Any, then: Any = None) -> Any:
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks))
-    return builder.shuffle_vector(value, value, mask)
+    return builder.shuffle_vector(value, then or value, mask)
+
+
+def _add_neighbours(builder: Any, value: Any, then: Any = None) -> Any:
+    count = value.type.count * (2 if then else 1)
+    return builder.add(*(_shuffle(builder, value, range(i, count, 2), then) for i in (0, 1)))
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
@@ -82,15 +87,21 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
     array_type, index_type = signature.args[:2]
     several = isinstance(index_type, types.BaseTuple)
     parts = cgutils.unpack_tuple(builder, values[1]) if several else [values[1]]
     pairs = zip(parts, index_type if several else [index_type], strict=True)
-    index = [context.cast(builder, part, kind, types.intp) for part, kind in pairs]
+    index = [context.cast(builder, *pair, types.intp) for pair in pairs]
     array = context.make_array(array_type)(context, builder, values[0])
     pointer = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(pointer, context.get_value_type(Vector(array_type.dtype)).as_pointer())
+    return builder.bitcast(pointer, kind.as_pointer())
+
+
+def _call(builder: Any, name: str, vector: Vector, result: Any, operands: Any) -> Any:
+    kind = ir.FunctionType(result, [operand.type for operand in operands])
+    name = "llvm." + name.format(f"v{vector.count}f{vector.dtype.bitwidth}")
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
 
 
 def _larger(builder: Any, left: Any, right: Any) -> Any:
@@ -119,6 +130,13 @@ def epsilon(_: Any, array: Any) -> Any:
 
 
 @_operation
+def smallest(_: Any, array: Any) -> Any:
+    """The least positive number that the array holds with all its digits."""
+    value = float(np.finfo(array.dtype.name).smallest_normal)
+    return types.float64(array), lambda context, *_: context.get_constant(types.float64, value)
+
+
+@_operation
 def zero(_: Any, array: Any) -> Any:
     """The vector of zeros, of the array's precision."""
     vector = Vector(array.dtype)
@@ -130,18 +148,39 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """The vector that starts at `array[index]`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=1)
+        kind = context.get_value_type(signature.return_type)
+        return builder.load(_address(context, builder, signature, values, kind), align=1)
 
     return Vector(array.dtype)(array, index), generate
 
 
 @_operation
+def load_first(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """As `load`, but only `count` numbers are read, and any other lanes are zero."""
+    vector = Vector(array.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = context.get_value_type(vector)
+        places = ir.Constant(kind, [float(lane) for lane in range(vector.count)])
+        bound = _spread(context, builder, values[2], count, vector)
+        mask = builder.fcmp_ordered("<", places, bound)
+        address = _address(context, builder, signature, values, kind)
+        operands = address, ir.IntType(32)(1), mask, ir.Constant(kind, None)
+        return _call(builder, "masked.load.{}.p0", vector, kind, operands)
+
+    return vector(array, index, count), generate
+
+
+@_operation
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Write a vector from `array[index]` on."""
+    """Write a vector from `array[index]` on. Floats are cut off if the array has integers."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = _spread(context, builder, values[2], value, Vector(array.dtype))
-        builder.store(vector, _address(context, builder, signature, values), align=1)
+        kind = ir.VectorType(context.get_value_type(array.dtype), vector.type.count)
+        if kind != vector.type:
+            vector = builder.fptosi(vector, kind)
+        builder.store(vector, _address(context, builder, signature, values, kind), align=1)
 
     return types.void(array, index, value), generate
 
@@ -152,11 +191,40 @@ def muladd(_: Any, left: Any, right: Any, addend: Any) -> Any:
     vector: Any = _vector_among(left, right, addend)
 
     def emit(builder: Any, *operands: Any) -> Any:
-        kind = ir.FunctionType(operands[0].type, [operands[0].type] * 3)
-        name = f"llvm.fmuladd.v{vector.count}f{vector.dtype.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
+        return _call(builder, "fmuladd.{}", vector, operands[0].type, operands)
 
     return vector(left, right, addend), _lanewise(emit)
+
+
+@_operation
+def add_products(_: Any, left: Any, right: Any, sums: Any) -> Any:
+    """Add the products of 16-bit integers to 32-bit sums, two to each. It is one instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(32), left.count)
+        products = builder.mul(builder.sext(values[0], kind), builder.sext(values[1], kind))
+        return builder.add(_add_neighbours(builder, products), values[2])
+
+    return sums(left, right, sums), generate
+
+
+@_operation
+def store_totals(_: Any, array: Any, index: Any, sums: Any) -> Any:
+    """Write the sums of the lanes of 2ᵏ vectors of integers, sharing the work between them."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        parts, half = cgutils.unpack_tuple(builder, values[2]), sums.dtype.count // 2
+        halves = range(half), range(half, 2 * half)
+        parts = [builder.add(*(_shuffle(builder, part, own) for own in halves)) for part in parts]
+        while len(parts) > 1:
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [_add_neighbours(builder, *pair) for pair in pairs]
+        totals = parts[0]
+        while totals.type.count > sums.count:
+            totals = _add_neighbours(builder, totals)
+        builder.store(totals, _address(context, builder, signature, values, totals.type), align=1)
+
+    return types.void(array, index, sums), generate
 
 
 @_operation

@@ -91,6 +91,25 @@ def test_zero_signals_have_empty_codes(coder):
     assert coder(np.zeros(7), np.zeros((3, 7))).nnz == 0
 
 
+@pytest.mark.parametrize("count", [1, 40])
+@pytest.mark.parametrize(
+    ("name", "dtype", "scale"),
+    [(name, np.float64, 1e170) for name in CODERS]
+    + [(name, np.float32, 1e25) for name in ("omp", "lasso", "basis", "sparsest")],
+)
+def test_codes_past_the_range_of_their_type_are_refused(name, dtype, scale, count):
+    coder = CODERS[name]
+    with pytest.raises(InputError, match=r"signal 0 .* overflows"):
+        coder((X[:count] * scale).astype(dtype), D / scale)
+    with pytest.raises(InputError, match=r"signal 0 .* underflows"):
+        coder((X[:count] / scale).astype(dtype), D * scale)
+
+
+def test_signals_that_fade_away_are_coded():
+    signals = np.outer(10.0 ** -np.arange(300, 325), [3, 4])
+    assert_allclose(1000 * omp(signals, 1000 * np.eye(2), 2).toarray(), signals, atol=1e-320)
+
+
 def spoiled(rows, value):
     rows = rows.copy()
     rows[5, 2] = value
@@ -133,7 +152,6 @@ def test_bad_input_is_named(coder, signals, atoms, cause):
         (lambda: omp(X, D, tol=-1), "tol must be"),
         (lambda: omp(X, D, rtol=np.nan), "rtol must be"),
         (lambda: omp(X, D, 2, threads=0), "threads"),
-        (lambda: omp(X * 1e300, D * 1e-300, 2), "overflows"),
         (lambda: matching_pursuit(X, D, 0), "steps"),
         (lambda: lasso(X, D, 0), "alpha must be"),
         (lambda: lasso(X, D, 1, method="lars"), "one of active-set"),

@@ -27,8 +27,8 @@ def problem(seed, count=20):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_codes_equal_scikit_learns(seed):
-    # These counts take the single, bare, Gram-free and Gram paths.
-    signals, atoms, sparsity = problem(seed, count=[1, 2, 5, 37, 70][seed % 5])
+    # These counts take the sketch and the Gram matrix.
+    signals, atoms, sparsity = problem(seed, count=[1, 2, 5, 37, 300][seed % 5])
     expected = orthogonal_mp(atoms.T, signals.T, n_nonzero_coefs=sparsity).T
     codes = omp(signals, atoms, sparsity)
     codes.check_format()
@@ -46,9 +46,9 @@ def test_codes_within_a_tolerance_equal_scikit_learns(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_order_recursive_steps_leave_the_least_residual(seed):
-    signals, atoms, _ = problem(seed, count=3)
+    signals, atoms, _ = problem(seed, count=[3, 100][seed % 2])
     codes = omp(signals, atoms, 4, order_recursive=True)
-    for row, signal in enumerate(signals):
+    for row, signal in enumerate(signals[:3]):
         support = []
         for _ in range(4):
             misses = {
@@ -184,21 +184,37 @@ def test_other_processors_give_the_same_codes(features, tmp_path):
     subprocess.run([*command, *files], env=os.environ | settings, check=True)
 
 
-@pytest.mark.parametrize("length", [64, 77])
-def test_one_signal_in_a_large_dictionary_gets_the_code_it_gets_in_a_batch(length):
+def in_a_batch(signals, *arguments, **options):
+    """The codes that the signals get among so many that the Gram matrix is used."""
+    return omp(np.tile(signals, (600, 1)), *arguments, **options)[: len(signals)].toarray()
+
+
+@pytest.mark.parametrize("recursive", [False, True])
+@pytest.mark.parametrize("length", [5, 64, 77])
+def test_one_signal_gets_the_code_it_gets_in_a_batch(length, recursive):
     data = planted(6, length, 301, 3, snr=10)
     atoms = data.atoms * np.logspace(-3, 3, 301)[:, None]
     atoms[200] = atoms[7]
     signals = np.vstack([data.signals, atoms[7], atoms[0] + 1e-6 * atoms[300], 0 * atoms[0]])
     zero_atom, tiny_atoms = atoms * (np.arange(301) != 5)[:, None], atoms * 1e-170
-    for rows, sparsity in (atoms, 1), (atoms, 5), (zero_atom, 2), (tiny_atoms, 2):
-        for signal, expected in zip(signals, omp(signals, rows, sparsity).toarray(), strict=True):
-            code = omp(signal, rows, sparsity)
+    for rows, sparsity in (atoms, 1), (atoms, 4), (zero_atom, 2), (tiny_atoms, 2):
+        batch = in_a_batch(signals, rows, sparsity, order_recursive=recursive)
+        for signal, expected in zip(signals, batch, strict=True):
+            code = omp(signal, rows, sparsity, order_recursive=recursive)
             assert_array_equal(code.indices, np.flatnonzero(expected))
             assert_allclose(code.toarray()[0], expected)
     atoms[300, -1] = np.nan
     with pytest.raises(InputError, match="atom 300"):
         omp(signals[0], atoms, 1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_atoms_that_the_sketch_cannot_tell_apart_are_told_apart(seed):
+    rng = np.random.default_rng(seed)
+    signal, atoms = rng.standard_normal(70), np.sign(rng.standard_normal(70))
+    atoms = atoms + 1e-5 * rng.standard_normal((203, 70))
+    cosines = abs(atoms @ signal) / np.linalg.norm(atoms, axis=1)
+    assert omp(signal, atoms, 1).indices.tolist() == [cosines.argmax()]
 
 
 @pytest.mark.parametrize("scale", [1e-25, 1e25])

@@ -1,7 +1,9 @@
 """K-SVD, MOD and mini-batch learning."""
 
+import multiprocessing
 import pickle
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -10,8 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression, orthogonal_mp
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from incidence.sparse import KSVD, MOD, MiniBatchLearner, atoms_recovered, coherence, omp, planted
 
@@ -116,6 +119,40 @@ def test_threads_do_not_matter(make):
     assert_array_equal(*found)
 
 
+def test_concurrent_fits_agree_and_leave_the_threads_of_blas_alone():
+    def fit(_):
+        return KSVD(16, 2, max_iter=10, random_state=0).fit(DATA.signals).components_
+
+    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        for atoms in pool.map(fit, range(8)):
+            assert_array_equal(atoms, fit(0))
+        assert threadpool_info() == before
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_fork_codes_on_threads_of_its_own():
+    signals = np.tile(DATA.signals, (50, 1))
+    expected = omp(signals, DATA.atoms, 2, threads=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        found = pool.apply_async(omp, (signals, DATA.atoms, 2), {"threads": 2}).get(60)
+    assert (found != expected).nnz == 0
+
+
+@pytest.mark.filterwarnings("ignore:X (does not have valid|has) feature names")
+@pytest.mark.parametrize("kind", [KSVD, MiniBatchLearner])
+def test_feature_names_and_data_frames(kind):
+    for check in (
+        estimator_checks.check_dataframe_column_names_consistency,
+        estimator_checks.check_get_feature_names_out_error,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_set_output_transform_pandas,
+        estimator_checks.check_global_output_transform_pandas,
+    ):
+        for sparse_output in True, False:
+            check(kind.__name__, kind(max_iter=2, sparse_output=sparse_output))
+
+
 def test_a_callback_watches_and_stops(make):
     seen = []
 
@@ -154,6 +191,7 @@ def test_poor_data_still_gives_unit_atoms(make, signals):
         ({"n_components": 0}, DATA.signals, "n_components"),
         ({"max_iter": 0}, DATA.signals, "max_iter"),
         ({"tol": -1}, DATA.signals, "tol"),
+        ({"threads": -1}, DATA.signals, "threads"),
         ({"renewal": "often"}, DATA.signals, "renewal"),
         ({"init": DATA.atoms[:3]}, DATA.signals, "init has 3 atoms"),
         ({"init": DATA.atoms.T}, DATA.signals, "do not match"),
