@@ -168,4 +168,4 @@ def _per_edge(name: str, values: ArrayLike, graph: Hypergraph) -> Ints:
         array.size and (array.dtype.kind not in "iu" or array.min() < 0)
     ):
         raise ValueError(f"{name} must give each hyperedge a whole number of at least 0")
-    return np.broadcast_to(array.astype(np.int64), graph.n_edges)
+    return np.full(graph.n_edges, array, np.int64)

@@ -45,6 +45,10 @@ def place_greedily(
     n_waiting = 0
     for edge in range(len(caps)):
         for place in range(offsets[edge], offsets[edge + 1]):
+            soon = members[min(place + 2 * LOOKAHEAD, len(members) - 1)]
+            prefetch(offers, soon)
+            prefetch(free, soon)
+            prefetch(held, soon * k)
             offers[members[place]] -= min(demands[edge], caps[edge])
         for _ in range(demands[edge]):
             best, least = 0, np.inf

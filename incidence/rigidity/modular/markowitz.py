@@ -6,11 +6,13 @@ Lines wait in buckets by their number of entries. A pivot's row stays in the poo
 its column is added as a column of L, both scaled by −1/pivot.
 """
 
+import math
+
 from incidence.rigidity.modular.field import Residues, add_multiple, add_product, inverse
 from pebblegame.arrays import Ints
 from pebblegame.jit import kernel, wide
 
-# The fields of a line. A live column's START is its first link.
+# The fields of a line. A live column's START is its first link. A row is SEEN once postponed.
 COUNT, START, ROOM, BUCKET, BEFORE, AFTER, MARK, SEEN = range(8)
 # The fields of the state.
 POOL_END, LINKS_END, N_PIVOTS, LIVE_ROWS, LIVE_COLUMNS, WANTED = range(6)
@@ -18,16 +20,20 @@ POOL_END, LINKS_END, N_PIVOTS, LIVE_ROWS, LIVE_COLUMNS, WANTED = range(6)
 FINISHED, PAUSED, NEEDS_ROOM = range(3)
 
 NONE = -1
-N_BUCKETS = 1024
+# Lines with more entries than this share a bucket for each power of two.
+LONG = 1000
+N_BUCKETS = LONG + 32
 # One sparse update costs about as much as this many dense ones.
 SPARSE_COST = 40
+# A pivot that rewrites this many times the entries that it changes waits for others.
+LOPSIDED = 64
 
 
 @kernel
 def _refile(lines: Ints, heads: Ints, state: Ints, line: int, side: int, count: int) -> None:
     """Move a line to the bucket for `count` entries; with none it leaves the buckets."""
     old = lines[line, BUCKET]
-    new = min(count, N_BUCKETS - 1)
+    new = count if count < LONG else LONG + int(math.log2(count / LONG))
     if old == new:
         return
     lines[line, BUCKET] = new
@@ -182,6 +188,11 @@ def eliminate(
             if lines[links[link, 0], BUCKET] > 0:
                 wanted += 2 * (lines[links[link, 0], COUNT] + lines[row, COUNT])
             link = links[link, 1]
+        if wanted > LOPSIDED * (cost + lines[row, COUNT]) and not lines[row, SEEN]:
+            # Or else one ever longer row would be carried round a flexible ring, in quadratic time.
+            lines[row, SEEN] = 1
+            _refile(lines, heads, state, row, rows_side, wanted // LOPSIDED)
+            continue
         state[WANTED] = wanted
         if state[POOL_END] + wanted > len(indices) or state[LINKS_END] + wanted > len(links):
             return NEEDS_ROOM
@@ -216,6 +227,19 @@ def eliminate(
         pivots[state[N_PIVOTS], 0], pivots[state[N_PIVOTS], 1] = row, column
         state[N_PIVOTS] += 1
     return PAUSED if state[LIVE_ROWS] else FINISHED
+
+
+@kernel
+def unload(
+    lines: Ints, indices: Ints, values: Residues, rows: Ints, columns: Ints, core: Residues
+) -> None:
+    """Copy the lines that are left into a dense matrix of zeros."""
+    for column in range(len(columns)):
+        lines[columns[column], MARK] = column
+    for row in range(len(rows)):
+        start = lines[rows[row], START]
+        for place in range(start, start + lines[rows[row], COUNT]):
+            core[row, lines[indices[place], MARK]] = values[place]
 
 
 @kernel

@@ -13,6 +13,9 @@ from incidence.rigidity.modular.markowitz import BUCKET, COUNT, MARK, NONE, ROOM
 from pebblegame.arrays import Ints, offsets_of, spans
 
 MAX_ENTRIES = 400_000_000
+MAX_CORE_ENTRIES = 200_000_000
+# Sparse elimination ends when what is left has this many entries, plus twice those of the matrix.
+MAX_FILL = 8_000_000
 UPDATES_BETWEEN_PAUSES = 20_000_000
 
 
@@ -75,8 +78,12 @@ class Factorization:
         pivots = np.empty((min(n_rows, matrix.n_columns), 2), np.int64)
         state = np.array([n_entries, n_entries, 0, 0, 0, 4 * n_entries], np.int64)
         markowitz.load(n_rows, lines, heads, indices, links, state)
-        status = markowitz.NEEDS_ROOM
+        status, rows = markowitz.NEEDS_ROOM, lines[:n_rows]
         while status != markowitz.FINISHED:
+            if state[markowitz.LINKS_END] > MAX_FILL:
+                left = rows[:, COUNT].sum(where=rows[:, BUCKET] > 0)
+                if left > MAX_FILL + 2 * n_entries:
+                    break
             if status == markowitz.NEEDS_ROOM:
                 pool_end, links_end = state[markowitz.POOL_END], state[markowitz.LINKS_END]
                 wanted = int(state[markowitz.WANTED])
@@ -93,17 +100,17 @@ class Factorization:
     def _eliminate_core(self) -> None:
         live = self._lines[:, BUCKET] > 0
         rows, columns = np.flatnonzero(live[: self.n_rows]), np.flatnonzero(live[self.n_rows :])
-        require_entries(len(rows) * len(columns))
+        if len(rows) * len(columns) > MAX_CORE_ENTRIES:
+            raise LimitError(
+                f"the exact rank needs a dense {len(rows):,} × {len(columns):,} matrix, past the "
+                f"limit of {MAX_CORE_ENTRIES:,} entries"
+            )
         # Short rows first: their zeros spare work.
         rows = rows[np.argsort(self._lines[rows, COUNT], kind="stable")]
-        starts, counts = self._lines[rows, START], self._lines[rows, COUNT]
-        places = spans(starts, counts)
-        column_in_core = np.empty(len(live), np.int64)
-        column_in_core[columns + self.n_rows] = np.arange(len(columns))
         self._core = np.zeros((len(rows), len(columns)))
-        self._core[
-            np.repeat(np.arange(len(rows)), counts), column_in_core[self._indices[places]]
-        ] = self._values[places]
+        markowitz.unload(
+            self._lines, self._indices, self._values, rows, columns + self.n_rows, self._core
+        )
         self._rows, self._columns = rows, columns
         self._core_rank = dense.eliminate(self._core, rows, columns, self.prime)
 
@@ -142,6 +149,6 @@ def _with_room(array: NDArray[Any], used: int, wanted: int) -> NDArray[Any]:
     if used + wanted <= len(array):
         return array
     require_entries(int(used) + wanted)
-    larger = np.empty((2 * used + wanted, *array.shape[1:]), array.dtype)
+    larger = np.empty((3 * used // 2 + wanted, *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
     return larger
