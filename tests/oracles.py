@@ -15,6 +15,11 @@ from incidence import System
 PRIME = 2**61 - 1
 
 
+def few_then_many(few, many):
+    """Run a test with `trials` small among the quick tests, and large among the slow ones."""
+    return pytest.mark.parametrize("trials", [few, pytest.param(many, marks=pytest.mark.slow)])
+
+
 def subsets(items):
     items = list(items)
     return (set(part) for size in range(len(items) + 1) for part in combinations(items, size))

@@ -5,12 +5,14 @@ import mpmath
 import networkx as nx
 import numpy as np
 import pytest
+from flint import fmpz_mat
 
 from incidence import System
 from incidence.errors import InputError, LimitError, NoAnswerError
 from incidence.formats import from_record
 from incidence.model import Framework
-from incidence.rigidity.frameworks import analyse, random_framework, spectrum, validate
+from incidence.rigidity.frameworks import analyse, determinant, random_framework, spectrum, validate
+from tests.oracles import few_then_many
 
 TRIANGLE = System(3, [(0, 1), (1, 2), (0, 2)], weights=2)
 COUNTEREXAMPLE = System(4, nx.from_graph6_bytes(b"EEzg"))
@@ -55,8 +57,9 @@ def assert_kernels(analysis, tolerance=1e-9):
 
 
 @pytest.mark.parametrize("exact", [False, True])
-def test_random_frameworks_have_the_generic_rank(verdicts, exact):
-    for seed, (system, expected) in enumerate(verdicts):
+@few_then_many(30, 107)
+def test_random_frameworks_have_the_generic_rank(verdicts, exact, trials):
+    for seed, (system, expected) in enumerate(verdicts[:trials]):
         framework = random_framework(system, seed, exact)
         assert validate(framework).valid
         analysis = analyse(framework)
@@ -96,9 +99,10 @@ def plain_rank(framework):
     return np.linalg.matrix_rank(matrix, tol=1e-9) - n_b
 
 
-def test_special_frameworks_in_every_arithmetic_and_under_projective_maps(verdicts):
+@few_then_many(20, 80)
+def test_special_frameworks_in_every_arithmetic_and_under_projective_maps(trials, verdicts):
     rng, n_special = np.random.default_rng(1), 0
-    for index, (system, expected) in enumerate(verdicts[:80]):
+    for index, (system, expected) in enumerate(verdicts[:trials]):
         tries = (small_integer_framework(system, rng) for _ in range(10))
         if (framework := next(filter(None, tries), None)) is None:
             continue
@@ -120,12 +124,13 @@ def test_special_frameworks_in_every_arithmetic_and_under_projective_maps(verdic
             assert analysis.rank == rank
             if np.iscomplexobj(transform):
                 assert_kernels(analysis)
-    assert n_special > 20
+    assert n_special > trials // 4
 
 
-def test_a_far_origin_with_points_at_infinity_never_gives_a_wrong_rank(verdicts):
-    rng, n_decided = np.random.default_rng(5), 0
-    for system, _ in verdicts[:17] * 3:
+@few_then_many(17, 107)
+def test_maps_that_crowd_all_but_the_points_at_infinity_are_undone(verdicts, trials):
+    rng, decided = np.random.default_rng(5), []
+    for system, _ in verdicts[:trials]:
         tries = (small_integer_framework(system, rng) for _ in range(10))
         if (framework := next(filter(None, tries), None)) is None:
             continue
@@ -133,13 +138,14 @@ def test_a_far_origin_with_points_at_infinity_never_gives_a_wrong_rank(verdicts)
         shift = np.eye(system.d)
         shift[-1, :-1] = 1e6
         assert analyse(rebuilt(framework, *(x.astype(float) @ shift for x in points))).rank == rank
-        # With the coordinates reversed it is no translation, and may not be undone.
         shift[-1, :-1] = 1e5
-        hidden = rebuilt(framework, *(x.astype(float) @ shift[:, ::-1] for x in points))
-        least, most = analyse(hidden).rank_bounds
-        assert least <= rank <= most
-        n_decided += least == most
-    assert n_decided > 25
+        turn = np.linalg.qr(rng.standard_normal(shift.shape))[0]
+        for transform in shift[:, ::-1], np.diag([1e-7] * (system.d - 1) + [1]) @ turn:
+            hidden = rebuilt(framework, *(x.astype(float) @ transform for x in points))
+            least, most = analyse(hidden).rank_bounds
+            assert least <= rank <= most
+            decided.append(least == most)
+    assert np.mean(decided) > 0.95
 
 
 def test_rounded_numbers_have_the_degenerate_hyperedges_of_exact_ones(verdicts):
@@ -220,10 +226,30 @@ def test_a_long_chain_of_good_blocks_is_rigid_despite_its_tiny_singular_values()
     assert analysis.gap > 1e3
 
 
-def test_a_long_ring_is_undecided_in_doubles_and_never_called_special():
-    ring = System(3, nx.circulant_graph(1000, [1, 2]))
-    assert {analyse(random_framework(ring, seed)).rigid for seed in range(3)} - {True} == {None}
-    assert analyse(random_framework(ring, exact=True)).rigid
+@pytest.mark.parametrize("change", [-1, 0, 1])
+def test_a_long_ring_has_full_rank_despite_its_tiny_singular_values(change):
+    edges = [*nx.circulant_graph(1000, [1, 2]).edges, (0, 5)][: 2000 + change]
+    analysis = analyse(random_framework(System(3, edges)))
+    assert analysis.rank == min(2000, 2000 + change)
+    assert analysis.gap > 1e3
+
+
+@few_then_many(2, 12)
+def test_a_ring_whose_determinant_vanishes_is_not_called_rigid(monkeypatch, trials):
+    monkeypatch.setattr(determinant, "SMALL_CORE", 10)
+    system = System(3, nx.circulant_graph(50, [1, 2]))
+    for seed in range(trials):
+        framework = random_framework(system, seed, exact=True)
+        points, pins = framework.coordinates, framework.pins.copy()
+        ends, values = points[list(system.edges[0])], []
+        # The determinant of the derivatives of det(p, q, x) is linear in the first pin.
+        for pins[0] in ends:
+            jacobian = np.zeros((100, 50, 3), object)
+            for row, (u, v), pin in zip(jacobian, system.edges, pins, strict=True):
+                row[u], row[v] = np.cross(points[v], pin), np.cross(pin, points[u])
+            values.append(int(fmpz_mat(jacobian[:, :, :2].reshape(100, 100).tolist()).det()))
+        pins[0] = values[1] * ends[0] - values[0] * ends[1]
+        assert analyse(rebuilt(framework, pins, points), digits=15).rank == 99
 
 
 def test_a_large_special_block_is_recognised():
@@ -255,7 +281,7 @@ def test_large_blocks_agree_with_their_planted_rank(exact):
         assert_kernels(analysis)
 
 
-def test_the_sparse_iteration_agrees_with_the_dense_decomposition(verdicts, monkeypatch):
+def test_the_sparse_iteration_agrees_with_the_dense_decomposition(monkeypatch):
     graph = nx.random_regular_graph(4, 150, seed=2)
     # Two vertices of four triangles each hide stresses and flexes from every count.
     for hub in 0, 1:
@@ -264,6 +290,7 @@ def test_the_sparse_iteration_agrees_with_the_dense_decomposition(verdicts, monk
     frameworks = [random_framework(System(d, graph)) for d in (3, 4, 5)]
     frameworks.append(random_framework(System(4, nx.random_regular_graph(3, 100, seed=3))))
     frameworks.append(rebuilt(frameworks[0], frameworks[0].pins * 1j, frameworks[0].positions))
+    monkeypatch.setattr(spectrum, "margin", lambda *_: None)
     monkeypatch.setattr(spectrum, "DENSE_WORK", 10**12)
     dense = list(map(analyse, frameworks))
     monkeypatch.setattr(spectrum, "DENSE_WORK", 0)

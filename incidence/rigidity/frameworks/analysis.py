@@ -23,7 +23,8 @@ class Analysis(Report):
     """The linearisation of one framework. What is undecided is None.
 
     `gap` is the factor by which the least singular value that is not taken for zero exceeds the
-    error of the matrix; under 1,000 it is not clear. It is None in exact arithmetic.
+    error of the matrix; under 1,000 it is not clear. It is None in exact arithmetic. In a long
+    block of full rank, the change of the entries that would cancel a determinant takes its place.
     """
 
     rank_bounds: tuple[int, int]

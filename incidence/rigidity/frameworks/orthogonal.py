@@ -11,6 +11,8 @@ SAMPLE = 4_000
 SIMPLICES, SIMPLEX_WORK = 48, 2_000_000
 MAX_SPREADING_STEPS = 30
 EVEN = 0.6
+# A simplex this thin, over d, shows a crowd. Undoing one takes more steps and a stricter goal.
+THIN, STEPS_FOR_CROWDS, VERY_EVEN = 1e-3, 10, 0.97
 # Below these relative sizes, a coordinate or a direction is taken for rounding and not enlarged.
 FLAT_COORDINATE = 1e-11
 FLAT_DIRECTION = 1e-9
@@ -109,12 +111,27 @@ def _growth(points: Array, matrix: Array) -> float:
     return float((lengths(np.abs(points) @ np.abs(matrix)) / lengths(points @ matrix)).max())
 
 
+def _tyler_steps(points: Array, weights: Array, n_steps: int, goal: float) -> Array | None:
+    """A map towards equal singular values of the weighted unit rows; None if they meet the goal."""
+    matrix = identity = np.eye(points.shape[1])
+    for _ in range(n_steps):
+        rows = normalised(points @ matrix) * np.sqrt(weights)[:, None]
+        _, values, axes = np.linalg.svd(rows, full_matrices=False)
+        values = np.where(values > FLAT_DIRECTION * values[0], values / values[0], 1)
+        if values.min() > goal:
+            break
+        matrix = matrix + (matrix @ adjoint(axes) * (1 / values - 1)) @ axes
+    return None if matrix is identity else matrix
+
+
 def spreading(points: Array) -> Spreading:
     """A map that spreads unit rows evenly over the sphere, by Tyler's iteration.
 
     Angles measured after it hardly depend on the coordinates in which the points were given. With
-    many points in one subspace there is no even spread and the iteration collapses the others, so
-    the step is kept at which random simplices of the points are largest.
+    many points in one subspace there is no even spread and the iteration collapses the others, and
+    a crowd of some of the points can look even. Either makes a random simplex thin. From then on a
+    point counts once for each simplex of full dimension that it is in: the iteration then raises
+    the product of their volumes, which is bounded. The step with the largest simplices is kept.
     """
     rng, d = np.random.default_rng(0), points.shape[1]
     if len(points) < 2:
@@ -131,17 +148,22 @@ def spreading(points: Array) -> Spreading:
     n_simplices = min(SIMPLICES, 1 + SIMPLEX_WORK // d**3)
     simplices = rng.random((n_simplices, min(len(sample), 8 * d))).argsort()[:, :d]
     maps, shapes, is_solid = [np.eye(d)], [], np.zeros(simplices.shape, np.bool_)
+    is_crowded = False
     while True:
         mapped = scaled @ maps[-1]
         stretch = cancellation * np.linalg.norm(maps[-1]) / lengths(mapped).min()
         mapped = normalised(mapped)
         shapes.append(np.linalg.svd(mapped[simplices], compute_uv=False))
         is_solid |= shapes[-1] > FLAT_SIMPLEX * stretch
-        _, values, axes = np.linalg.svd(mapped, full_matrices=False)
-        values = np.where(values > FLAT_DIRECTION * values[0], values / values[0], 1)
-        if values.min() > EVEN or stretch * FLAT_DIRECTION > 1 or len(maps) > MAX_SPREADING_STEPS:
+        corners, counts = np.unique(simplices[is_solid.all(axis=1)], return_counts=True)
+        is_crowded |= len(corners) > 0 and shapes[-1][is_solid].min() < THIN / d
+        if is_crowded:
+            step = _tyler_steps(mapped[corners], counts, STEPS_FOR_CROWDS, VERY_EVEN)
+        else:
+            step = _tyler_steps(mapped, np.ones(len(mapped)), 1, EVEN)
+        if step is None or stretch * FLAT_DIRECTION > 1 or len(maps) > MAX_SPREADING_STEPS:
             break
-        maps.append(maps[-1] + (maps[-1] @ adjoint(axes) * (1 / values - 1)) @ axes)
+        maps.append(maps[-1] @ step)
     volumes = [np.log(np.maximum(shape[is_solid], 1e-300)).sum() for shape in shapes]
     best = int(np.argmax(volumes))
     matrix = centring * units @ maps[best]

@@ -31,8 +31,6 @@ ERROR_GROWTH = 4
 CLEAR_GAP = 1000
 # With a larger error than this, a small singular value says nothing.
 USELESS_ERROR = 1e-4
-# From this order on, a block's tiny singular values may come from its length alone.
-LONG_BLOCK = 64
 MAX_CONFIRMED = 200
 
 
@@ -184,7 +182,7 @@ class RoundedGeometry(Geometry):
         return Ranks(full - (levels < CLEAR_GAP).sum(axis=1), full - is_zero.sum(axis=1), gaps)
 
     def confirms(self, matrix: Entries, rank: int) -> bool:
-        if self._precision.digits or min(matrix.shape) < LONG_BLOCK:
+        if self._precision.digits or min(matrix.shape) < spectrum.LONG_BLOCK:
             return True
         nullity = max(matrix.shape) - rank
         return nullity > MAX_CONFIRMED or spectrum.is_fragile(matrix, rank, self.errors.max())

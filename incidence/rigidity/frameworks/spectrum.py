@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from incidence.errors import LimitError
+from incidence.rigidity.frameworks.determinant import margin
 from incidence.rigidity.frameworks.entries import Array, Entries, Stack
 from incidence.rigidity.frameworks.orthogonal import adjoint, lengths
 
@@ -13,6 +14,10 @@ from incidence.rigidity.frameworks.orthogonal import adjoint, lengths
 DENSE_WORK = 10**8
 MAX_WORK, QUICK_WORK = 6 * 10**10, 4 * 10**9
 MAX_CORE, QUICK_CORE = 16_000, 8_000
+MAX_LU_CORE, QUICK_LU_CORE = 10_000, 5_000
+# From this order on, a block's tiny singular values may come from its length alone.
+LONG_BLOCK = 64
+NEARLY_SQUARE = 0.9
 SPARE_VECTORS = 12
 STEPS = 8
 LEAST_OVERLAP = 1e-7
@@ -23,20 +28,31 @@ SHIFT = 1e-12
 def small_singular_values(stack: Stack, reach: Array, quick: bool) -> Array:
     """For each matrix, all singular values up to its `reach` and, if there is one, a larger one.
 
-    Rows are padded with infinity. Of an r × c matrix's values, min(r, c) are counted.
+    Rows are padded with infinity. Of an r × c matrix's values, min(r, c) are counted. A long matrix
+    that a determinant shows to be of full rank has only its `margin` in their place.
     """
     entries = stack.entries
     if entries.values.dtype == object:
         from incidence.rigidity.frameworks.multiprecision import singular_values
 
         return singular_values(stack, quick)
-    if _work(*entries.shape) <= DENSE_WORK:
-        return np.asarray(np.linalg.svd(stack.dense(), compute_uv=False))
-    values = np.full((len(stack), min(entries.shape)), np.inf)
-    for index in range(len(stack)):
-        iteration = _Iteration(stack[index], entries.shape[0] < entries.shape[1], quick)
-        found, _ = iteration.lowest(0, reach[index])
-        values[index, : len(found)] = found
+    order, is_small = min(entries.shape), _work(*entries.shape) <= DENSE_WORK
+    if is_small:
+        values = np.asarray(np.linalg.svd(stack.dense(), compute_uv=False))
+    else:
+        values = np.zeros((len(stack), order))
+    is_long = order >= max(LONG_BLOCK, NEARLY_SQUARE * max(entries.shape))
+    core = QUICK_LU_CORE if quick else MAX_LU_CORE
+    is_open = (values[:, -1] <= reach) & (is_long or not is_small)
+    for index in np.flatnonzero(is_open).tolist():
+        if is_long and (distance := margin(stack[index], reach[index], core)):
+            found = np.array([distance])
+        elif is_small:
+            continue
+        else:
+            iteration = _Iteration(stack[index], entries.shape[0] < entries.shape[1], quick)
+            found, _ = iteration.lowest(0, reach[index])
+        values[index] = np.pad(found, (0, order - len(found)), constant_values=np.inf)
     return values
 
 
