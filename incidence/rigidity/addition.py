@@ -41,11 +41,16 @@ def pins_to_add(
     {0, 2}, {1, 3}
     """
     system, sizes = as_system(system), [sizes] if isinstance(sizes, int) else sizes
-    allowed = sorted(set((system.edges_by_size or [1]) if sizes is None else sizes), reverse=True)
-    if not allowed or not set(allowed) <= set(range(1, system.d)):
+    allowed = set((system.edges_by_size or [1]) if sizes is None else sizes)
+    if not allowed or not allowed <= set(range(1, system.d)):
         raise InputError(f"the sizes of new hyperedges must be from 1 to {system.d - 1}")
-    allowed = [size for size in allowed if size <= system.n_vertices]
-    found = _search(system, allowed, generic_rank(system, seed), seed)
+    return search_addition(system, allowed, generic_rank(system, seed), seed)
+
+
+def search_addition(system: System, sizes: Iterable[int], rank: Rank, seed: int) -> Choice:
+    """`pins_to_add`, for a system of known rank."""
+    allowed = sorted((size for size in sizes if size <= system.n_vertices), reverse=True)
+    found = _search(system, allowed, rank, seed)
     if isinstance(found, Choice):
         return found
     counts = sorted(Counter(found).items())
@@ -205,8 +210,7 @@ def pins_that_fit(system: System, kept: Ints, rng: np.random.Generator) -> Ints:
     dof = system.n_unknowns - reduced.n_constraints
     if dof == 0 or too_large(system.n_unknowns, dof):
         return kept
-    draw = GenericMatrix(reduced, rng)
-    fixed = np.count_nonzero(draw.flexes(1).reshape(-1, system.d - 1), axis=1) == 0
+    fixed = GenericMatrix(reduced, rng).at_rest()
     hopeful = np.flatnonzero((kept < system.weights) & ~graph.edges_within(fixed))
     sample = rng.permutation(hopeful)[:MAX_CANDIDATES]
     candidates = [tuple(graph.members_of(edge).tolist()) for edge in sample.tolist()]

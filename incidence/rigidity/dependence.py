@@ -23,7 +23,6 @@ from pebblegame.arrays import Ints, Mask, offsets_of, row_sums
 
 # How many of a basis's circuits are compared, to start from a small one.
 CIRCUITS_TRIED = 32
-MAX_STRESS_ENTRIES = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -113,18 +112,20 @@ def _shrink(system: System, rng: np.random.Generator, thorough: bool) -> tuple[I
     nullity = draw.matrix.n_rows - factors.rank
     if nullity == 0:
         return None
-    affordable = max(system.d, MAX_STRESS_ENTRIES // max(draw.matrix.n_rows, 4000))
-    width = min(nullity, affordable if thorough else CIRCUITS_TRIED)
+    width = min(nullity, max(system.d, CIRCUITS_TRIED))
     stresses = factors.null_vectors(np.eye(nullity, width), left=True)
-    pin_edges = np.repeat(np.arange(system.n_edges), system.weights)
-    pin_rows = offsets_of(system.codimensions[pin_edges])
-    if thorough and width > 1:
+    pin_rows = offsets_of(system.codimensions[draw.pin_edges])
+    is_minimal = nullity == 1 or (thorough and width == nullity)
+    if is_minimal and width > 1:
         stressed = _drop_pins(stresses.astype(np.int64), pin_rows, draw.prime)
     else:
         smallest = stresses[:, np.count_nonzero(stresses, axis=0).argmin()]
         stressed = row_sums(smallest != 0, pin_rows) > 0
-    is_minimal = nullity == 1 or (thorough and width == nullity)
-    return np.bincount(pin_edges[stressed], minlength=system.n_edges), is_minimal
+        # One more row than the rank is dependent too, and along a strip that is far fewer pins.
+        first = pin_rows[:-1] <= factors.rank
+        if width < nullity and first.sum() < stressed.sum():
+            stressed = first
+    return np.bincount(draw.pin_edges[stressed], minlength=system.n_edges), is_minimal
 
 
 def _drop_pins(stresses: Ints, pin_rows: Ints, prime: int) -> Mask:

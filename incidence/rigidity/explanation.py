@@ -11,10 +11,10 @@ from incidence.rigidity.dependence import DependentSet, dependent_pins
 from incidence.rigidity.generic import pebble_orientation
 from incidence.rigidity.obstructions import Obstruction, find_obstruction
 from incidence.rigidity.pins import pins_json
-from incidence.rigidity.rank import fixed_vertices
+from incidence.rigidity.rank import FixedPart, Rank, certainty, fixed_part
 from incidence.rigidity.repairs import Repair, repair
 from incidence.rigidity.theorem import count_orientation
-from incidence.rigidity.verdict import as_system
+from incidence.rigidity.verdict import Verdict, as_system
 from incidence.text import Report, counted, edge_text, listed, titled
 from pebblegame.crowding import general_position
 from pebblegame.maps import overload
@@ -24,13 +24,15 @@ from pebblegame.maps import overload
 class Explanation(Report):
     """The reasons behind a verdict.
 
-    `rigid_part` holds the vertices that no flex moves, and `moving` the others. `dependent` is a
+    `rigid_part` holds the vertices that no flex moves, and `moving` the others; `error_bound`
+    bounds the probability that this split is wrong, and is 0 for a proof. `dependent` is a
     minimal dependent set of pins, or None, and `cause` says in words why it is dependent.
     Where no count shows that, `obstruction` is the named geometric reason, if one is known.
     """
 
     rigid_part: tuple[Hashable, ...]
     moving: tuple[Hashable, ...]
+    error_bound: float
     dependent: DependentSet | None
     cause: str | None
     obstruction: Obstruction | None
@@ -49,13 +51,15 @@ class Explanation(Report):
         return {
             "rigid_part": list(self.rigid_part),
             "moving": list(self.moving),
+            "error_bound": self.error_bound,
             "dependent": dependent,
             "repair": self.repair.to_json(),
         }
 
     def __str__(self) -> str:
+        rigid_part = listed(self.rigid_part) if self.moving else "all vertices"
         return titled(
-            ("Rigid part", listed(self.rigid_part) if self.moving else "all vertices"),
+            ("Rigid part", f"{rigid_part} ({certainty(self.error_bound)})"),
             ("Can move", listed(self.moving)),
             ("Dependent", self.dependent or "none"),
             ("Cause", self.cause),
@@ -63,24 +67,31 @@ class Explanation(Report):
         )
 
 
-def explain(system: System | Framework, seed: int = 0) -> Explanation:
+def explain(system: System | Framework | Verdict, seed: int = 0) -> Explanation:
     """Find what moves, a minimal dependent set of pins with its cause, and a repair.
+
+    Given the verdict of `check`, it does not find that rank again where it can do without.
 
     >>> explanation = explain(System(3, [(0, 1), (0, 2), (0, 3)], weights=2))
     >>> explanation.rigid_part, explanation.moving
     ((0,), (1, 2, 3))
     """
-    system = as_system(system)
-    fixed = fixed_vertices(system, seed)
-    dependent = dependent_pins(system, seed)
+    verdict = system if isinstance(system, Verdict) else None
+    system = system.system if isinstance(system, Verdict) else as_system(system)
+    if verdict and verdict.rigid:
+        part = FixedPart(np.ones(system.n_vertices, np.bool_), 0.0, Rank(verdict.rank, 0.0))
+    else:
+        part = fixed_part(system, seed)
+    dependent = dependent_pins(system, seed) if part.rank.rank < system.n_constraints else None
     cause, obstruction = _cause(dependent.system) if dependent else (None, None)
     return Explanation(
-        rigid_part=system.hypergraph.labels(np.flatnonzero(fixed)),
-        moving=system.hypergraph.labels(np.flatnonzero(~fixed)),
+        rigid_part=system.hypergraph.labels(np.flatnonzero(part.fixed)),
+        moving=system.hypergraph.labels(np.flatnonzero(~part.fixed)),
+        error_bound=part.error_bound,
         dependent=dependent,
         cause=cause,
         obstruction=obstruction,
-        repair=repair(system, seed),
+        repair=repair(system, seed, rank=part.rank),
     )
 
 

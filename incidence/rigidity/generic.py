@@ -206,6 +206,11 @@ class GenericMatrix:
         dof = self.matrix.n_columns - self.rank()
         return self._factored[1].null_vectors(random_residues(self.rng, self.prime, (dof, count)))
 
+    def at_rest(self) -> Mask:
+        """Which vertices one random flex does not move."""
+        resting: Mask = np.count_nonzero(self.flexes(1).reshape(self.points.shape), axis=1) == 0
+        return resting
+
     def stresses(self, count: int) -> Residues:
         """Random dependencies among the rows, as the columns of an (n_rows, count) array."""
         factors = Factorization(self.matrix) if self._is_tall else self._factored[1]

@@ -29,6 +29,9 @@ FAMILIES = {
     "pencil": "all hyperedges at a vertex share a line, along which it slides",
 }
 NOBODY = -1
+# Searches that pass this many vertices share a budget, so that a long cycle takes linear time.
+LONG_SEARCH = 16
+LONG_STEPS, LONG_STEPS_PER_INCIDENCE = 2_000_000, 4
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def find_obstruction(system: System | Framework) -> Obstruction | None:
     """The slides of the whole system, if they prove it dependent; None proves nothing.
 
     It is meant for a minimal dependent set, as `explain` gives it, or for a system that passes the
-    counts. The time is near-linear on those, and quadratic at worst.
+    counts. The time is linear: past a thousand vertices, a large slide can be missed.
 
     >>> print(find_obstruction(System(4, [(hub, rim) for hub in "ab" for rim in range(5)])))
     Hinge: two vertices slide towards each other, and take others along.
@@ -130,7 +133,7 @@ def _search(
     last_apex, n_apexes, homeless = vertex_work[3], vertex_work[4], vertex_work[5]
     closed_by, visited = edge_work[0], edge_work[1]
     found, undo = [0][:0], [0][:0]
-    stamp = 0
+    stamp, budget = 0, LONG_STEPS + LONG_STEPS_PER_INCIDENCE * len(members)
     for apex in range(len(held)):
         n_homeless = 0
         for entry in range(star_offsets[apex], star_offsets[apex + 1]):
@@ -144,7 +147,8 @@ def _search(
             stamp += 1
             queue[0], came_from[homeless[turn]], seen[homeless[turn]] = homeless[turn], -1, stamp
             head, end, taker, prize = 0, 1, -1, -1
-            while head < end and taker < 0:
+            while head < end and taker < 0 and (head < LONG_SEARCH or budget > 0):
+                budget -= head >= LONG_SEARCH
                 vertex = queue[head]
                 head += 1
                 for entry in range(star_offsets[vertex], star_offsets[vertex + 1]):
@@ -160,7 +164,7 @@ def _search(
                         if held[other] == edge and seen[other] != stamp:
                             queue[end], came_from[other], seen[other] = other, vertex, stamp
                             end += 1
-            has_room = taker < 0
+            has_room = taker < 0 and head == end
             while taker >= 0:
                 undo.append(taker)
                 undo.append(held[taker])

@@ -89,23 +89,34 @@ def independent_rows(system: System, seed: int = 0) -> Ints:
     return np.bincount(draw.row_edges[draw.basis()], minlength=system.n_edges)
 
 
-def fixed_vertices(system: System, seed: int = 0) -> Mask:
-    """Which vertices no flex of a generic framework moves."""
+@dataclass(frozen=True, eq=False)
+class FixedPart:
+    """Which vertices no flex moves, a bound on the chance that this is wrong, and the rank."""
+
+    fixed: Mask
+    error_bound: float
+    rank: Rank
+
+
+def fixed_part(system: System, seed: int = 0) -> FixedPart:
     orientation = pebble_orientation(system)
     if system.d <= LAST_COMBINATORIAL_DIMENSION:
-        return ~orientation.movable()
+        return FixedPart(~orientation.movable(), 0.0, Rank(orientation.size, 0.0))
+    draw, bound = best_draw(system, orientation.size, seed)
+    rank, fixed = Rank(draw.rank(), bound), draw.at_rest()
+    inside = system.hypergraph.edges_within(fixed)[draw.row_edges[draw.basis()]]
+    if np.count_nonzero(inside) == (system.d - 1) * np.count_nonzero(fixed):
+        # They are proved rigid on their own. At the generic rank, what moves in a draw does move.
+        return FixedPart(fixed, bound, rank)
     # A flex that one draw happens to miss at some vertex is seen by another.
-    moving = np.zeros(system.n_vertices, np.bool_)
-    for draw in _draws_of_generic_rank(system, orientation.size, seed):
-        moving |= draw.flexes(1).reshape(system.n_vertices, system.d - 1).any(axis=1)
-    return ~moving
+    miss = miss_probability(orientation.size + 1, max(system.edges_by_size))
+    n_draws = 1
+    while (unseen := system.n_vertices * miss**n_draws) >= DEFAULT_ERROR:
+        draw, _ = best_draw(system, rank.rank, seed + n_draws)
+        fixed, n_draws = fixed & draw.at_rest(), n_draws + 1
+    return FixedPart(fixed, bound + unseen, rank)
 
 
-def _draws_of_generic_rank(system: System, upper_bound: int, seed: int) -> list[GenericMatrix]:
-    """Enough draws for a statement about each vertex to hold at all, within the default error."""
-    miss = miss_probability(upper_bound + 1, max(system.edges_by_size, default=1))
-    draws = [best_draw(system, upper_bound, seed)[0]]
-    if draws[0].rank() < system.n_unknowns:
-        while system.n_vertices * miss ** len(draws) >= DEFAULT_ERROR:
-            draws.append(best_draw(system, draws[0].rank(), seed + len(draws))[0])
-    return draws
+def fixed_vertices(system: System, seed: int = 0) -> Mask:
+    """Which vertices no flex of a generic framework moves. `explain` gives the error bound."""
+    return fixed_part(system, seed).fixed

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from incidence.model import Framework, System
-from incidence.rigidity.addition import pins_that_fit, pins_to_add
+from incidence.rigidity.addition import pins_that_fit, search_addition
 from incidence.rigidity.dependence import dependent_pins
 from incidence.rigidity.pins import Pins, bare, pins_from_counts, pins_json, pins_text
-from incidence.rigidity.rank import generic_rank
+from incidence.rigidity.rank import Rank, generic_rank
 from incidence.rigidity.removal import search_removal
 from incidence.rigidity.thinning import independent_whole_pins
 from incidence.rigidity.verdict import as_system
@@ -49,11 +49,11 @@ class Repair(Report):
         return "\n".join([*(steps or [otherwise]), *self.notes])
 
 
-def repair(system: System | Framework, seed: int = 0) -> Repair:
+def repair(system: System | Framework, seed: int = 0, *, rank: Rank | None = None) -> Repair:
     """Remove pins until the system is independent, then add pins until it is rigid.
 
     It keeps the rank while removing, and adds hyperedges of the sizes that the system has, where
-    it finds a way to. The repair is not always the smallest.
+    it finds a way to. The repair is not always the smallest. The `generic_rank` may be passed in.
 
     >>> print(repair(System(3, [(0, 1), (1, 2), (0, 2)], weights=[3, 2, 1])))
     remove 1 pin: {0, 1}
@@ -62,26 +62,20 @@ def repair(system: System | Framework, seed: int = 0) -> Repair:
     system = bare(as_system(system))
     if system.n_vertices < system.d:
         return _pin_every_vertex(system)
-    removal, kept = search_removal(system, seed)
-    notes = [] if removal.possible else [f"Removing pins without losing rank is {removal}."]
-    if kept is not None and not removal.possible:
-        kept = _break_circuits(system, kept, seed)
-    if kept is None:
-        rng = np.random.default_rng(seed)
-        kept = pins_that_fit(system, independent_whole_pins(system, rng), rng)
-        if kept @ system.codimensions == generic_rank(system, seed).rank:
-            notes = []
+    kept, notes = _independent_pins(system, rank, seed)
     reduced = system.with_weights(kept)
     own = set(system.edges_by_size) or {1}
     # A hyperedge of d − 1 vertices gives one constraint, and so fits where no other does.
     for sizes in dict.fromkeys(map(frozenset, [own, own | {system.d - 1}, range(1, system.d)])):
-        addition = pins_to_add(reduced, sizes, seed)
+        addition = search_addition(reduced, sizes, Rank(reduced.n_constraints, 0.0), seed)
         if addition.possible:
             break
         notes.append(
             f"{'Adding' if (kept == system.weights).all() else 'After the removal, adding'} "
             f"only hyperedges of size {listed(sorted(sizes))} is {addition}."
         )
+    if not addition.pins and reduced.n_constraints == system.n_constraints == system.n_unknowns:
+        return Repair((), (), system)
     result = System(
         system.d,
         [*reduced.edges, *(edge for edge, _ in addition.pins)],
@@ -93,6 +87,22 @@ def repair(system: System | Framework, seed: int = 0) -> Repair:
     return Repair(
         pins_from_counts(system, system.weights - kept), addition.pins, result, tuple(notes)
     )
+
+
+def _independent_pins(system: System, rank: Rank | None, seed: int) -> tuple[Ints, list[str]]:
+    """How many pins of each hyperedge to keep, proved independent, and why they lose rank."""
+    if rank and rank.rank == system.n_constraints:
+        return system.weights, []
+    removal, kept = search_removal(system, seed)
+    notes = [] if removal.possible else [f"Removing pins without losing rank is {removal}."]
+    if kept is not None and not removal.possible:
+        kept = _break_circuits(system, kept, seed)
+    if kept is None:
+        rng = np.random.default_rng(seed)
+        kept = pins_that_fit(system, independent_whole_pins(system, rng), rng)
+        if kept @ system.codimensions == (rank or generic_rank(system, seed)).rank:
+            notes = []
+    return kept, notes
 
 
 def _pin_every_vertex(system: System) -> Repair:

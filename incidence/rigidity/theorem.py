@@ -38,8 +38,13 @@ def count_orientation(system: System) -> Orientation:
     return orient(system.hypergraph, system.d - 1, system.hypergraph.copies(system.d))
 
 
-def theorem12(system: System, *, orientation: Orientation | None = None) -> Theorem12:
+def theorem12(
+    system: System, *, orientation: Orientation | None = None, independent: bool = False
+) -> Theorem12:
     """Test the theorem's conditions. The `pebble_orientation` may be passed in if it is known.
+
+    A system that is known to be `independent` is in general position with no search: its pins can
+    be generic, and then no k + 1 ≤ d of them lie in the span of k vertices.
 
     >>> print(theorem12(System(3, [(0, 1), (1, 2), (0, 2)], weights=2)))
     holds (counts: yes, labeling: yes, general position: yes)
@@ -52,7 +57,7 @@ def theorem12(system: System, *, orientation: Orientation | None = None) -> Theo
             system.n_pins > system.n_edges and count_orientation(system).is_tight
         )
         labeling = has_labeling(orientation) if counts else None
-    general = general_position(system.hypergraph, system.d).holds
+    general = independent or general_position(system.hypergraph, system.d).holds
     answers = counts, labeling, general
     holds = False if False in answers else None if None in answers else True
     return Theorem12(counts, labeling, general, holds)

@@ -135,7 +135,7 @@ def check(system: System | Framework, seed: int = 0, *, error: float = DEFAULT_E
         independent=redundancy == 0,
         minimally_rigid=dof == redundancy == 0,
         error_bound=rank.error_bound,
-        theorem12=theorem12(system, orientation=orientation),
+        theorem12=theorem12(system, orientation=orientation, independent=redundancy == 0),
         pins=pins,
         framework=framework,
     )

@@ -6,7 +6,10 @@ from pebblegame import AddEdge, Hypergraph, PebbleGame, is_sparse, is_tight, mod
 from tests.oracles import all_graphs, is_sparse_by_subsets, random_system, weighted_edges
 
 
-@pytest.mark.parametrize(("n", "expected"), [(4, 1), (5, 3), (6, 13), (7, 70), (8, 608)])
+@pytest.mark.parametrize(
+    ("n", "expected"),
+    [(4, 1), (5, 3), (6, 13), (7, 70), pytest.param(8, 608, marks=pytest.mark.slow)],
+)
 def test_numbers_of_laman_graphs(n, expected):
     """OEIS A227117."""
     graphs = (Hypergraph(edges, vertices=range(n)) for edges in all_graphs(n, 2 * n - 3))

@@ -9,6 +9,7 @@ from pebblegame import Hypergraph, Labeling, Overload, capped_orientation, find_
 from pebblegame.checkers import labeling_fault, overload_fault
 from pebblegame.labeling import has_labeling
 from tests.oracles import (
+    few_then_many,
     has_labeling_by_programme,
     is_sparse_by_subsets,
     random_system,
@@ -16,16 +17,17 @@ from tests.oracles import (
 )
 
 
-def test_a_labeling_is_found_exactly_when_an_integer_programme_finds_one():
+@few_then_many(40, 120)
+def test_a_labeling_is_found_exactly_when_an_integer_programme_finds_one(trials):
     answers = []
     for seed in range(1500):
         system = random_system(seed, most_vertices=5, fill=1)
         d, graph = system.d, system.hypergraph
         copies = [(edge, m * (d - len(edge))) for edge, m in weighted_edges(system)]
         tight = system.n_constraints == system.n_unknowns
-        if len(answers) == 120 or not (
-            tight and is_sparse_by_subsets(graph.vertices, copies, d - 1)
-        ):
+        if len(answers) == trials:
+            break
+        if not (tight and is_sparse_by_subsets(graph.vertices, copies, d - 1)):
             continue
         result = find_labeling(graph, d)
         answers.append(has_labeling_by_programme(system))

@@ -5,7 +5,7 @@ import pytest
 from pebblegame import Hypergraph, Overload, Shortage, decompose, orient
 from pebblegame.checkers import maps_fault, orientation_fault, overload_fault
 from pebblegame.maps import overload
-from tests.oracles import random_system
+from tests.oracles import few_then_many, random_system
 
 
 def flow_value(graph, k, demands, caps):
@@ -18,8 +18,9 @@ def flow_value(graph, k, demands, caps):
     return nx.maximum_flow_value(network, "source", "sink")
 
 
-def test_the_orientation_is_valid_and_as_large_as_a_maximum_flow():
-    for seed in range(150):
+@few_then_many(50, 150)
+def test_the_orientation_is_valid_and_as_large_as_a_maximum_flow(trials):
+    for seed in range(trials):
         rng = np.random.default_rng(seed)
         graph = random_system(seed, most_vertices=25).hypergraph
         k = int(rng.integers(1, 6))

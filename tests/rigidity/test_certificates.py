@@ -5,14 +5,15 @@ import networkx as nx
 import pytest
 
 from incidence import System, certificate, check, verify
-from tests.oracles import random_system
+from tests.oracles import few_then_many, random_system
 
 K4 = System(4, nx.complete_graph(4))
 HIDDEN = System(4, nx.from_graph6_bytes(b"EEzg"))
 
 
-def test_certificates_are_valid_and_agree_with_the_verdict():
-    for seed in range(150):
+@few_then_many(50, 150)
+def test_certificates_are_valid_and_agree_with_the_verdict(trials):
+    for seed in range(trials):
         system = random_system(seed)
         result = verify(json.loads(json.dumps(certificate(system, seed))), system)
         assert result.valid, result.reason

@@ -3,9 +3,16 @@ from itertools import combinations, combinations_with_replacement, product
 import networkx as nx
 import pytest
 
-from incidence import System, explain, repair
-from incidence.rigidity import addition, choice, dependent_pins, pins_to_add, pins_to_remove
-from tests.oracles import random_system, slow_rank
+from incidence import System, check, explain, repair
+from incidence.rigidity import (
+    addition,
+    choice,
+    dependent_pins,
+    generic,
+    pins_to_add,
+    pins_to_remove,
+)
+from tests.oracles import few_then_many, random_system, slow_rank
 
 
 def graph(d, graph6):
@@ -29,9 +36,10 @@ def is_minimally_rigid(system):
     return system.n_constraints == system.n_unknowns and is_independent(system)
 
 
-def test_dependent_sets_are_dependent_and_minimal():
+@few_then_many(100, 250)
+def test_dependent_sets_are_dependent_and_minimal(trials):
     kinds = set()
-    for seed in range(250):
+    for seed in range(trials):
         system = random_system(seed, most_vertices=8)
         if seed % 2:
             system = System(system.d, system.edges)
@@ -173,3 +181,27 @@ def test_past_the_limit_nothing_is_claimed(monkeypatch):
 )
 def test_the_cause_names_the_count_that_fails(system, cause):
     assert cause in explain(system).cause
+
+
+def test_the_rigid_part_says_how_sure_it_is():
+    # Two lines that meet fix vertex 0, which is in no rigid subsystem.
+    lines = explain(System(4, [(0, 1), (0, 2)], weights=2))
+    assert lines.rigid_part == (0,)
+    assert 0 < lines.error_bound == lines.to_json()["error_bound"] < 2e-12
+    assert "Rigid part:  0 (error probability under" in str(lines)
+    pinned = explain(System(4, [(0,), (0, 1)]))
+    assert (pinned.rigid_part, pinned.error_bound) == ((0,), 0)
+
+
+def test_a_minimally_rigid_verdict_is_explained_with_no_further_rank(monkeypatch):
+    system = System(4, nx.complete_graph(4))
+    expected, verdict = explain(system), check(system)
+    monkeypatch.delattr(generic, "Factorization")
+    assert explain(verdict) == expected
+
+
+@pytest.mark.parametrize("n", [150, pytest.param(20_000, marks=pytest.mark.slow)])
+def test_a_heavily_dependent_ring_has_a_minimal_dependent_set(n):
+    part = dependent_pins(System(4, nx.circulant_graph(n, [1, 2]))).system
+    assert not is_independent(part)
+    assert all(is_independent(part.remove_pin(edge)) for edge in part.edges)

@@ -1,3 +1,5 @@
+import re
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,11 +7,13 @@ import pytest
 import incidence
 from incidence import System, check
 from incidence.errors import LimitError
-from incidence.rigidity import fixed_vertices, generic_rank, independent_rows
+from incidence.rigidity import fixed_vertices, generic_rank, independent_rows, theorem12
 from incidence.rigidity.generic import GenericMatrix
-from incidence.rigidity.modular import matrix
+from incidence.rigidity.modular import markowitz, matrix
+from pebblegame import crowding
 from tests.oracles import (
     all_graphs,
+    few_then_many,
     in_general_position,
     is_sparse_by_subsets,
     random_system,
@@ -35,12 +39,12 @@ def test_every_known_verdict(cases):
         (3, 5, (1, 1, 1)),
         (3, 6, (5, 5, 5)),
         (3, 7, (59, 59, 59)),
-        (3, 8, (1106, 1106, 1106)),
+        pytest.param(3, 8, (1106, 1106, 1106), marks=pytest.mark.slow),
         (4, 4, (1, 1, 1)),
         (4, 6, (15, 15, 10)),
         (4, 8, (496, 496, 366)),
         (5, 6, (11, 6, 3)),
-        (6, 8, (72, 36, 16)),
+        pytest.param(6, 8, (72, 36, 16), marks=pytest.mark.slow),
     ],
 )
 def test_simple_graphs_that_pass_the_counts_the_theorem_and_the_rank(d, n, expected):
@@ -58,8 +62,9 @@ def test_the_output_says_where_the_theorem_is_wrong(graph6):
     assert "Theorem 12 is wrong here" in str(verdict)
 
 
-def test_random_systems_against_a_slow_rank_and_enumeration():
-    for seed in range(400):
+@few_then_many(120, 400)
+def test_random_systems_against_a_slow_rank_and_enumeration(trials):
+    for seed in range(trials):
         system = random_system(seed)
         d, verdict = system.d, check(system, seed)
         assert verdict.rank == slow_rank(system) == independent_rows(system).sum()
@@ -68,6 +73,7 @@ def test_random_systems_against_a_slow_rank_and_enumeration():
         counts = tight and is_sparse_by_subsets(system.vertices, copies, d - 1)
         assert verdict.theorem12.counts == counts
         assert verdict.theorem12.general_position == in_general_position(system)
+        assert verdict.theorem12 == theorem12(system)
         assert verdict.theorem12.holds or not verdict.minimally_rigid
         if d <= 3 or verdict.rigid or verdict.independent:
             assert verdict.error_bound == 0
@@ -79,8 +85,9 @@ def test_elimination_agrees_with_the_pebble_game_in_the_plane():
         assert GenericMatrix(system, np.random.default_rng(seed)).rank() == check(system).rank
 
 
-def test_middling_systems_against_the_slow_rank():
-    for seed in range(12):
+@few_then_many(3, 12)
+def test_middling_systems_against_the_slow_rank(trials):
+    for seed in range(trials):
         system = random_system(seed, (4, 5), most_vertices=50)
         assert generic_rank(system).rank == slow_rank(system)
 
@@ -107,10 +114,37 @@ def test_the_smallest_systems():
     assert check(System(4, [(0, 1)], weights=10**9)).redundancy == 2 * 10**9 - 4
 
 
-def test_a_dense_core_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(matrix, "MAX_ENTRIES", 1000)
-    with pytest.raises(incidence.LimitError, match="past the limit"):
-        check(System(4, nx.random_regular_graph(3, 100, seed=0)))
+def test_fill_in_ends_the_sparse_phase_and_a_core_past_the_limit_is_refused(monkeypatch):
+    system = System(4, nx.random_regular_graph(3, 1000, seed=0))
+
+    def core_order():
+        with pytest.raises(LimitError, match="past the limit") as refusal:
+            check(system)
+        return int(re.search(r"dense ([\d,]+)", str(refusal.value))[1].replace(",", ""))
+
+    monkeypatch.setattr(matrix, "UPDATES_BETWEEN_PAUSES", 1000)
+    with monkeypatch.context() as limited:
+        limited.setattr(matrix, "MAX_CORE_ENTRIES", 1000)
+        usual = core_order()
+        monkeypatch.setattr(matrix, "MAX_FILL", -20_000)
+        assert core_order() > usual
+    assert check(system).minimally_rigid
+
+
+def test_an_independent_system_is_in_general_position_past_the_search(monkeypatch):
+    monkeypatch.setattr(crowding, "BASE_STEPS", -(10**9))
+    system = System(4, nx.random_regular_graph(3, 300, seed=0)).add_edge([0, "a", "b"])
+    assert theorem12(system).general_position is None
+    assert check(system).theorem12.general_position is True
+
+
+def test_no_long_row_is_carried_round_a_flexible_ring(monkeypatch):
+    calls = []
+    eliminate = markowitz.eliminate
+    monkeypatch.setattr(markowitz, "eliminate", lambda *a: calls.append(0) or eliminate(*a))
+    assert check(System(4, [(v, (v + 1) % 20_000) for v in range(20_000)])).independent
+    # It pauses after a fixed number of updates, and would do so twenty times.
+    assert len(calls) < 5
 
 
 @pytest.mark.parametrize(

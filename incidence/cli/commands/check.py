@@ -66,7 +66,7 @@ def command(
         evidence = certificate and stack.enter_context(atomic_write(certificate))
         for index, system in enumerate(systems):
             verdict = rigidity.check(system, seed, error=error)
-            reasons = rigidity.explain(system, seed) if explain else None
+            reasons = rigidity.explain(verdict, seed) if explain else None
             if json:
                 extra = {"explanation": reasons.to_json()} if reasons else {}
                 print_json({"index": index} | verdict.to_json() | extra)

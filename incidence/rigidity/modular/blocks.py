@@ -12,11 +12,12 @@ from incidence.rigidity.modular.field import Residues
 from pebblegame.arrays import Ints, Mask, offsets_of
 from pebblegame.jit import kernel
 
-# Budgets in multiplications: for the exhaustive search, then for exchanges.
+# Budgets in multiplications: for a first exhaustive search, for a second, and for exchanges.
+PROBE_WORK = 10**8
 EXHAUSTIVE_WORK = 2 * 10**9
 EXCHANGE_WORK = 10**10
 WORK_BETWEEN_PAUSES = 5 * 10**8
-MAX_EXCHANGES = 2000
+MAX_EXCHANGES, MAX_FRUITLESS_EXCHANGES = 2000, 100
 # The fixed cost of trying a block, in multiplications.
 OVERHEAD = 1000
 
@@ -45,12 +46,13 @@ def _descend(
     gains: Ints,
     state: Ints,
     prime: float,
+    work: int,
 ) -> bool:
     """Take each block that stays independent; with `backtrack`, go on through all choices.
 
-    Returns whether the search is over. Otherwise it has paused, and goes on from `state`.
+    Returns whether the search is over. If not, it paused after `work`, and goes on from `state`.
     """
-    dimension, pause = len(columns), state[WORK] + WORK_BETWEEN_PAUSES
+    dimension, pause = len(columns), state[WORK] + work
     while state[RANK] < dimension:
         if state[WORK] > pause:
             return False
@@ -98,6 +100,7 @@ def _run(
         finished = _descend(
             vectors, starts, ordered, rows_from, exhaustive_work > 0,
             echelon, rows, columns, stack, gains, state, float(prime),
+            min(exhaustive_work or WORK_BETWEEN_PAUSES, WORK_BETWEEN_PAUSES),
         )  # fmt: skip
     partly_new = order[(gains > 0) & (gains < ordered)]
     chosen = order[stack[: state[DEPTH]]]
@@ -128,28 +131,41 @@ def choose_blocks(
     best = _run(vectors, sizes, everything, prime)
     is_basis = None if sums_to(sizes, dimension) else False
     if thorough and is_basis is None and best.rank < dimension:
-        complete = _run(vectors, sizes, everything, prime, WORK_BETWEEN_PAUSES // 2)
+        complete = _run(vectors, sizes, everything, prime, PROBE_WORK)
         if not complete.finished:
+            is_hopeful = _may_finish(complete, best, len(sizes))
             best = _exchange(vectors, sizes, best, prime, rng)
-        if not complete.finished and best.rank < dimension:
-            complete = _run(vectors, sizes, rng.permutation(everything), prime, EXHAUSTIVE_WORK)
+            if is_hopeful and best.rank < dimension:
+                complete = _run(vectors, sizes, rng.permutation(everything), prime, EXHAUSTIVE_WORK)
         best = complete if complete.rank == dimension else best
         is_basis = False if complete.finished else None
     return Selection(np.isin(everything, best.chosen), best.rank == dimension or is_basis)
+
+
+def _may_finish(probe: _Pass, greedy: _Pass, n_blocks: int) -> bool:
+    """Whether all choices could be tried, going by the first blocks that the probe got through."""
+    if not len(probe.chosen):
+        return True
+    # Early blocks have the most choices after them, and a block is in this share of all choices.
+    share = int(probe.chosen[0] - greedy.chosen[0] + 1) * (len(probe.chosen) + 1) / n_blocks
+    return probe.work < share * EXHAUSTIVE_WORK
 
 
 def _exchange(
     vectors: Residues, sizes: Ints, best: _Pass, prime: int, rng: np.random.Generator
 ) -> _Pass:
     """Put a block that was only partly new first, and keep the result unless it is worse."""
-    work = 0
+    work = fruitless = 0
     for _ in range(MAX_EXCHANGES):
-        if best.rank == vectors.shape[1] or work > EXCHANGE_WORK or not len(best.partly_new):
+        is_stuck = fruitless > MAX_FRUITLESS_EXCHANGES + 4 * len(best.chosen)
+        if best.rank == vectors.shape[1] or work > EXCHANGE_WORK or is_stuck:
+            break
+        if not len(best.partly_new):
             break
         newcomer = rng.choice(best.partly_new, 1)
         ahead = np.concatenate([newcomer, rng.permutation(best.chosen)])
         rest = rng.permutation(np.setdiff1d(np.arange(len(sizes)), ahead))
         trial = _run(vectors, sizes, np.concatenate([ahead, rest]), prime)
-        work += trial.work
+        work, fruitless = work + trial.work, 0 if trial.rank > best.rank else fruitless + 1
         best = trial if trial.rank >= best.rank else best
     return best
