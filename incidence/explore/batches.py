@@ -1,5 +1,6 @@
 """Many systems as one hypergraph, their disjoint union, so that each tool runs once for all."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from incidence.errors import InputError
 from incidence.model import System
 from pebblegame.arrays import Ints, offsets_of, row_sums, spans
 from pebblegame.hypergraph import Hypergraph
@@ -147,6 +149,8 @@ def parse_edges(d: int, n: int, text: str) -> System:
     >>> parse_edges(4, 4, "0-1 1-2-3*2").weights.tolist()
     [1, 2]
     """
+    if not re.fullmatch(r"\s*(\d+(-\d+)*(\*\d+)?(\s+|$))*", text):
+        raise InputError(f"hyperedges are written like '0-1 1-2-3*2', not {text[:40]!r}")
     parts = [word.partition("*") for word in text.split()]
     edges = [tuple(map(int, vertices.split("-"))) for vertices, _, _ in parts]
     return System(d, edges, weights=[int(w or 1) for _, _, w in parts], vertices=range(n))

@@ -7,26 +7,30 @@ is walked depth first, so memory is constant, and its subtrees are the chunks of
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from itertools import combinations
 from math import comb
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from incidence.errors import InputError, LimitError
 from incidence.explore.batches import Batch
-from incidence.explore.sources import Source, Space
+from incidence.explore.sources import Source, Space, require_whole
 from incidence.model import System
-from pebblegame.arrays import Ints, frozen
+from pebblegame.arrays import Ints, Mask, frozen
 from pebblegame.hypergraph import Hypergraph
 from pebblegame.jit import kernel, wide
 
 MAX_PINS = 62
 MAX_HYPEREDGES = 5000
-# A chunk is this many subtrees, each about this many pins deep.
+# A chunk is this many subtrees, each at least about this many pins deep.
 ROOTS_PER_CHUNK, SUBTREE_DEPTH = 64, 4
+# They are deeper where the main process would make more than so many nodes, and this share of all.
+FEW_NODES, MAIN_SHARE = 4000, 0.015
+PROBES = 128
 # Nodes above those subtrees come in chunks of their own.
 NODES_PER_CHUNK, SLOW_NODES_PER_CHUNK = 4096, 8
 CHILDREN_AT_ONCE = 1 << 17
@@ -45,6 +49,8 @@ class Enumeration(Source):
     """
 
     coverage = "exhaustive"
+    excess: tuple[int | None, int]
+    min_degree: int
 
     def __init__(
         self,
@@ -57,12 +63,15 @@ class Enumeration(Source):
         min_degree: int | None = None,
     ) -> None:
         self.space = space = Space.of(d, n, sizes, max_weight)
-        if isinstance(excess, int | np.integer):
-            excess = int(excess), int(excess)
-        self.excess = excess
-        self.min_degree = -(-(d - 1) // (d - space.sizes[0])) if min_degree is None else min_degree
-        if self.min_degree < 0 or (excess[0] is not None and excess[0] > excess[1]):
-            raise InputError("the least degree must be at least 0, and the excess a rising range")
+        match excess if isinstance(excess, tuple | list) else (excess, excess):
+            case [None | Integral() as least, Integral() as most] if least is None or least <= most:
+                self.excess = None if least is None else int(least), int(most)
+            case _:
+                raise InputError(f"the excess must be a number or a rising range, not {excess!r}")
+        fixing = -(-(d - 1) // (d - space.sizes[0]))
+        self.min_degree = require_whole(
+            "the least degree", fixing if min_degree is None else min_degree, 0
+        )
         largest = self._tree(space.orders[-1])
         n_hyperedges = sum(comb(largest.n, size) for size in space.sizes)
         if largest.most // (d - space.sizes[-1]) > MAX_PINS or n_hyperedges > MAX_HYPEREDGES:
@@ -87,10 +96,10 @@ class Enumeration(Source):
         return vars(self.space) | extra | {"pynauty": _nauty().__version__}
 
     def chunks(self, is_slow: bool = False) -> Iterator["_Subtrees"]:
-        depth, singles = (0, SLOW_NODES_PER_CHUNK) if is_slow else (SUBTREE_DEPTH, NODES_PER_CHUNK)
+        singles = SLOW_NODES_PER_CHUNK if is_slow else NODES_PER_CHUNK
         for n in self.space.orders:
             tree = self._tree(n)
-            frontier = tree.most + 1 - depth * (self.space.d - self.space.sizes[0])
+            frontier = tree.most + 1 if is_slow else tree.frontier()
             for nodes, goes_on in tree.walk(np.empty((1, 0), np.int16), frontier):
                 step = ROOTS_PER_CHUNK if goes_on else singles
                 for start in range(0, len(nodes), step):
@@ -146,17 +155,45 @@ class _Tree:
         matrix[self.hyperedges.owners, self.hyperedges.members] = 1
         return matrix
 
+    @cached_property
+    def _costs(self) -> Ints:
+        return self.space.d - self.hyperedges.sizes
+
+    def _has_room(self, constraints: Ints) -> Mask:
+        return constraints + self.space.d - self.space.sizes[-1] <= self.most
+
+    def frontier(self) -> int:
+        """The number of constraints from which on the workers take over.
+
+        The tree's size is estimated by following some evenly spaced nodes of each level.
+        """
+        deepest = self.most + 1 - SUBTREE_DEPTH * (self.space.d - self.space.sizes[0])
+        # At c, the nodes whose parent has fewer than c constraints.
+        made = np.zeros(max(self.most, 0) + 2)
+        nodes, weight = np.empty((1, 0), np.int16), 1.0
+        while len(nodes := nodes[self._has_room(self._costs[nodes].sum(axis=1))]):
+            if (
+                nodes.shape[1] * (self.space.d - self.space.sizes[-1]) >= deepest
+                and made.sum() <= FEW_NODES
+            ):
+                return deepest
+            probes = nodes[:: -(-len(nodes) // PROBES)].copy()
+            weight *= len(nodes) / len(probes)
+            nodes = self._children(probes)
+            np.add.at(made, self._costs[nodes[:, :-1]].sum(axis=1) + 1, weight)
+        allowed = max(FEW_NODES, MAIN_SHARE * made.sum())
+        return min(deepest, int(np.count_nonzero(made.cumsum() <= allowed)) - 1)
+
     def walk(self, roots: Ints, frontier: int) -> Iterator[tuple[Ints, bool]]:
         """The wanted nodes, and marked True, unexplored, those with `frontier` constraints."""
-        costs = self.space.d - self.hyperedges.sizes
-        at_once = max(1, CHILDREN_AT_ONCE // max(1, len(costs)))
+        at_once = max(1, CHILDREN_AT_ONCE // max(1, len(self._costs)))
         stack = [roots]
         while stack:
             nodes = stack.pop()
             if len(nodes) > at_once:
                 stack.append(nodes[at_once:])
                 nodes = nodes[:at_once]
-            constraints = costs[nodes].sum(axis=1)
+            constraints = self._costs[nodes].sum(axis=1)
             is_far = constraints >= frontier
             if is_far.any():
                 yield nodes[is_far], True
@@ -165,8 +202,7 @@ class _Tree:
             wanted = wanted[(self._incidence[wanted].sum(axis=1) >= self.min_degree).all(axis=1)]
             if len(wanted):
                 yield wanted, False
-            has_room = constraints + self.space.d - self.space.sizes[-1] <= self.most
-            if len(parents := nodes[~is_far & has_room]):
+            if len(parents := nodes[~is_far & self._has_room(constraints)]):
                 stack.append(self._children(parents))
 
     def _children(self, parents: Ints) -> Ints:
@@ -189,7 +225,7 @@ class _Tree:
         for index, pins, (origin, _, _, tied) in zip(
             doubtful.tolist(), children[doubtful].tolist(), facts, strict=True
         ):
-            incidence, node_of, colours = self._incidence_graph(pins, nauty)
+            incidence, node_of, colours = self._incidence_graph(pins)
             key = origin, colours, nauty.certificate(incidence)
             if key in seen:
                 continue
@@ -203,7 +239,7 @@ class _Tree:
             kept[index] = True
         return children[np.flatnonzero(kept)]
 
-    def _incidence_graph(self, pins: list[int], nauty: Any) -> tuple[Any, dict[int, int], Any]:
+    def _incidence_graph(self, pins: list[int]) -> tuple[Any, dict[int, int], Any]:
         """A node for each vertex and, coloured by its weight, for each hyperedge."""
         edges, n = self.hyperedges.edges, self.n
         weights = Counter(pins) if self.space.max_weight > 1 else dict.fromkeys(pins, 1)
@@ -212,10 +248,26 @@ class _Tree:
         for edge, weight in weights.items():
             classes.setdefault(weight, set()).add(node_of[edge])
         colours = tuple(sorted((weight, len(nodes)) for weight, nodes in classes.items()))
-        graph = nauty.Graph(n + len(weights), vertex_coloring=[classes[w] for w, _ in colours])
-        # Filling the dictionary spares the constructor's checks, which cost more than nauty does.
-        graph.adjacency_dict.update({node: list(edges[edge]) for edge, node in node_of.items()})
-        return graph, node_of, colours
+        cells = [*(classes[weight] for weight, _ in colours), set(range(n))]
+        arcs = {node: list(edges[edge]) for edge, node in node_of.items()}
+        return _graph_type()(arcs, cells, n + len(weights)), node_of, colours
+
+
+@cache
+def _graph_type() -> Any:
+    """pynauty's graph, without the checks that cost more than nauty does, or the properties.
+
+    Its C code would take a Ctrl-C within a property for a missing attribute.
+    """
+
+    @dataclass(slots=True)
+    class Graph(_nauty().Graph):  # type: ignore[misc]
+        adjacency_dict: dict[int, list[int]] = field()
+        vertex_coloring: list[set[int]] = field()
+        number_of_vertices: int
+        directed: bool = False
+
+    return Graph
 
 
 def _nauty() -> Any:

@@ -18,15 +18,17 @@ from incidence.dictionary.bounds import least_signals
 from incidence.errors import InputError, LimitError
 from incidence.explore.batches import Batch, edges_text
 from incidence.explore.enumeration import MAX_HYPEREDGES, MAX_PINS, Enumeration
-from incidence.explore.ranks import draw_ranks
+from incidence.explore.ranks import LARGEST_DENSE, draw_ranks
 from incidence.explore.runs import Table
-from incidence.explore.sources import require_sparsity, require_whole
+from incidence.explore.sources import require_few_unknowns, require_sparsity, require_whole
 from incidence.explore.survey import census
 from incidence.explore.sweeps import sweep
 from incidence.model import System
+from incidence.rigidity.generic import GenericMatrix
 from incidence.text import Report, counted, titled
+from pebblegame.arrays import Ints
 
-MAX_UNKNOWNS, MAX_SPLITS = 3000, 2000
+MAX_SPLITS = 2000
 # An estimate of the classes of hypergraphs, up to which a failed search is settled by a census.
 MAX_EXHAUSTIVE = 30_000
 SPLITS_TRIED, NEIGHBOURS = 12, 16
@@ -176,10 +178,9 @@ def _partitions(total: int, largest: int, most_parts: int) -> Iterator[Sizes]:
 class _Search:
     def __init__(self, d: int, s: int, n: int, steps: int, seed: int) -> None:
         self.d, self.s, self.n, self.lower = d, s, n, lower_bound(d, s, n)
-        if (d - 1) * n > MAX_UNKNOWNS:
-            raise LimitError(f"{(d - 1) * n:,} unknowns are past the limit of {MAX_UNKNOWNS:,}")
-        self.steps, self.seed = require_whole("steps", steps, 0), seed
-        self.random, self.rng = Random(seed), np.random.default_rng(seed)
+        require_few_unknowns(d, n)
+        self.steps, self.seed = require_whole("steps", steps, 0), require_whole("the seed", seed, 0)
+        self.random, self.rng = Random(self.seed), np.random.default_rng(self.seed)
 
     def decide(self, classes: Sizes) -> Split:
         if reason := self._count_against(classes):
@@ -228,17 +229,23 @@ class _Search:
         current, rank = self._balanced(classes), -1
         candidates = [current]
         for _ in range(self.steps):
-            members = np.array(candidates)
-            n, k = np.full(len(members), self.n), np.full(len(members), len(classes))
-            sizes, weights = np.full(k.sum(), self.s), np.tile(classes, len(members))
-            batch = Batch.from_arrays(self.d, n, k, sizes, members.ravel(), weights)
-            ranks, _ = draw_ranks(batch, self.rng)
+            ranks = self._ranks(np.array(candidates), classes)
             if ranks.max() >= rank:
                 current, rank = candidates[ranks.argmax()], ranks.max()
             if rank == unknowns:
                 return System(self.d, current, weights=classes, vertices=range(self.n))
             candidates = [self._neighbour(current) for _ in range(width)]
         return None
+
+    def _ranks(self, members: Ints, classes: Sizes) -> Ints:
+        """For each list of supports, a rank that is never above the generic one."""
+        n, k = np.full(len(members), self.n), np.full(len(members), len(classes))
+        # More than s points in a class add only rows.
+        sizes, weights = np.full(k.sum(), self.s), np.tile(np.minimum(classes, self.s), len(k))
+        batch = Batch.from_arrays(self.d, n, k, sizes, members.ravel(), weights)
+        if (self.d - 1) * self.n <= LARGEST_DENSE:
+            return draw_ranks(batch, self.rng)[0]
+        return np.array([GenericMatrix(batch.system(i), self.rng).rank() for i in range(len(k))])
 
     def _balanced(self, classes: Sizes) -> Supports:
         """Distinct supports, each on the atoms least used so far, with noise where it must be."""

@@ -8,14 +8,14 @@ import numpy as np
 
 from incidence.errors import InputError
 from incidence.explore.runs import Table
-from incidence.explore.sources import require_sparsity, require_whole
+from incidence.explore.sources import require_sparsity, whole_numbers
 from incidence.explore.sweeps import sweep
 from incidence.model import System
 from incidence.rigidity.rank import generic_rank
 
 
 def transitions(
-    d: int, s: int, n: int, sizes: Iterable[int], trials: int = 20, **options: Any
+    d: int, s: int, n: int, sizes: int | Iterable[int], trials: int = 20, **options: Any
 ) -> Table:
     """A row for each trial and each number m of points in `sizes`, none fewer than n.
 
@@ -26,9 +26,9 @@ def transitions(
     customary 0.01. The options are `sweep`'s.
     """
     require_sparsity(d, s, n)
-    counts = tuple(sorted({require_whole("m", m, n) for m in sizes}))
-    if not counts or n < s:
-        raise InputError("give at least one number of points, and at least s atoms")
+    counts = whole_numbers("m", sizes, n)
+    if n < s:
+        raise InputError(f"there must be at least s = {s} atoms, not {n}")
     return sweep(partial(_trial, counts), [{"d": d, "s": s, "n": n}], trials, **options)
 
 

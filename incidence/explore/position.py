@@ -74,6 +74,8 @@ def general_position_data(
     require_sparsity(d, s, n)
     if n < s:
         raise InputError(f"there must be at least s = {s} atoms, not {n}")
+    # Too many points to verify are refused before the time is spent on finding more.
+    _require_few_subsets(heaviest(n, s, d - 1, 0, 0, seed)[-1].value, d)
     best = heaviest(n, s, d - 1, 0, time_limit, seed)[-1]
     supports = np.repeat(list(best.weights), list(best.weights.values()), axis=0)
     rng = np.random.default_rng(seed)
@@ -100,8 +102,7 @@ def in_general_position(points: Any) -> bool:
     if table.ndim != 2 or not table.size:
         raise InputError("the points must be the rows of a matrix")
     size = min(table.shape)
-    if (count := comb(len(table), size)) > MAX_SUBSETS:
-        raise LimitError(f"{count:,} subsets of the points are past the limit of {MAX_SUBSETS:,}")
+    _require_few_subsets(len(table), size)
     try:
         plain = (x.item() if isinstance(x, np.generic) else x for x in table.flat)
         exact = fmpq_mat(*table.shape, [fmpq(*x.as_integer_ratio()) for x in plain])
@@ -109,3 +110,11 @@ def in_general_position(points: Any) -> bool:
         raise InputError("the points must have finite real coordinates") from None
     rows = exact.numer_denom()[0].tolist()
     return all(fmpz_mat(chosen).rank() == size for chosen in combinations(rows, size))
+
+
+def _require_few_subsets(n_points: int, size: int) -> None:
+    if comb(n_points, size) > MAX_SUBSETS:
+        raise LimitError(
+            f"to verify general position, every {size} of {n_points:,} points must be tested, "
+            f"which is past the limit of {MAX_SUBSETS:,} subsets"
+        )

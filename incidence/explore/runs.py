@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 import warnings
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ import msgspec
 import numpy as np
 
 from incidence.errors import InputError
+from incidence.explore.sources import require_whole
 from incidence.files import atomic_write
 
 if TYPE_CHECKING:
@@ -83,6 +85,9 @@ class Table:
         import pandas as pd
 
         with self._open() as stream:
+            if not stream.read(1):
+                return pd.DataFrame()
+            stream.seek(0)
             text_columns = {"name": str, "edges": str}
             return pd.read_csv(stream, dtype=text_columns, keep_default_na=False, na_values=[""])
 
@@ -100,7 +105,10 @@ def as_text(cell: Any) -> Any:
 
 
 class _State(msgspec.Struct):
-    """After `chunks` chunks, whose contents have this `digest`, the table has `length` bytes."""
+    """After `chunks` chunks, whose contents have this `digest`, the table has `length` bytes.
+
+    `checksum` is their CRC-32, where the record has one.
+    """
 
     version: int
     parameters: dict[str, Any]
@@ -109,6 +117,7 @@ class _State(msgspec.Struct):
     length: int = 0
     columns: tuple[str, ...] = ()
     tally: Tally = {}
+    checksum: int | None = None
 
 
 def run(
@@ -126,10 +135,10 @@ def run(
 
     `columns` are the table's, if they are known before any row is.
     """
-    if jobs is not None and (jobs < 1 or scheduler):
-        raise InputError("jobs must be at least 1, and cannot be combined with a scheduler")
+    if jobs is not None and require_whole("jobs", jobs, 1) and scheduler:
+        raise InputError("jobs cannot be combined with a scheduler")
     parameters = msgspec.json.decode(msgspec.json.encode(job.parameters | {"seed": job.seed}))
-    state, memory = _State(VERSION, parameters), io.StringIO()
+    state, memory = _State(VERSION, parameters, checksum=0), io.StringIO()
     files = None if out is None or out == "-" else _Files(Path(out))
     with ExitStack() as stack:
         if files:
@@ -185,14 +194,16 @@ class _Files:
         """Yield the state to go on from, and give the table its name if the block succeeds."""
         state = fresh if overwrite else self._recorded(fresh)
         if state is not fresh and not self.partial.exists():
-            if self.table.stat().st_size != state.length:
+            if self.table.stat().st_size != state.length or not _begins_as(self.table, state):
                 raise self.refusal("it was changed after its run")
             yield state
             return
-        with open(self.partial, "ab") as self.stream:
+        with open(self.partial, "ab", buffering=0) as self.stream:
             self._lock(self.stream)
             if self.stream.tell() < state.length:
                 raise self.refusal(f"{self.partial.name} has lost rows")
+            if not _begins_as(self.partial, state):
+                raise self.refusal(f"{self.partial.name} was changed or damaged")
             try:
                 self.append("", state, cut=True)
                 yield state
@@ -208,6 +219,8 @@ class _Files:
         if not (self.record.exists() and (self.partial.exists() or self.table.exists())):
             if self.table.exists():
                 raise self.refusal("it exists, and is not the table of a run")
+            if self.partial.exists() and self.partial.stat().st_size:
+                raise self.refusal(f"{self.partial.name} exists without {self.record.name}")
             return fresh
         try:
             state = msgspec.json.decode(self.record.read_bytes(), type=_State)
@@ -232,13 +245,29 @@ class _Files:
     def append(self, text: str, state: _State, cut: bool = False) -> None:
         """Make the text durable, then record it; `cut` then drops what a killed run left."""
         assert self.stream is not None
-        state.length += self.stream.write(text.encode())
-        self.stream.flush()
-        os.fsync(self.stream.fileno())
+        data = left = text.encode()
+        try:
+            while left:
+                left = left[self.stream.write(left) :]
+            os.fsync(self.stream.fileno())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.partial)) from None
+        state.length += len(data)
+        if state.checksum is not None:
+            state.checksum = zlib.crc32(data, state.checksum)
         with atomic_write(self.record) as record:
             record.write(msgspec.json.encode(state) + b"\n")
         if cut:
             self.stream.truncate(state.length)
+
+
+def _begins_as(path: Path, state: _State) -> bool:
+    """Whether the file's first bytes are those that were written."""
+    checksum = 0
+    with open(path, "rb") as stream:
+        while block := stream.read(min(1 << 20, state.length - stream.tell())):
+            checksum = zlib.crc32(block, checksum)
+    return state.checksum in (None, checksum)
 
 
 class _Task(NamedTuple):

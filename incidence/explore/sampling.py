@@ -36,7 +36,7 @@ def random_tight(
     >>> random_tight(d=4, n=10).n_pins
     15
     """
-    space = Space.of(d, n, sizes, max_weight)
+    space = Space.of(d, require_whole("n", n, 1), sizes, max_weight)
     _require_tight(space, n)
     return _draw(space, n, Random(int(np.random.default_rng(seed).integers(2**63))))
 
@@ -46,8 +46,10 @@ def _require_tight(space: Space, n: int) -> None:
     unknowns, sums = (space.d - 1) * n, 1
     for size in space.sizes:
         cost = space.d - size
-        for _ in range(min(comb(n, size) * space.max_weight, unknowns // cost)):
-            sums |= sums << cost
+        most, done = min(comb(n, size) * space.max_weight, unknowns // cost), 0
+        while step := min(done + 1, most - done):
+            sums |= sums << step * cost
+            done += step
     if not sums >> unknowns & 1:
         raise InputError(
             f"no hypergraph of {replace(space, orders=(n,))} has exactly {unknowns:,} constraints"

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from incidence.errors import InputError
+from incidence.errors import InputError, LimitError
 from incidence.explore.batches import Batch
 from incidence.model import Framework, System
 from incidence.model.system import require_size
@@ -17,6 +17,7 @@ from pebblegame.errors import whole
 
 # A chunk of given systems ends once it has this many unknowns and hyperedges.
 CHUNK_SIZE, SLOW_CHUNK_SIZE = 200_000, 200
+MAX_DENSE_UNKNOWNS = 3000
 
 
 class Chunk(Protocol):
@@ -53,6 +54,12 @@ def require_sparsity(d: int, s: int, n: int) -> None:
         raise InputError(f"s must be less than d = {d}, not {s}")
 
 
+def require_few_unknowns(d: int, n: int) -> None:
+    """Refuse a size at which cubic time is too long."""
+    if (d - 1) * n > MAX_DENSE_UNKNOWNS:
+        raise LimitError(f"{(d - 1) * n:,} unknowns are past the limit of {MAX_DENSE_UNKNOWNS:,}")
+
+
 @dataclass(frozen=True)
 class Space:
     """Hypergraphs in R^d with any of `orders` vertices, and these sizes and weights."""
@@ -64,7 +71,7 @@ class Space:
 
     @classmethod
     def of(cls, d: int, n: int | Iterable[int], sizes: int | Iterable[int], weight: int) -> Self:
-        orders, sizes = _numbers("n", n), _numbers("a hyperedge's size", sizes)
+        orders, sizes = whole_numbers("n", n), whole_numbers("a hyperedge's size", sizes)
         require_sparsity(d, sizes[-1], orders[-1])
         return cls(int(d), orders, sizes, require_whole("the largest weight", weight, 1))
 
@@ -74,13 +81,16 @@ class Space:
 
 
 def _numbers_text(numbers: tuple[int, ...]) -> str:
-    is_range = 2 < len(numbers) == numbers[-1] - numbers[0] + 1
-    return f"{numbers[0]} to {numbers[-1]}" if is_range else ", ".join(map(str, numbers))
+    steps = {second - first for first, second in pairwise(numbers)}
+    if len(steps) == 1 and len(numbers) > (2 if steps == {1} else 5):
+        return f"{numbers[0]} to {numbers[-1]}" + f" in steps of {max(steps)}" * (steps != {1})
+    return ", ".join(map(str, numbers))
 
 
-def _numbers(name: str, values: int | Iterable[int]) -> tuple[int, ...]:
+def whole_numbers(name: str, values: int | Iterable[int], least: int = 1) -> tuple[int, ...]:
+    """One number or several, in rising order and each once."""
     given = values if isinstance(values, Iterable) else [values]
-    numbers = tuple(sorted({require_whole(name, value, 1) for value in given}))
+    numbers = tuple(sorted({require_whole(name, value, least) for value in given}))
     if not numbers:
         raise InputError(f"give at least one value for {name}")
     return numbers

@@ -10,10 +10,11 @@ from incidence.dictionary.bounds import least_signals
 from incidence.explore.batches import edges_text, parse_edges, pins_at_vertices
 from incidence.explore.enumeration import Enumeration
 from incidence.explore.runs import Table
-from incidence.explore.sources import require_sparsity, require_whole
+from incidence.explore.sources import require_few_unknowns, require_sparsity, require_whole
 from incidence.explore.sweeps import sweep
 from incidence.model import System
 from incidence.rigidity.rank import generic_rank
+from incidence.rigidity.verdict import as_system
 
 
 def least_supports(d: int, s: int, n: int) -> Enumeration:
@@ -35,15 +36,11 @@ def marks(systems: Iterable[System], draws: int = 9, **options: Any) -> Table:
     as a median over `draws` Gaussian dictionaries and codes. The options are `sweep`'s.
     """
     require_whole("the number of draws", draws, 1)
-    grid = [
-        {
-            "d": s.d,
-            "n": s.n_vertices,
-            "draws": draws,
-            "edges": edges_text(s),
-        }
-        for s in systems
-    ]
+    grid = []
+    for system in map(as_system, systems):
+        d, n = system.d, require_whole("the number of atoms", system.n_vertices, 1)
+        require_few_unknowns(d, n)
+        grid.append({"d": d, "n": n, "draws": draws, "edges": edges_text(system)})
     return sweep(_marks_row, grid, **options)
 
 

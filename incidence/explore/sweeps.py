@@ -27,7 +27,7 @@ class _Cell(NamedTuple):
 
 def sweep(
     function: Callable[..., Row | Iterable[Row]],
-    grid: Mapping[str, Iterable[Any]] | Iterable[Row],
+    grid: Mapping[str, Any] | Iterable[Row],
     trials: int = 1,
     *,
     trials_per_chunk: int = 1,
@@ -40,8 +40,8 @@ def sweep(
 ) -> Table:
     """Call `function(rng, **point)` `trials` times at each point, and tabulate what it returns.
 
-    `grid` gives the values of each parameter, or lists the points. The function returns a row as a
-    dictionary, or several. The other options are those of `census`.
+    `grid` gives the value or values of each parameter, or lists the points. The function returns a
+    row as a dictionary, or several. The other options are those of `census`.
 
     >>> table = sweep(lambda rng, n: {"square": n * n}, {"n": [2, 3]}, jobs=1)
     >>> print(table.text, end="")
@@ -50,18 +50,20 @@ def sweep(
     3,0,9
     """
     if isinstance(grid, Mapping):
-        grid = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    numbers = range(require_whole("the number of trials", trials, 1))
+        axes = (
+            v if isinstance(v, Iterable) and not isinstance(v, str) else [v] for v in grid.values()
+        )
+        grid = [dict(zip(grid, values, strict=True)) for values in product(*axes)]
+    points, numbers = list(map(dict, grid)), range(require_whole("the number of trials", trials, 1))
     step = require_whole("the number of trials in a chunk", trials_per_chunk, 1)
-    cells = [_Cell(dict(point), numbers[i : i + step]) for point in grid for i in numbers[::step]]
+    cells = (_Cell(point, numbers[i : i + step]) for point in points for i in numbers[::step])
     parameters: dict[str, Any] = {"trials": trials, "trials_per_chunk": step}
     if out is not None:
         import joblib
 
-        grid_hash = joblib.hash([cell.point for cell in cells[:: len(numbers[::step])]])
-        parameters |= {"function": fingerprint(function), "grid": grid_hash}
+        parameters |= {"function": fingerprint(function), "grid": joblib.hash(points)}
     job = Job(parameters, require_whole("the seed", seed, 0), cells, partial(_try, function), _add)
-    if len(cells) > 1:
+    if len(points) > 1 or trials > step:
         # The first call alone might take hours, with every other core idle.
         job = job._replace(seconds_alone=0)
     table, _ = run(
@@ -80,13 +82,22 @@ def _try(function: Callable[..., Any], cell: _Cell, rng: np.random.Generator) ->
         ):
             if not isinstance(row, Mapping):
                 raise InputError(f"a sweep's function must return dictionaries, not {row!r}")
-            rows.append({**cell.point, "trial": trial, **row})
+            given = {**cell.point, "trial": trial}
+            for name in given.keys() & row.keys():
+                if _cell(row[name]) != _cell(given[name]):
+                    raise InputError(f"the function's column {name!r} would replace the sweep's")
+            rows.append({**given, **row})
     for row in rows:
         if row.keys() != rows[0].keys():
             raise InputError(f"the columns changed from {tuple(rows[0])} to {tuple(row)}")
     columns = tuple(rows[0]) if rows else ()
-    cells = ([as_text(row[name]) for name in columns] for row in rows)
+    cells = ([_cell(row[name]) for name in columns] for row in rows)
     return Piece(columns, csv_text(cells), {"trials": len(cell.trials)})
+
+
+def _cell(value: Any) -> Any:
+    # An array's own text is rounded, and leaves out the middle of a long one.
+    return value.tolist() if isinstance(value, np.ndarray) else as_text(value)
 
 
 def _add(total: Tally, part: Tally) -> None:

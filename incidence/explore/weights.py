@@ -8,12 +8,13 @@ import time
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb, floor
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from incidence.errors import InputError, LimitError
-from incidence.explore.sources import require_sparsity
+from incidence.explore.sources import require_sparsity, require_whole
 from incidence.text import Report, edge_text, listed, titled
 from pebblegame.arrays import Ints, offsets_of, transpose
 from pebblegame.jit import kernel, wide
@@ -21,6 +22,8 @@ from pebblegame.jit import kernel, wide
 MAX_ENTRIES = 10_000_000
 MAX_PROGRAMME_ENTRIES = 300_000
 ROUNDS, MOVES_PER_SUBSET, WORK_PER_ROUND = 24, 2000, 20_000_000
+# What all sizes together may still do for a witness when their time is up.
+OVERTIME_WORK = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -68,9 +71,11 @@ def heaviest(
     n: int, s: int, largest: int, slack: int, time_limit: float, seed: int
 ) -> list[MaxWeight]:
     """The same for the rule w(T) ≤ |T| − `slack` whenever s ≤ |T| ≤ `largest`."""
-    if not time_limit >= 0:
-        raise InputError(f"the time limit must be at least 0 seconds, not {time_limit}")
-    deadline, rng = time.monotonic() + time_limit, np.random.default_rng(seed)
+    if not (isinstance(time_limit, Real) and float(time_limit) >= 0):
+        raise InputError(f"the time limit must be at least 0 seconds, not {time_limit!r}")
+    time_limit = min(time_limit, 1e9)
+    deadline, reserve = time.monotonic() + time_limit, time_limit / (2 * n)
+    rng = np.random.default_rng(require_whole("the seed", seed, 0))
     results = [MaxWeight(k, 0, 0, {}, "definition") for k in range(1, min(n + 1, s))]
     if n < s:
         return results
@@ -78,7 +83,9 @@ def heaviest(
     best = np.zeros(len(rules.subsets), np.int64)
     for k in range(s, n + 1):
         now = time.monotonic()
-        stop = now + (deadline - now) / min(3, n + 1 - k)
+        # A bound on one size helps all later ones, which still keep some time for their witnesses.
+        spare = deadline - now - reserve * (n - k)
+        stop = min(deadline, now + max(reserve, spare / min(3, n + 1 - k)))
         # Each s-subset lies in k − s of the k sets of one point fewer.
         bounds = [(results[-1].upper * k // (k - s), "averaging")] if k > s else []
         upper, proof = min(bounds + [(k - slack, "definition")] * (k <= largest))
@@ -87,8 +94,10 @@ def heaviest(
             smaller = [result.upper for result in results]
             best, bound = rules.solve(k, best, upper, smaller, stop - time.monotonic())
             upper, proof = (bound, "integer programme") if bound < upper else (upper, proof)
-        weights = {rules.subsets[i]: int(best[i]) for i in np.flatnonzero(best).tolist()}
-        results.append(MaxWeight(k, int(best.sum()), upper, dict(sorted(weights.items())), proof))
+        used = rules.lexicographic[best[rules.lexicographic] > 0]
+        subsets = map(rules.subsets.__getitem__, used.tolist())
+        weights = dict(zip(subsets, best[used].tolist(), strict=True))
+        results.append(MaxWeight(k, int(best.sum()), upper, weights, proof))
     return results
 
 
@@ -100,11 +109,11 @@ class _Rules:
 
     def __init__(self, n: int, s: int, largest: int, slack: int) -> None:
         sizes = range(s, min(largest, n) + 1)
-        if (entries := sum(comb(n, size) * comb(size, s) for size in sizes)) > MAX_ENTRIES:
-            raise LimitError(
-                f"the programme has {entries:,} entries, past the limit of {MAX_ENTRIES:,}"
-            )
-        self.s, self.subsets = s, sorted(combinations(range(n), s), key=lambda item: item[::-1])
+        self.s, self.sizes = s, sizes
+        if self.entries(n) > MAX_ENTRIES:
+            raise LimitError(f"the programme is past the limit of {MAX_ENTRIES:,} entries")
+        self.subsets = sorted(combinations(range(n), s), key=lambda item: item[::-1])
+        self.n, self.lexicographic = n, np.lexsort(np.array(self.subsets).T[::-1])
         # A subset's place is Σ C(its i-th point, i); larger binomials than the count never occur.
         table = [[min(comb(v, i + 1), len(self.subsets)) for i in range(s)] for v in range(n)]
         binomials, rows, tops = np.array(table), [], []
@@ -115,21 +124,28 @@ class _Rules:
             tops.append(sets[:, -1])
         counts = [len(top) for top in tops]
         self.tops, self.members = np.concatenate(tops), np.concatenate(rows).astype(np.int32)
-        self.limits = np.repeat([size - slack for size in sizes], counts)
+        self.limits = np.repeat(np.array(sizes, np.int32) - np.int32(slack), counts)
         self.offsets = offsets_of(np.repeat([comb(size, s) for size in sizes], counts))
         self.stars = transpose(self.offsets, self.members, len(self.subsets))[:2]
+
+    def entries(self, k: int) -> int:
+        """The size of the programme on k points."""
+        return sum(comb(k, size) * comb(size, self.s) for size in self.sizes)
 
     def anneal(self, k: int, start: Ints, goal: int, stop: float, rng: np.random.Generator) -> Ints:
         """The best weights on k points from rounds, ever longer, that each begin at `start`."""
         best, n_subsets = start, comb(k, self.s)
-        longest = min(MOVES_PER_SUBSET * n_subsets, WORK_PER_ROUND // int(self.stars[0][1]))
-        loads = np.add.reduceat(start[self.members], self.offsets[:-1])
+        work = int(self.stars[0][1])
+        longest = min(MOVES_PER_SUBSET * n_subsets, WORK_PER_ROUND // work)
         for number in range(ROUNDS):
-            if best.sum() >= goal or (number and time.monotonic() > stop):
+            is_late = time.monotonic() > stop
+            if best.sum() >= goal or (number and is_late):
                 break
             found, moves = start.copy(), min(longest, (8 << number // 2) * n_subsets)
+            if is_late:
+                moves = min(moves, OVERTIME_WORK // (work * self.n))
             _anneal(
-                self.offsets, self.members, *self.stars, self.limits - loads, start.copy(), found,
+                self.offsets, self.members, *self.stars, self.limits.copy(), found,
                 rng.integers(0, n_subsets, moves), rng.random(moves),
                 (0.0, 0.003, 0.03)[number % 3], goal - int(start.sum()),
             )  # fmt: skip
@@ -140,13 +156,15 @@ class _Rules:
         self, k: int, known: Ints, upper: int, smaller: list[int], seconds: float
     ) -> tuple[Ints, int]:
         """Look for more weight than `known`. Returns the best weights and an upper bound."""
-        from scipy.optimize import LinearConstraint, milp
+        if seconds <= 0 or self.entries(k) > MAX_PROGRAMME_ENTRIES:
+            return known, upper
+        from scipy.optimize import LinearConstraint
         from scipy.sparse import csr_array
+
+        from incidence.explore.programmes import minimize
 
         n_subsets, value = comb(k, self.s), int(known.sum())
         inside = np.flatnonzero(self.tops < k)
-        if seconds <= 0 or np.diff(self.offsets)[inside].sum() > MAX_PROGRAMME_ENTRIES:
-            return known, upper
         rules = csr_array((np.ones(len(self.members)), self.members, self.offsets))
         degrees = np.zeros((k, n_subsets))
         degrees[np.array(self.subsets[:n_subsets]).T, np.arange(n_subsets)] = 1
@@ -160,10 +178,7 @@ class _Rules:
         if k > self.s + 2 and comb(k, 2) * n_subsets <= MAX_PROGRAMME_ENTRIES:
             avoiding = [(1 - u) * (1 - v) for u, v in combinations(degrees, 2)]
             constraints.append(LinearConstraint(np.array(avoiding), ub=smaller[k - 3]))
-        result = milp(
-            -np.ones(n_subsets), constraints=constraints, integrality=1,
-            options={"time_limit": seconds, "mip_rel_gap": 0},
-        )  # fmt: skip
+        result = minimize(-np.ones(n_subsets), constraints, seconds)
         if result.x is not None:
             known = np.pad(np.rint(result.x).astype(np.int64), (0, len(known) - n_subsets))
         optimal, infeasible = 0, 2
@@ -190,7 +205,6 @@ def _anneal(
     star_offsets: Ints,
     star_rules: Ints,
     room: Ints,
-    weights: Ints,
     best: Ints,
     proposals: Ints,
     chances: Any,
@@ -200,8 +214,13 @@ def _anneal(
     """Add a unit to each proposal and take one out of each broken rule, until `goal` is gained.
 
     A move that takes out one unit is always made, and one that takes out two with chance `risk`.
+    `room` begins as the limits, and `best` as the weights to start from.
     """
-    removed = np.empty(2, np.int64)
+    removed, weights = np.empty(2, np.int64), np.empty(len(best), np.int64)
+    for subset in range(len(best)):
+        weights[subset] = 0
+        if best[subset]:
+            _change(star_offsets, star_rules, room, weights, subset, best[subset])
     gain = record = 0
     for move in range(len(proposals)):
         subset, n_removed, allowed = proposals[move], 0, 1 + (chances[move] < risk)

@@ -70,6 +70,15 @@ def test_chunks_of_any_size_give_the_same_classes(monkeypatch):
     assert sum(len(batch) for chunk in slow for batch in chunk.batches(None)) == len(whole) == 515
 
 
+def test_the_workers_do_nearly_all_of_a_dense_enumeration(monkeypatch):
+    source = Enumeration(5, 5, (3, 4), 2, excess=-6)
+    monkeypatch.setattr(enumeration, "FEW_NODES", 100)
+    chunks = list(source.chunks())
+    count = sum(len(batch) for chunk in chunks for batch in chunk.batches(None))
+    assert 0 < sum(len(chunk.nodes) for chunk in chunks) < 0.04 * count
+    assert count == sum(len(chunk.nodes) for chunk in source.chunks(is_slow=True))
+
+
 def test_least_supports_are_those_of_the_bound():
     found = sorted(
         form(5, weighted_edges(s)) for s in least_supports(5, 3, 5) if s.weights.max() < 2
@@ -118,6 +127,8 @@ def test_a_range_skips_the_orders_with_nothing_tight():
         (lambda: Enumeration(4, []), InputError, "at least one"),
         (lambda: Enumeration(4, 6.5), InputError, "whole number"),
         (lambda: Enumeration(4, 6, excess=(1, 0)), InputError, "rising"),
+        (lambda: Enumeration(4, 6, excess=0.5), InputError, "rising"),
+        (lambda: Enumeration(4, 6, min_degree=1.5), InputError, "whole number"),
         (lambda: Enumeration(4, 60), LimitError, "take a sample"),
         (lambda: Sample(4, 5, count=3), InputError, "exactly 15 constraints"),
         (lambda: random_tight(3, 4), InputError, "exactly 8 constraints"),

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 import incidence
 from incidence import InputError, LimitError, System, explore
 from incidence.draw import questions
-from incidence.explore import least, weights
+from incidence.explore import least, programmes, weights
 from tests.oracles import slow_rank
 
 FINDINGS = Path(__file__).parents[2] / "findings"
@@ -97,6 +97,22 @@ def test_with_no_time_there_are_bounds():
     assert is_light(best, 4, 2)
 
 
+@pytest.mark.slow
+def test_a_long_programme_is_solved_in_another_process(monkeypatch):
+    monkeypatch.setattr(weights, "ROUNDS", 0)
+    monkeypatch.setattr(programmes, "SECONDS_HERE", 0)
+    best = explore.max_weight(6, 4, 2)
+    assert (best.value, best.upper, best.proof) == (6, 6, "integer programme")
+    assert is_light(best, 4, 2)
+
+
+def test_least_data_past_the_dense_ranks(monkeypatch):
+    monkeypatch.setattr(least, "LARGEST_DENSE", 0)
+    found = explore.least_data(4, 2, 8, class_size=1000)
+    assert found.classes == (1000,) * 8
+    assert is_rigid(found.system.with_weights(np.full(8, 2)))
+
+
 def test_general_position_is_exact():
     assert not explore.in_general_position([[1, 2, 3], [Fraction(1, 3), Fraction(2, 3), 1]])
     assert explore.in_general_position([[10**30, 1], [10**30 + 1, 1], [0.5, 1]])
@@ -123,6 +139,10 @@ def test_data_in_general_position(n, d, s, m):
         (lambda: explore.max_weight(8, 4, 4), InputError),
         (lambda: explore.max_weight(8, 4, 2, time_limit=-1), InputError),
         (lambda: explore.max_weight(500, 6, 3), LimitError),
+        (lambda: explore.max_weight(8, 4, 2, time_limit=None), InputError),
+        (lambda: explore.general_position_data(12, 6, 3, time_limit=10**6), LimitError),
+        (lambda: explore.marks([explore.circulant(2000)]), LimitError),
+        (lambda: explore.parse_edges(4, 4, "0-x"), InputError),
         (lambda: explore.least_data(4, 2, 2), InputError),
         (lambda: explore.least_data(100, 2, 100), LimitError),
         (lambda: explore.in_general_position([[1, np.nan]]), InputError),

@@ -6,6 +6,7 @@ import sys
 import time
 from functools import partial
 
+import numpy as np
 import pytest
 
 from incidence import InputError
@@ -108,6 +109,7 @@ def test_a_file_that_is_not_ours_is_kept_until_the_new_one_is_whole(out):
     ("suffix", "damage", "words"),
     [
         (".partial", lambda text: text[:50], "lost rows"),
+        (".partial", lambda text: text.replace("True", "\0\0\0\0", 1), "changed or damaged"),
         (".run.json", lambda text: text[:50], "damaged"),
         (".run.json", lambda text: text.replace('"version":1', '"version":9'), "version 9"),
     ],
@@ -118,6 +120,37 @@ def test_damage_is_reported(suffix, damage, words, out):
     with pytest.raises(InputError, match=words):
         census(Enumeration(4, 8), out=out)
     assert census(Enumeration(4, 8), out=out, overwrite=True).total("examined") == 515
+
+
+def test_rows_without_their_record_are_kept(out):
+    interrupt(Enumeration(4, 8), out)
+    beside(out, ".run.json").unlink()
+    with pytest.raises(InputError, match="exists without"):
+        census(Enumeration(4, 8), out=out)
+    assert beside(out, ".partial").stat().st_size > 0
+
+
+def test_an_edited_table_is_not_taken_for_the_result(out):
+    census(Enumeration(4, 6), out=out)
+    out.write_text(out.read_text().replace(",17,", ",18,"))
+    with pytest.raises(InputError, match="changed after its run"):
+        census(Enumeration(4, 6), out=out)
+
+
+def test_a_run_resumes_after_a_full_disk_and_without_a_checksum(out):
+    resource = pytest.importorskip("resource")
+    whole, limits = census(Enumeration(4, 8), jobs=1), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole.table.text) * 3 // 4, limits[1]))
+    try:
+        with pytest.raises(OSError, match=r"table\.csv\.partial"):
+            census(Enumeration(4, 8), out=out, jobs=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    record = json.loads(beside(out, ".run.json").read_text())
+    assert record.pop("checksum")
+    beside(out, ".run.json").write_text(json.dumps(record))
+    assert census(Enumeration(4, 8), out=out, jobs=1).totals == whole.totals
+    assert out.read_text() == whole.table.text
 
 
 def test_two_runs_cannot_share_a_table(out):
@@ -168,6 +201,15 @@ def test_a_sweep_refuses_ragged_rows():
         sweep(lambda rng, n: {f"x{n}": 1}, {"n": [1, 2]}, jobs=1)
     with pytest.raises(InputError, match="dictionaries"):
         sweep(lambda rng: 3, {})
+    with pytest.raises(InputError, match="would replace"):
+        sweep(lambda rng, n: {"n": n + 1}, {"n": 1})
+
+
+def test_a_sweep_takes_single_values_and_keeps_whole_arrays():
+    values = np.arange(2000) / 3
+    [row] = sweep(lambda rng, n, way: {"n": n, "x": values}, {"n": 5, "way": "fast"}).rows()
+    assert (row["n"], row["way"], json.loads(row["x"])) == ("5", "fast", values.tolist())
+    assert sweep(lambda rng: {}, []).to_pandas().empty
 
 
 def test_processes_give_the_same_table(out):
