@@ -62,5 +62,6 @@ def load_dictionary(
             if transpose:
                 raise InputError("a stored dictionary has its atoms in rows; do not transpose it")
             settings = msgspec.json.decode(arrays["settings"].item(), type=dict[str, Any])
+            variable = variable or "atoms"
         atoms = real_array(arrays[choose(arrays, variable)])
         return StoredDictionary(as_rows(atoms.T if transpose else atoms, "atom"), settings)

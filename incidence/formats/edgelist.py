@@ -166,11 +166,10 @@ def _judge_row(sheet: Sheet, fields: list[str], start: int, weighted: bool) -> V
 
 
 def _ends_in_dict(sheet: Sheet) -> Mask:
-    ends = np.zeros(len(sheet), np.bool_)
-    if len(sheet.cells) and sheet.cells.min() < 0 and "{" in "".join(sheet.words):
-        is_dict = np.array([False, *(word[:1] == "{" for word in reversed(sheet.words))])
-        ends = is_dict[np.minimum(sheet.last, 0)] & (sheet.sizes > 0)
-    return ends
+    if "{" not in "".join(sheet.words):
+        return np.zeros(len(sheet), np.bool_)
+    dicts = [~number for number, word in enumerate(sheet.words) if word[:1] == "{"]
+    return np.isin(sheet.last, dicts)
 
 
 def _read_table(sheet: Sheet, layout: Layout) -> Table:
@@ -236,6 +235,7 @@ def _take_columns(sheet: Sheet, columns: Columns) -> tuple[Sheet, Any]:
 
 def _take_dicts(sheet: Sheet) -> tuple[Sheet, Any]:
     """The rows without networkx's attributes, and the weights among those, if there are any."""
+    _refuse(sheet, sheet.sizes == 0, "it has no vertices")
     if not (has_dict := _ends_in_dict(sheet)).any():
         return sheet, None
     places = sheet.offsets[1:][has_dict] - 1

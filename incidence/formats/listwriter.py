@@ -1,7 +1,6 @@
 """Writing a text or CSV list that reads back as the same hypergraph."""
 
 import re
-from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -10,6 +9,7 @@ from incidence.errors import InputError
 from incidence.formats.edgelist import METADATA_MARK, MOST_TITLE_ROWS, is_ordinary, whole_number
 from incidence.formats.headers import is_header, judge, may_be_counts
 from incidence.formats.jsontext import plain_data
+from incidence.formats.numbering import by_appearance
 from incidence.formats.values import refuse_points, writable_labels
 from incidence.model import System
 
@@ -29,28 +29,31 @@ def write(system: System, format: str) -> bytes:
     if not graph.n_edges:
         raise InputError(f"{format} cannot hold a system with no hyperedge; write JSON")
     separator = _SHEETS.get(format, " ")
-    names = _written_labels(system, format)
-    flat = list(map(names.__getitem__, graph.members.tolist()))
-    rows = [separator.join(flat[start:stop]) for start, stop in pairwise(graph.offsets.tolist())]
     width = int(graph.sizes.max())
-    heading = ["source", "target"] if width == 2 else ["vertex"] * width
-    weights = graph.weights.tolist()
-    has_column = format in _SHEETS and max(weights) > 1
-    if has_column:
-        gaps = map(separator.__mul__, (width + 1 - graph.sizes).tolist())
-        rows = [f"{row}{gap}{w}" for row, gap, w in zip(rows, gaps, weights, strict=True)]
-    elif format == "weighted-edgelist":
-        rows = [f"{row} {weight}" for row, weight in zip(rows, weights, strict=True)]
-    else:
-        for edge in np.flatnonzero(graph.weights > 1).tolist():
-            rows[edge] += f" {{'weight': {weights[edge]}}}"
+    has_column = format in _SHEETS and graph.weights.max() > 1
+
+    def row_end(weight: int, size: int) -> str:
+        if has_column:
+            return f"{separator * (width + 1 - size)}{weight}\n"
+        if format == "weighted-edgelist":
+            return f" {weight}\n"
+        return f" {{'weight': {weight}}}\n" if weight > 1 else "\n"
+
+    kinds, kind_of = by_appearance(graph.weights * (width + 1) + graph.sizes)
+    ends = np.array([row_end(*divmod(kind, width + 1)) for kind in kinds.tolist()], object)
+    pieces = np.empty((len(graph.members), 2), object)
+    pieces[:, 0] = np.array(_written_labels(system, format), object)[graph.members]
+    pieces[:, 1] = separator
+    pieces[graph.offsets[1:] - 1, 1] = ends[kind_of]
+    rows = ["".join(pieces.ravel().tolist())]
     if has_column or _needs_header(system):
+        heading = ["source", "target"] if width == 2 else ["vertex"] * width
         heading = _unlike_labels([*heading, "weight"] if has_column else heading, system)
         rows.insert(0, separator.join(heading))
     if system.metadata:
         metadata = msgspec.json.encode(plain_data(system.metadata, "metadata")).decode()
         rows.insert(0, METADATA_MARK + metadata)
-    return "\n".join([*rows, ""]).encode()
+    return "\n".join(rows).encode()
 
 
 def _written_labels(system: System, format: str) -> list[str]:

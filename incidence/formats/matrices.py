@@ -97,7 +97,7 @@ def open_binary(path: FilePath, kind: str) -> Iterator[BinaryIO]:
             cause = "the size that it states is past the limit of the memory; it may be damaged"
             raise LimitError(f"{source_name(path)}: {cause}") from None
         except Exception as error:
-            cause = f"it cannot be read as {kind}: {error}"
+            cause = f"it cannot be read as {kind}: {repr(str(error))[1:-1]}"
             if "greater than file size" in cause:
                 cause = "it is cut off: it is shorter than its header states"
             if "allow_pickle" in cause or "Python objects" in cause:

@@ -1,17 +1,19 @@
 """Numbering millions of fields of text, with a Python object only for each distinct word."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pebblegame.arrays import Ints
-from pebblegame.jit import kernel, wide
+from pebblegame.jit import kernel, prefetch, wide
 
 Bytes = NDArray[np.uint8]
 
 _LINE_END, _ZERO, _MOST_DIGITS = ord("\n"), ord("0"), 18
+_AHEAD = 8
 
 
 def code_fields(parts: Sequence[bytes]) -> tuple[Ints, bytes]:
@@ -24,55 +26,78 @@ def code_fields(parts: Sequence[bytes]) -> tuple[Ints, bytes]:
     >>> codes.tolist(), words
     ([7, -1, -2, -1], b'a\n07\n')
     """
-    counts = [part.count(b"\0") + part.count(b"\n") for part in parts]
-    codes = np.empty(sum(counts), np.int64)
-    table = np.zeros(1 << (3 * len(codes) // 2).bit_length(), np.int32)
-    words, starts = np.empty(sum(map(len, parts)), np.uint8), np.zeros(len(codes) + 1, np.int64)
-    n_words = first = 0
-    for part, count in zip(parts, counts, strict=True):
-        text = np.frombuffer(part, np.uint8)
-        n_words = _code(text, codes[first : first + count], table, words, starts, n_words)
-        first += count
+    bounds = [0, *accumulate(part.count(b"\0") + part.count(b"\n") for part in parts)]
+    codes = np.empty(bounds[-1], np.int64)
+    pieces = [
+        (np.frombuffer(part, np.uint8), codes[start:stop])
+        for part, (start, stop) in zip(parts, pairwise(bounds), strict=True)
+    ]
+    if not (n_hashed := sum(_scan(*piece) for piece in pieces)):
+        return codes, b""
+    table = np.zeros(1 << (3 * n_hashed // 2).bit_length(), np.int32)
+    words, starts = np.empty(sum(map(len, parts)), np.uint8), np.zeros(n_hashed + 1, np.int64)
+    n_words = 0
+    for text, own in pieces:
+        n_words = _look_up(text, own, table, words, starts, n_words)
     return codes, words[: starts[n_words]].tobytes()
 
 
 @kernel
-def _code(text: Bytes, codes: Ints, table: Ints, words: Bytes, starts: Ints, n_words: int) -> int:
-    """Word k is `words[starts[k]:starts[k + 1]]`, and stands in the hash table as k + 1."""
-    place = 0
+def _scan(text: Bytes, codes: Ints) -> int:
+    """Code the numbers, give each word a negative hash, and count the words."""
+    place = n_hashed = 0
     for field in range(len(codes)):
-        start, value, is_number = place, 0, True
+        start, value, is_number, digest = place, 0, True, np.uint64(1)
         while text[place] != 0 and text[place] != _LINE_END:
             digit = wide(text[place]) - _ZERO
             is_number &= 0 <= digit <= 9
             value = 10 * value + digit
+            digest = (digest ^ np.uint64(text[place])) * np.uint64(0x9E3779B97F4A7C15)
             place += 1
         length = place - start
         place += 1
         if is_number and (length == 1 or (1 < length <= _MOST_DIGITS and text[start] != _ZERO)):
             codes[field] = value
+        else:
+            codes[field] = ~wide(digest >> np.uint64(32))
+            n_hashed += 1
+    return n_hashed
+
+
+@kernel
+def _look_up(text: Bytes, codes: Ints, table: Ints, words: Bytes, starts: Ints, count: int) -> int:
+    """Turn hashes into codes. Word k is at `starts[k]` in `words`, and k + 1 in the hash table."""
+    place, mask = 0, len(table) - 1
+    for field in range(len(codes)):
+        if field + 3 * _AHEAD < len(codes):
+            # Each of the three steps of a look-up would wait for memory.
+            prefetch(table, codes[field + 3 * _AHEAD] & mask)
+            prefetch(starts, table[codes[field + 2 * _AHEAD] & mask] - 1)
+            prefetch(words, starts[table[codes[field + _AHEAD] & mask] - 1])
+        start = place
+        while text[place] != 0 and text[place] != _LINE_END:
+            place += 1
+        length = place - start
+        place += 1
+        if codes[field] >= 0:
             continue
-        digest = np.uint64(1)
-        for at in range(length):
-            digest = (digest ^ np.uint64(text[start + at])) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.int64(digest >> np.uint64(32)) & (len(table) - 1)
+        slot = codes[field] & mask
         while table[slot] != 0:
-            known = starts[table[slot] - 1]
-            at = 0
+            known, at = starts[table[slot] - 1], 0
             while at < length and words[known + at] == text[start + at]:
                 at += 1
             if at == length and words[known + at] == _LINE_END:
                 break
-            slot = (slot + 1) & (len(table) - 1)
+            slot = (slot + 1) & mask
         if table[slot] == 0:
             for at in range(length):
-                words[starts[n_words] + at] = text[start + at]
-            words[starts[n_words] + length] = _LINE_END
-            starts[n_words + 1] = starts[n_words] + length + 1
-            n_words += 1
-            table[slot] = n_words
+                words[starts[count] + at] = text[start + at]
+            words[starts[count] + length] = _LINE_END
+            starts[count + 1] = starts[count] + length + 1
+            count += 1
+            table[slot] = count
         codes[field] = -table[slot]
-    return n_words
+    return count
 
 
 def by_appearance(codes: Ints) -> tuple[Ints, Ints]:

@@ -51,10 +51,14 @@ def tidy_rows(text: str, separator: str | None) -> Iterator[tuple[int, str]]:
 
 def tidy_blocks(text: str, separator: str | None) -> Iterator[str]:
     """The text in blocks of whole lines, with nothing on a line but fields and `GAP` between."""
-    before = 0
-    for block in _blocks(text.removeprefix(f"sep={separator}") if _DECLARED.match(text) else text):
-        yield _tidy_at_once(block, separator) or _tidy_by_line(block, separator, before)
-        before += block.count("\n") + 1
+    text = text.removeprefix(f"sep={separator}") if _DECLARED.match(text) else text
+    n_lines = counted_to = start = 0
+    for block in _blocks(text):
+        if (tidy := _tidy_at_once(block, separator)) is None:
+            n_lines, counted_to = n_lines + text.count("\n", counted_to, start), start
+            tidy = _tidy_by_line(block, separator, n_lines)
+        yield tidy
+        start += len(block) + 1
 
 
 def _blocks(text: str) -> Iterator[str]:

@@ -97,6 +97,8 @@ def _text_table(text: str, n_signals: int) -> Any:
     # R fills short rows with NA.
     filled = [cell for cell in set(cells) if cell and cell.lower() not in _MISSING]
     if not all(map(_WHOLE.fullmatch, filled)):
+        for line in (line for line, fields in body if not fields):
+            raise InputError(f"line {line} has no code beside its label")
         tidy = ((line, GAP.join(fields)) for line, fields in body)
         return parse_rows(tidy, Layout(False, False), find_separator(text))
     values = {cell: float(cell.replace(",", ".")) for cell in filled}

@@ -36,7 +36,7 @@ _GAPS = "'’ \u00a0\u202f"
 
 def _notation(decimal: str, grouping: str) -> re.Pattern[str]:
     whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:[{grouping}{_GAPS}]\d{{3}})+)"
-    return re.compile(rf"[-+]?(?=.?\d){whole}(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?")
+    return re.compile(rf"[-+]?(?=[{decimal}]?\d){whole}(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?")
 
 
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
@@ -244,7 +244,7 @@ def _numbers(
     texts = [row for _, row in batch]
     if first or {row.count(GAP) for row in texts} != {width - 1}:
         texts = [_unlabelled(*row, margin, first, width) for row in batch]
-    values = _plain_numbers(GAP.join(texts), decimal)
+    values = _plain_numbers(GAP.join(texts), len(batch) * (width - first), decimal)
     if values is None:
         rows = ((line, row.split(GAP)) for line, row in batch)
         values = np.array([_number(*cell, decimal) for cell in _cells(rows, first)])
@@ -264,7 +264,7 @@ def _unlabelled(line: int, row: str, margin: int, first: int, width: int) -> str
     return numbers
 
 
-def _plain_numbers(cells: str, decimal: str) -> NDArray[np.float64] | None:
+def _plain_numbers(cells: str, count: int, decimal: str) -> NDArray[np.float64] | None:
     """The numbers, unless some cell needs a closer look."""
     if "_" in cells or ("," if decimal == "." else ".") in cells:
         return None
@@ -276,7 +276,7 @@ def _plain_numbers(cells: str, decimal: str) -> NDArray[np.float64] | None:
     except msgspec.DecodeError:
         numbers = map(float, cells.split(GAP))
     with suppress(ValueError):
-        values = np.fromiter(numbers, np.float64, cells.count(GAP) + 1)
+        values = np.fromiter(numbers, np.float64, count)
         return values if np.isfinite(values).all() else None
     return None
 

@@ -64,3 +64,18 @@ def random_system(rng, labels=None, kind=None, isolated=True):
 
     system = system.with_pins(points(system.n_pins))
     return system.with_positions(points(system.n_vertices) if rng.random() < 0.5 else None)
+
+
+SPLINTERS = [
+    *(bytes([byte]) for byte in b"{}[](),;:|\"'#\\\n\r\t \0-~?@.e0129\xff"),
+    *[b"null", b"true", b"1e999", b"9" * 30, b"9" * 5000, b"\\ud800", b'"1/0"', b"[]", b"{}"],
+    *[b"weight", b"source,target\n", b"sep=,\n", b'"d":', b"\xe2\x80\xa8", b'""', b"0.5"],
+]
+
+
+def damaged(rng, data):
+    for _ in range(rng.randint(1, 3)):
+        start, other = rng.randint(0, len(data)), rng.randint(0, len(data))
+        insert = rng.choice([b"", data[other : other + 20], *rng.sample(SPLINTERS, 3)])
+        data = data[:start] + insert + data[start + rng.choice([0, 0, 1, 1, 1, 5, 999]) :]
+    return data

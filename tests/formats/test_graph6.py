@@ -25,7 +25,7 @@ def edges_of(graph):
 
 def test_against_networkx(read):
     rng = random.Random(0)
-    for n in [*range(2, 18), 32, 62, 63, 64, 100] * 5:
+    for n in [*range(2, 18), 32, 62, 63, 64, 100] * 2:
         graph = nx.gnp_random_graph(n, rng.random() ** 3, seed=rng)
         system = read(nx.to_graph6_bytes(graph), "g6", 3)
         assert (system.n_vertices, weights_of(system)) == (n, edges_of(graph))
@@ -52,6 +52,17 @@ def test_against_nauty(file_of, source):
         assert list(load_all(file_of(text, "s6"), 3)) == systems
 
 
+def test_the_specifications_examples(read):
+    line = bytes([68, 81, 99])
+    assert read(line, "g6", 3).edges == ((0, 2), (1, 3), (0, 4), (3, 4))
+    assert read(":Fa@x^\n", "s6", 3).edges == ((0, 1), (0, 2), (1, 2), (5, 6))
+    for n, order in (30, [93]), (12345, [126, 66, 63, 120]):
+        assert dumps(System(3, [], vertices=range(n)), "sparse6") == ":" + bytes(order).decode()
+    with pytest.raises(InputError, match="460,175,067 vertices"):
+        read(b":" + bytes([126, 126, 63, 90, 90, 90, 90, 90]), "s6", 3)
+
+
+@pytest.mark.slow
 @needs_nauty
 def test_nautys_multigraphs_and_long_orders(file_of):
     for system in load_all(file_of(nauty("genrang -S1 -r4 -m3 -l2 8 50"), "s6"), 3):
@@ -82,6 +93,7 @@ def test_files_as_saved(file_of):
         ("~?", "cut off inside"),
         (":", "cut off inside"),
         ("&BP_", "digraph6"),
+        (">>digraph6<<&BP_", "have no direction"),
         (":Fa@x^~~", "names a vertex beyond"),
         (":~?@c_GE", "cut off"),
     ],

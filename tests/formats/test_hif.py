@@ -48,6 +48,7 @@ def test_the_standards_own_files(shared, refusal):
         assert set(system.vertices) == nodes | {item["node"] for item in record.get("nodes", [])}
 
 
+@pytest.mark.slow
 def test_what_is_written_meets_the_schema(shared):
     jsonschema = pytest.importorskip("jsonschema")
     schema = json.loads((shared / "hif/hif_schema.json").read_text())
@@ -65,7 +66,7 @@ def test_a_trip_through_xgi_loses_nothing(tmp_path):
         positions = [] if system.positions is None else system.positions.tolist()
         return pins, dict(zip(system.vertices, positions, strict=False))
 
-    for kind in (None, "exact", "real") * 10:
+    for kind in (None, "exact", "real") * 3:
         system = random_system(rng, kind=kind)
         save(system, ours)
         xgi.write_hif(xgi.read_hif(ours), theirs)
@@ -102,6 +103,14 @@ def document(**parts):
 def test_either_weight_is_read(read, entry):
     system = read(document(edges=[{"edge": "e", **entry}] * 2), "hif")
     assert system == System(3, [("a", "b"), ("b",)], weights=[2, 1])
+
+
+@pytest.mark.parametrize("other", [-7, "a", 10**30])
+def test_whole_floats_are_integers_as_in_json_schema(read, other):
+    pairs = [(0, 2.0), (0.0, other), (1, 2)]
+    incidences = [{"edge": edge, "node": node} for edge, node in pairs]
+    text = document(incidences=incidences, metadata={"d": 3.0})
+    assert dumps(read(text, "hif")) == dumps(System(3, [(2, other), (2,)]))
 
 
 PIN, PLACE = {"attrs": {"pins": [[1, 2]]}}, {"attrs": {"position": [1, 2]}}

@@ -1,8 +1,12 @@
+import random
+
 import networkx as nx
 import numpy as np
 import pytest
 
 from incidence import System, load, save
+from incidence.formats import rows as splitting
+from incidence.formats.numbering import code_fields, decoded
 from incidence.formats.rows import split_rows
 from tests.formats.samples import weights_of
 
@@ -99,6 +103,8 @@ def test_titles_above_a_header(read, refusal):
         ('a,b\nb,"c\n', "line 2: a field does not end"),
         ("0,1\n1,2\n2 3\n", "line 3: '2 3' has another separator"),
         ("a b\nb c\nc,a\n", "line 3: 'c,a' has another separator"),
+        ("0;999\n999;1.000\n", "line 2: 1.000 may have a decimal mark or a thousands mark"),
+        ("id,node,node\n1,4,5\n2\n", "line 3: it has no vertices"),
         ("0,1\n1,NA\n", "line 2: 'NA' is no vertex"),
         ("0,1\n#REF!,2\n", "line 2: a cell holds the spreadsheet error #REF!"),
         ("0,1\n1,０\n", "line 2: '０' looks like '0'"),
@@ -187,3 +193,26 @@ def test_a_hyperedge_that_looks_like_counts_survives_saving(tmp_path):
     system = System(3, [(3,), (0, 1), (1, 2), (0, 2)])
     save(system, path := tmp_path / "list.txt")
     assert load(path, 3) == system
+
+
+def test_whole_blocks_are_split_as_single_lines_are(monkeypatch):
+    rng = random.Random(0)
+    fields = ["1", "22", "a", '"b"', '"c d"', "", " ", "a{}", "é", "#", "(1, 2)", ";"]
+    texts = [
+        "\n".join(separator.join(rng.choices(pool, k=3)) for _ in range(3))
+        for separator in " ,;\t" * 60
+        for pool in [fields[:2] + rng.sample(fields, 2)]
+    ]
+    quickly = [list(split_rows(text)) for text in texts]
+    monkeypatch.setattr(splitting, "_tidy_at_once", lambda block, separator: None)
+    assert quickly == [list(split_rows(text)) for text in texts]
+
+
+def test_equal_fields_and_no_others_share_a_code():
+    rng = random.Random(0)
+    fields = ["".join(rng.choices("019-é", k=rng.randint(0, 5))) for _ in range(3000)]
+    fields += ["9" * digits for digits in (18, 19, 20, 500)]
+    parts = ["\0".join(part).encode() + b"\n" for part in (fields[:900], fields[900:])]
+    codes, words = code_fields(parts)
+    assert decoded(codes, words.decode().split("\n"), str) == fields
+    assert len(set(codes.tolist())) == len(set(fields))

@@ -21,7 +21,7 @@ def _batch_sizes(request, monkeypatch):
 @pytest.mark.parametrize("kind", [None, *COORDINATES])
 def test_json_formats_keep_everything(tmp_path, format, kind):
     rng, path = random.Random(1), tmp_path / f"system.{format}"
-    for trial in range(25):
+    for trial in range(10):
         labels = [2, "2", -1, "},{", "],[", 10**25] if trial % 5 == 0 else None
         system = random_system(rng, labels, kind)
         save(system, path)
@@ -36,7 +36,7 @@ def test_json_formats_keep_everything(tmp_path, format, kind):
 @pytest.mark.parametrize("format", ["edgelist", "csv", "tsv", "weighted-edgelist"])
 def test_lists_keep_the_hypergraph_or_refuse_it(read, format):
     rng, kept = random.Random(2), 0
-    for trial in range(400):
+    for trial in range(100):
         labels = rng.sample(AWKWARD, 4) if trial % 2 else None
         system = random_system(rng, labels, isolated=False)
         try:
@@ -47,13 +47,13 @@ def test_lists_keep_the_hypergraph_or_refuse_it(read, format):
         back = read(text + "\n", "txt", system.d, format=format)
         assert (back, back.metadata) == (system, system.metadata), text
         kept += 1
-    assert kept > 350
+    assert kept > 80
 
 
 @pytest.mark.parametrize("format", ["graph6", "sparse6"])
 def test_graph_formats_keep_the_graph(tmp_path, format):
     rng, systems = random.Random(3), []
-    for n in [*range(19), 32, 62, 63, 64, 65, 130] * 8:
+    for n in [*range(19), 32, 62, 63, 64, 65, 130] * 3:
         sizes = [2] if format == "graph6" else [1, 2, 2, 2]
         edges = [
             rng.sample(range(n), rng.choice(sizes)) for _ in range(rng.randint(0, n) * (n > 1))

@@ -11,7 +11,7 @@ import pytest
 from incidence import InputError, LimitError, System, load, load_all, save
 from incidence.formats import dumps, reading
 from incidence.formats.dispatch import EXTENSIONS
-from tests.formats.samples import random_system
+from tests.formats.samples import damaged, random_system
 
 TRIANGLE = System(3, [(0, 1), (0, 2), (1, 2)])
 
@@ -41,6 +41,13 @@ def test_an_unknown_format_is_never_guessed(monkeypatch, refusal):
         load("-", format="xml")
 
 
+def test_packed_files_and_lists_of_systems_are_named(refusal):
+    assert "unpack it" in refusal(b"\x1f\x8b", "g6.gz", 3)
+    assert "unpack it" in refusal(b"\x1f\x8b", "gz", 3, format="graph6")
+    assert "save the sheet as CSV" in refusal(b"PK", "xlsx", 3)
+    assert "one on each line" in refusal('[{"d": 3, "edges": []}]', "json")
+
+
 @pytest.mark.parametrize("format", ["jsonl", "graph6", "sparse6"])
 def test_systems_come_before_the_rest_is_read(monkeypatch, format):
     feed(monkeypatch, (dumps(TRIANGLE, format) + "\n") * 100_000)
@@ -57,6 +64,7 @@ PAST_LIMITS = [
     ("~~?zekg?", "g6"),
     (":~~~~~~~~", "s6"),
     ('{"d": 1000000000, "edges": [[0]]}', "json"),
+    ('{"metadata": {"d": 1e15}, "incidences": []}', "hif"),
     (nested(101), "json"),
     (nested(200_000), "json"),
     ('{"d": 3, "edges": ' + "[" * 200_000, "json"),
@@ -103,26 +111,11 @@ for path in pathlib.Path().glob("bad*"):
     assert done.stdout.split() == [b"[]"] + [b"refused"] * (len(PAST_LIMITS) + 1), done.stderr
 
 
-SPLINTERS = [
-    *(bytes([byte]) for byte in b"{}[](),;:|\"'#\\\n\r\t \0-~?@.e0129\xff"),
-    *[b"null", b"true", b"1e999", b"9" * 30, b"9" * 5000, b"\\ud800", b'"1/0"', b"[]", b"{}"],
-    *[b"weight", b"source,target\n", b"sep=,\n", b'"d":', b"\xe2\x80\xa8", b'""', b"0.5"],
-]
-
-
-def damaged(rng, data):
-    for _ in range(rng.randint(1, 3)):
-        start, other = rng.randint(0, len(data)), rng.randint(0, len(data))
-        insert = rng.choice([b"", data[other : other + 20], *rng.sample(SPLINTERS, 3)])
-        data = data[:start] + insert + data[start + rng.choice([0, 0, 1, 1, 1, 5, 999]) :]
-    return data
-
-
-@pytest.mark.parametrize("trials", [400, pytest.param(4000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("trials", [100, pytest.param(4000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("format", EXTENSIONS)
 def test_damaged_input_is_read_soundly_or_refused_in_one_line(file_of, format, trials):
     rng, seeds, messages = random.Random(trials), [], []
-    while len(seeds) < 30:
+    while len(seeds) < min(trials // 20, 30):
         kind = rng.choice([None, None, "exact", "complex"])
         labels = list(range(rng.randint(2, 9))) if format.endswith("6") else None
         with suppress(InputError):

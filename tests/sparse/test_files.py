@@ -2,7 +2,11 @@
 
 import io
 import pickle
+import random
+import struct
+import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -16,6 +20,8 @@ from incidence import InputError
 from incidence.formats.dictionaries import load_dictionary, save_dictionary
 from incidence.formats.matrices import read_matrix, write_matrix
 from incidence.formats.pictures import read_picture, write_picture
+from incidence.formats.supports import read_labels, read_supports
+from tests.formats.samples import damaged
 
 MATRIX = np.random.default_rng(0).standard_normal((6, 3)) * [1, 1e-7, 1e20]
 SMALL = [[1.5, -2], [1234.5, 0.004]]
@@ -58,6 +64,19 @@ def test_what_pandas_writes(tmp_path, columns, index, style):
     assert_array_equal(read_text(tmp_path, text), MATRIX)
 
 
+@pytest.mark.parametrize("n_rows", [1, 2, 3, 4])
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("dtype", [float, int])
+def test_pandas_index_is_never_data(tmp_path, n_rows, header, dtype):
+    matrix = (np.arange(3 * n_rows).reshape(-1, 3) + 7.5).astype(dtype)
+    text = pd.DataFrame(matrix).to_csv(header=header)
+    if not header:
+        with pytest.raises(InputError, match="pass --"):
+            read_text(tmp_path, text)
+    settled = {} if header else {"header": False, "index": True}
+    assert_array_equal(read_text(tmp_path, text, **settled), matrix)
+
+
 def test_an_index_that_pandas_saved_twice(tmp_path):
     frame = pd.read_csv(io.StringIO(pd.DataFrame(SMALL, columns=["x", "y"]).to_csv()))
     assert_array_equal(read_text(tmp_path, frame.to_csv()), SMALL)
@@ -75,6 +94,8 @@ def test_an_index_that_pandas_saved_twice(tmp_path):
             (True, [[0.5] * 3]),
             (False, [[400, 410, 420], [0.5] * 3]),
         ),
+        ("0,.5\n1,.5\n", "index", (True, [[0.5]] * 2), (False, [[0, 0.5], [1, 0.5]])),
+        ("0,.5,.5\n", "index", (True, [[0.5, 0.5]]), (False, [[0, 0.5, 0.5]])),
         ("1,234;5\n", "decimal", (",", [[1.234, 5]]), (".", [[1234, 5]])),
         ("1.234;5\n", "decimal", (".", [[1.234, 5]]), (",", [[1234, 5]])),
         (
@@ -107,6 +128,9 @@ def test_doubt_is_settled_by_an_option(tmp_path, text, option, one, other):
         ("1,2\nnan,3\n", "'nan' is not a finite number"),
         ("1,2\n1e999,3\n", "not a finite number"),
         ("1,2\n1_0,3\n", "'1_0'"),
+        ("5,2\n3,e4\n", "'e4' is not a finite number"),
+        ("120,5 130,25\n140,5 150,75\n", "'5 130' may be parts of two numbers"),
+        ("7,.5\n2,.5\n9,.5\n4,.5\n", "may number the rows"),
         ("5%,6%\n1,2\n", "line 1 may be a header or data with units"),
         ("1,2\n#####,3\n4,5\n", "line 2.*#####"),
         ("5%,2\n6%,3\n", "'5%'"),
@@ -132,6 +156,93 @@ def test_round_trips_through_files_and_standard_input(tmp_path, monkeypatch, suf
     with open(path) as stream:
         monkeypatch.setattr(sys, "stdin", stream)
         assert_array_equal(read_matrix("-"), MATRIX)
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".npz", ".mat", ".csv"])
+def test_any_matrix_reads_back_exactly(tmp_path, suffix):
+    rng, path = np.random.default_rng(0), tmp_path / f"m{suffix}"
+    for dtype in (np.float64, np.float32, np.uint8) * 4:
+        shape = rng.integers(1, 6, 2)
+        bits = np.frombuffer(rng.bytes(shape.prod() * np.dtype(dtype).itemsize), dtype)
+        matrix = np.nan_to_num(bits).reshape(shape)
+        write_matrix(path, matrix, "X")
+        assert_array_equal(read_matrix(path), matrix)
+        save_dictionary(path, np.eye(*shape), {})
+        assert_array_equal(load_dictionary(path).atoms, np.eye(*shape))
+
+
+@pytest.mark.parametrize("trials", [100, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("reader", ["matrix", "supports", "labels"])
+def test_damaged_tables_are_read_or_refused_in_one_line(tmp_path, reader, trials):
+    read, *texts = {
+        "matrix": (read_matrix, ",a,b\n0,1.5,2\n1,3,-4e2\n", '1,5;"2"\n1.234,5;7\n', "5 2\n3 4"),
+        "supports": (lambda p: read_supports(p, 2, None), "a,b\n0,1\n2,\n", ".5;0\n0;1.5\n"),
+        "labels": (lambda p: read_labels(p, 3), ",class\n0,a\n1,NA\n2,b\n", "1 2 1\n"),
+    }[reader]
+    rng, path, messages = random.Random(trials), tmp_path / "m.csv", []
+    for _ in range(trials):
+        path.write_bytes(damaged(rng, rng.choice(texts).encode()))
+        try:
+            result = read(path)
+        except InputError as error:
+            messages.append(str(error))
+            continue
+        assert len(result) > 0
+        assert reader != "matrix" or np.isfinite(result).all()
+    assert 0 < len(messages) < trials
+    assert [text for text in messages if not text.isprintable() or len(text) > 500] == []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the address space")
+def test_headers_that_claim_huge_shapes_are_refused_under_a_cap(tmp_path):
+    with open(tmp_path / "a.npy", "wb") as stream:
+        layout = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(stream, layout)
+    with zipfile.ZipFile(tmp_path / "b.npz", "w") as archive:
+        archive.write(tmp_path / "a.npy", "a.npy")
+    (tmp_path / "c.mat").write_bytes(struct.pack("<5i2s", 0, 10**5, 10**5, 0, 2, b"X") + bytes(99))
+    for side in 9000, 10_000, 100_000:
+        (tmp_path / f"{side}.pgm").write_bytes(b"P5 %d %d 255 " % (side, side))
+    script = """
+import pathlib, resource, scipy.io
+from incidence import InputError
+from incidence.formats.pictures import read_picture
+cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 100_000_000
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for path in pathlib.Path().iterdir():
+    try:
+        read_picture(path)
+    except InputError as error:
+        print("limit" in str(error) or "cut off" in str(error))
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert (done.stdout.split(), done.stderr) == ([b"True"] * 6, b"")
+
+
+def test_supports_lose_no_row_and_gain_no_column(tmp_path):
+    path = tmp_path / "s.csv"
+    path.write_text("Codes\n\n0.5,0,1.5\n0,2.5,0\n")
+    assert_array_equal(read_supports(path, 2, None), [[0.5, 0, 1.5], [0, 2.5, 0]])
+    path.write_text("id,a\n0,.5\n1\n")
+    with pytest.raises(InputError, match="line 3 has no code"):
+        read_supports(path, 2, None)
+    path.write_text("0,1\n2,NA\n")
+    assert read_supports(path, 2, None) == [[0, 1], [2]]
+    path.write_text("".join(f"{k},{(k + 1) % 6}\n" for k in range(6)))
+    assert read_supports(path, 6, None) == [[k, (k + 1) % 6] for k in range(6)]
+    pd.DataFrame([[1, 2], [2, 3], [1, 3]] * 2).to_csv(path, header=False)
+    with pytest.raises(InputError, match="may number the rows"):
+        read_supports(path, 6, None)
+
+
+def test_sparse_supports_are_codes_and_are_checked(tmp_path):
+    scipy.io.savemat(tmp_path / "s.mat", {"S": scipy.sparse.csc_array(np.eye(4))})
+    assert_array_equal(read_supports(tmp_path / "s.mat", 4, None).toarray(), np.eye(4))
+    broken = scipy.sparse.csr_array(([1.0, 1.0], [0, 99], [0, 1, 2]), shape=(2, 3))
+    scipy.sparse.save_npz(tmp_path / "s.npz", broken)
+    with pytest.raises(InputError, match="indices"):
+        read_supports(tmp_path / "s.npz", 2, None)
 
 
 def test_npy_is_mapped_and_keeps_its_precision(tmp_path):
@@ -198,6 +309,9 @@ def test_other_contents_are_named(tmp_path):
         np.save(stream, MATRIX)
         np.save(stream, MATRIX)
     (tmp_path / "CSV.xlsx").write_bytes(b"PK")
+    (tmp_path / "unpack.gz").write_bytes(b"\x1f\x8b")
+    with zipfile.ZipFile(tmp_path / "zip file.npz", "w") as archive:
+        archive.writestr("xl/workbook.xml", "")
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=f": .*{path.stem}"):
             read_matrix(path)
@@ -270,3 +384,19 @@ def test_a_palette_of_greys_is_a_grey_image(tmp_path):
     pixels = np.arange(256, dtype=np.uint8).reshape(16, 16)
     Image.fromarray(pixels).convert("P").save(tmp_path / "grey.png")
     assert_array_equal(read_picture(tmp_path / "grey.png").pixels, pixels, strict=True)
+
+
+def test_deep_samples_are_kept_or_refused(tmp_path):
+    (tmp_path / "a.ppm").write_bytes(b"P6 1 1 65535 " + bytes(6))
+    with pytest.raises(InputError, match="16-bit colour"):
+        read_picture(tmp_path / "a.ppm")
+
+    def with_tag(pixels, tag, old, new):
+        Image.fromarray(pixels).save(path := tmp_path / "a.tif")
+        entries = (struct.pack("<HHIH", tag, 3, 1, value) for value in (old, new))
+        path.write_bytes(path.read_bytes().replace(*entries))
+        return read_picture(path).pixels.tolist()
+
+    # White is zero, and then 32 bits with no sign.
+    assert with_tag(np.array([[0, 65000]], np.uint16), 262, 1, 0) == [[65535, 535]]
+    assert with_tag(np.array([[5, -1]], np.int32), 339, 2, 1) == [[5, 2**32 - 1]]
