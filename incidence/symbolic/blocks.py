@@ -15,7 +15,7 @@ from flint import fmpz_mat, fmpz_mpoly_ctx
 
 from incidence.model import System
 from incidence.symbolic import wedge
-from incidence.symbolic.factors import Factor, b_names, p_names
+from incidence.symbolic.factors import Factor, b_names, irreducible_factors, p_names
 from incidence.symbolic.names import Pin, column_sets, name, pins_of, require
 from incidence.symbolic.patterns import evaluated, pattern
 from incidence.text import edge_text, label_text
@@ -93,14 +93,15 @@ class Block:
         counts = [{columns: len(one * x) for columns, x in form.items()} for form in forms]
         return int(wedge.product(counts, signed=False))
 
-    def require_size(self, limit: int = MAX_TERMS_ON_VARIETY) -> None:
-        """Refuse a determinant that is too large to write out on the variety."""
+    def require_size(self, limit: int = MAX_TERMS_ON_VARIETY) -> int:
+        """The terms before collection on the variety. Too many to write out are refused."""
         values = dict(self.generators)
         for pin in self.pins:
             *free, last = b_names(pin)
             values[last] = 1 - sum(values[b] for b in free)
         n_terms = self._n_terms(self._forms(values))
         require(n_terms, "terms before collection", limit, self._what)
+        return n_terms
 
     def _determinant(self, values: Mapping[str, Any]) -> Any:
         forms = self._forms(values)
@@ -139,9 +140,9 @@ class Block:
 
     def factored(self) -> tuple[int, tuple[Factor, ...]]:
         """The determinant as a constant and its irreducible factors, the shortest first."""
-        constant, powers = self._determinant(self.generators).factor()
-        return int(constant), tuple(
-            Factor(base, int(power), self._meaning(base), tuple(self.pins))
+        constant, powers = irreducible_factors(self._determinant(self.generators))
+        return constant, tuple(
+            Factor(base, power, self._meaning(base), tuple(self.pins))
             for base, power in sorted(powers, key=lambda pair: len(pair[0]))
         )
 

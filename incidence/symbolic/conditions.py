@@ -10,7 +10,7 @@ from sympy import Mul
 
 from incidence.errors import LimitError
 from incidence.model import System
-from incidence.symbolic.blocks import Block, bracket
+from incidence.symbolic.blocks import MAX_TERMS_ON_VARIETY, Block, bracket
 from incidence.symbolic.factors import SHOWN_TERMS, Factor, p_names
 from incidence.symbolic.laplace import require_square
 from incidence.symbolic.names import Row, pins_of, require, row_names
@@ -111,13 +111,13 @@ def pure_condition(system: System) -> PureCondition:
     play no part. The cost is exponential in the size of the largest irreducible block.
 
     >>> print(pure_condition(System(3, [("a",), ("b",), ("a", "c"), ("b", "c")])).factors[0])
-    -b4_1_1 + 1  [zero when pin 1 of {b, c} is at b]
+    -b3_1_1 + 1  [zero when pin 1 of {a, c} is at a]
     """
     require_square(system)
     require(system.n_constraints, "rows", MAX_ROWS, "the determinant")
     if (parts := diagonal_blocks(system)) is None:
         return PureCondition(0, reason="the counts of Theorem 12(1) fail, so (4) has no term")
-    blocks, refusal = [], None
+    blocks, refusal, n_terms = [], None, 0
     for vertices, edges in parts:
         # One block that vanishes settles the matter, however large the others are.
         try:
@@ -126,7 +126,11 @@ def pure_condition(system: System) -> PureCondition:
                 zero = _described(block, ())
                 reason = f"the determinant of the block {edge_text(zero.vertices)} expands to 0"
                 return PureCondition(0, (zero,), reason=reason)
-            block.require_size()
+            if not refusal:
+                n_terms += block.require_size()
+                require(
+                    n_terms, "or more terms before collection", MAX_TERMS_ON_VARIETY, "the blocks"
+                )
         except LimitError as error:
             refusal = refusal or error
     if refusal:

@@ -10,8 +10,10 @@ from sympy.polys.matrices import DomainMatrix
 from incidence.model import System
 from incidence.symbolic.charts import chart
 from incidence.symbolic.names import (
+    Entries,
     Pin,
     all_pins,
+    column_set,
     require,
     require_lines,
     rows_with_pins,
@@ -48,7 +50,7 @@ def _placed_rows(
     """For each row its hyperedge's size, its columns, and the values of its pattern's variables."""
     for row, pin in rows_with_pins(system):
         size = len(pin.vertices)
-        chosen = (*range(size - 1), size - 2 + row.t)
+        chosen = [j - 1 for j in column_set(size, row.t)]
         columns = [(vertex - 1) * (system.d - 1) + j for vertex in pin.vertices for j in chosen]
         own = [*(points[vertex - 1] for vertex in pin.vertices), pins[pin.place]]
         yield size, columns, [point[j] for point in own for j in chosen]
@@ -56,18 +58,23 @@ def _placed_rows(
 
 def incidence_matrices(system: System) -> dict[tuple[int, int], ImmutableMatrix]:
     """E^k_l, whose rows are p_i − x, under the key (k, l)."""
-    n_entries = int(system.weights @ system.hypergraph.sizes) * (system.d - 1)
-    require(n_entries, "entries", MAX_TERMS // 2, "the matrices E")
+    return {key: ImmutableMatrix(rows) for key, rows in incidence_rows(system).items()}
+
+
+def incidence_rows(system: System) -> dict[tuple[int, int], Coordinates]:
+    require(count_incidence_entries(system), "entries", MAX_TERMS // 2, "the matrices E")
     points, pins = point_symbols(system), _pin_coordinates(system)
     return {
-        (pin.edge, pin.number): ImmutableMatrix(
-            [
-                [p - x for p, x in zip(points[vertex - 1], pins[pin.place], strict=True)]
-                for vertex in pin.vertices
-            ]
-        )
+        (pin.edge, pin.number): [
+            [p - x for p, x in zip(points[vertex - 1], pins[pin.place], strict=True)]
+            for vertex in pin.vertices
+        ]
         for pin in all_pins(system)
     }
+
+
+def count_incidence_entries(system: System) -> int:
+    return int(system.weights @ system.hypergraph.sizes) * (system.d - 1)
 
 
 def equations(system: System) -> list[Any]:
@@ -92,14 +99,18 @@ def jacobian(system: System) -> ImmutableSparseMatrix:
     >>> jacobian(System(3, [("a", "b")], pins=[(1, 0)])).tolist()
     [[p2_2, 1 - p2_1, -p1_2, p1_1 - 1]]
     """
+    entries = jacobian_entries(system)
+    return ImmutableSparseMatrix(system.n_constraints, system.n_unknowns, entries)
+
+
+def jacobian_entries(system: System) -> Entries:
     require_terms(system, "the Jacobian", per_point=True)
     rows = _placed_rows(system, point_symbols(system), _pin_coordinates(system))
-    entries = {
+    return {
         (row, column): substituted(derivative, values)
         for row, (size, columns, values) in enumerate(rows)
         for column, derivative in zip(columns, pattern(size).derivatives, strict=True)
     }
-    return ImmutableSparseMatrix(system.n_constraints, system.n_unknowns, entries)
 
 
 def jacobian_rank(system: System, seed: int = 0) -> int:

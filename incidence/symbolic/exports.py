@@ -30,12 +30,7 @@ class PolynomialSystem(Report):
             raise InputError(
                 f"the characteristic must be 0 or a prime under 2^31, not {characteristic}"
             )
-        polynomials = self.polynomials
-        if characteristic:
-            polynomials = tuple(
-                f.context().from_dict({powers: c % characteristic for powers, c in f.terms()})
-                for f in polynomials
-            )
+        polynomials = (f % characteristic if characteristic else f for f in self.polynomials)
         return [str(f).replace(" ", "") for f in polynomials if f != 0] or ["0"]
 
     def to_msolve(self, characteristic: int = 0) -> str:

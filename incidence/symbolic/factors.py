@@ -13,6 +13,8 @@ from incidence.text import Report, counted
 
 SHOWN_TERMS = 200
 MAX_EXPRESSION_TERMS = 50_000
+# Using Σ b = 1 makes a factor tens of times longer, which is not worth doing for a summary.
+MAX_COUNTED_TERMS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,7 @@ class Factor(Report):
                 value, parts = 1 - sum(named[b] for b in free), []
                 while polynomial != 0:
                     parts.append(polynomial.subs({last: 0}))
-                    polynomial = (polynomial - parts[-1]) / named[last]
+                    polynomial = polynomial.derivative(last) / len(parts)
                 for part in reversed(parts):
                     polynomial = polynomial * value + part
         return polynomial
@@ -60,7 +62,18 @@ class Factor(Report):
             )
         )
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether a summary gives the size of `polynomial`, and not that of `homogeneous`."""
+        return len(self.homogeneous) <= MAX_COUNTED_TERMS
+
+    def is_summarised(self, max_terms: int) -> bool:
+        return len(self.homogeneous) > max(max_terms, MAX_COUNTED_TERMS) or self.n_terms > max_terms
+
     def summary(self) -> str:
+        if not self.is_counted:
+            terms = counted(len(self.homogeneous), "term")
+            return f"an irreducible polynomial with {terms} before each pin's last b is eliminated"
         used = sum(degree > 0 for degree in self.polynomial.degrees())
         return (
             f"an irreducible polynomial of degree {self.polynomial.total_degree()} in "
@@ -69,7 +82,7 @@ class Factor(Report):
 
     def text(self, max_terms: int = SHOWN_TERMS, as_latex: bool = False) -> str:
         """The factor with its multiplicity, or past `max_terms` a summary of it."""
-        if self.n_terms > max_terms:
+        if self.is_summarised(max_terms):
             base = rf"\mbox{{{self.summary()}}}" if as_latex else self.summary()
         else:
             base = polynomial_latex(str(self.polynomial)) if as_latex else str(self.polynomial)
@@ -82,6 +95,19 @@ class Factor(Report):
 
     def explained(self, max_terms: int) -> str:
         return self.text(max_terms) + (f"  [zero when {self.meaning}]" if self.meaning else "")
+
+
+def irreducible_factors(polynomial: Any) -> tuple[int, list[tuple[Any, int]]]:
+    """What FLINT's `factor` gives, far sooner where some variable has degree 1."""
+    found = []
+    while 1 in (degrees := polynomial.degrees()):
+        # A·y + B is the greatest common divisor of A and B times an irreducible polynomial.
+        y = degrees.index(1)
+        part = polynomial / polynomial.derivative(y).gcd(polynomial.subs({y: 0}))
+        found.append((part if part.leading_coefficient() > 0 else -part, 1))
+        polynomial = polynomial / found[-1][0]
+    constant, powers = polynomial.factor()
+    return int(constant), found + [(base, int(power)) for base, power in powers]
 
 
 def b_names(pin: Pin) -> list[str]:

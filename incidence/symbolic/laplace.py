@@ -11,16 +11,18 @@ from sympy import Add, Mul
 
 from incidence.errors import InputError
 from incidence.model import System
+from incidence.symbolic.expressions import written
 from incidence.symbolic.names import (
     Pin,
     Row,
     coefficient,
     cofactor,
     column_names,
+    column_set,
     require,
     rows_with_pins,
 )
-from incidence.symbolic.printing import latex, latex_name, latex_text
+from incidence.symbolic.printing import latex_name, latex_text, written_latex
 from incidence.symbolic.wedge import permutation_sign
 from incidence.text import Report, label_text
 
@@ -105,7 +107,7 @@ class LaplaceTerm(Report):
         return Mul(self.sign, *self.coefficients, *self.minors)
 
     def __str__(self) -> str:
-        lines = [str(self.expr)]
+        lines = [written(self.expr)]
         for j, tails in enumerate(self.maps, 1):
             arrows = ", ".join(f"{row} at {label_text(tail)}" for row, tail in tails.items())
             lines.append(f"  map {j}: {arrows}")
@@ -113,7 +115,7 @@ class LaplaceTerm(Report):
 
     def latex(self) -> str:
         """The term and its maps, for math mode."""
-        lines = [latex(self.expr)]
+        lines = [written_latex(self.expr)]
         for j, tails in enumerate(self.maps, 1):
             arrows = (
                 rf"{latex_name(str(row))} \to {latex_text(label_text(tail))}"
@@ -146,9 +148,8 @@ def laplace_terms(system: System) -> list[LaplaceTerm]:
     n = system.n_vertices
     require(n, "vertices", MAX_VERTICES, "the Laplace expansion")
     rows = tuple(rows_with_pins(system))
-    # Row t of a hyperedge of s vertices is nonzero in the groups C(t): below s, and s − 1 + t.
     usable = [
-        {i for i, (r, pin) in enumerate(rows) if j < (s := len(pin.vertices)) or j == s - 1 + r.t}
+        {i for i, (row, pin) in enumerate(rows) if j in column_set(len(pin.vertices), row.t)}
         for j in range(1, system.d)
     ]
 

@@ -10,6 +10,9 @@ from incidence.model import System
 
 MAX_LINES = 200_000
 
+# A sparse matrix, by row and column number.
+Entries = dict[tuple[int, int], Any]
+
 
 class Row(NamedTuple):
     """The paper's r^k_{t,l}: equation t of pin l of hyperedge k."""
@@ -119,10 +122,14 @@ def variables(system: System) -> list[Symbol]:
     return [symbol("p", *column) for column in column_names(system)]
 
 
+def column_set(size: int, t: int) -> tuple[int, ...]:
+    return (*range(1, size), size - 1 + t)
+
+
 def column_sets(d: int, size: int) -> list[tuple[int, ...]]:
     """C(1), …, C(d − s): the first s − 1 coordinates, and one other.
 
     >>> column_sets(5, 3)
     [(1, 2, 3), (1, 2, 4)]
     """
-    return [(*range(1, size), last) for last in range(size, d)]
+    return [column_set(size, t) for t in range(1, d - size + 1)]

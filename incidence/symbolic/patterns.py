@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sympy import ZZ, Add, Mul, ring
+from sympy import ZZ, ring
 
 from incidence.model import System
+from incidence.symbolic.expressions import monomial, total
 from incidence.symbolic.names import require
 from incidence.symbolic.wedge import determinant
 
@@ -34,8 +35,8 @@ class Pattern:
 
 def _terms(polynomial: Any) -> Terms:
     return tuple(
-        (int(factor), tuple(place for place, power in enumerate(monomial) if power))
-        for monomial, factor in polynomial.items()
+        (int(factor), tuple(place for place, power in enumerate(powers) if power))
+        for powers, factor in polynomial.items()
     )
 
 
@@ -79,7 +80,7 @@ def substituted(terms: Terms, values: Sequence[Any]) -> Any:
             else:
                 factor *= value
         collected[tuple(symbols)] += factor
-    return Add(*(Mul(factor, *symbols) for symbols, factor in collected.items()))
+    return total(monomial(factor, symbols) for symbols, factor in collected.items() if factor)
 
 
 def evaluated(terms: Terms, values: Sequence[Any]) -> Any:

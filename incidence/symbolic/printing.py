@@ -1,12 +1,15 @@
 """Text and LaTeX, with the paper's subscripts and superscripts."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import sympy
 
-from incidence.symbolic.names import Column, Row, require
+from incidence.latex import escaped
+from incidence.symbolic.expressions import written
+from incidence.symbolic.names import Column, Entries, Row, require
 from incidence.text import Report
 
 if TYPE_CHECKING:
@@ -19,13 +22,6 @@ MAX_PRINTED_ENTRIES = 100_000
 _NAME = re.compile(r"([pxbDrE])(\d+(?:_\d+)*)")
 # How many of a symbol's numbers are superscripts.
 _SUPERSCRIPTS = {"p": 0, "x": 1, "b": 2, "D": 1, "r": 1, "E": 1}
-_SPECIAL = {
-    **{character: "\\" + character for character in "#$%&_{}"},
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    **{character: rf"\char{ord(character)}{{}}" for character in "`'\"<>|"},
-}
 
 
 def latex_name(name: str) -> str:
@@ -47,25 +43,37 @@ def latex(expression: Any) -> str:
 
 
 def polynomial_latex(text: str) -> str:
-    """LaTeX for a polynomial as FLINT prints it."""
-    powers = re.sub(r"(\w+)\^(\d+)", r"(\1)^{\2}", text).replace("*", " ")
-    return _NAME.sub(lambda match: latex_name(match[0]), powers)
+    r"""LaTeX for a polynomial as FLINT or `written` prints it.
+
+    >>> print(polynomial_latex("1/3*D4**2*p1_1"))
+    \frac{1}{3} (D^{4})^{2} p_{1,1}
+    """
+    text = re.sub(r"(\w+)\^", r"(\1)^", text.replace("**", "^"))
+    text = re.sub(r"\^(\d+)", r"^{\1}", text).replace("*", " ")
+    text = re.sub(r"\b(\d+)/(\d+)", r"\\frac{\1}{\2}", text)
+    return _NAME.sub(lambda match: latex_name(match[0]), text)
+
+
+def written_latex(expression: Any) -> str:
+    return polynomial_latex(written(expression))
 
 
 def latex_text(text: str) -> str:
-    """Any text as LaTeX that typesets it. Characters past ASCII are written as Python escapes."""
-    plain = re.sub(r"[^ -~]", lambda match: ascii(match[0])[1:-1], text)
-    return rf"\texttt{{{''.join(_SPECIAL.get(character, character) for character in plain)}}}"
+    return rf"\texttt{{{escaped(text)}}}"
 
 
 @dataclass(frozen=True)
 class NamedMatrix(Report):
     """A matrix with the names of its rows and columns. Columns come in groups of `group_size`."""
 
-    matrix: Any
+    nonzero: Entries = field(repr=False, hash=False)
     rows: tuple[Row, ...]
     columns: tuple[Column, ...]
     group_size: int
+
+    @cached_property
+    def matrix(self) -> Any:
+        return sympy.ImmutableSparseMatrix(len(self.rows), len(self.columns), self.nonzero)
 
     @property
     def is_table(self) -> bool:
@@ -73,15 +81,19 @@ class NamedMatrix(Report):
 
     def entries(self) -> list[tuple[Row, Column, Any]]:
         """The nonzero entries, row by row."""
-        found = self.matrix.todok()
+        found = self.nonzero
         require(len(found), "entries", MAX_PRINTED_ENTRIES, "the printed matrix")
         return [(self.rows[i], self.columns[j], found[i, j]) for i, j in sorted(found)]
 
+    def _cells(self, row: int) -> list[str]:
+        places = ((row, column) for column in range(len(self.columns)))
+        return [written(self.nonzero[at]) if at in self.nonzero else "0" for at in places]
+
     def __str__(self) -> str:
         if not self.is_table:
-            return "\n".join(f"{row}, {column}: {entry}" for row, column, entry in self.entries())
+            return "\n".join(f"{row}, {column}: {written(x)}" for row, column, x in self.entries())
         table = [["", *map(str, self.columns)]]
-        table += [[str(row), *map(str, self.matrix.row(i))] for i, row in enumerate(self.rows)]
+        table += [[str(row), *self._cells(i)] for i, row in enumerate(self.rows)]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         gaps = ["", *(" | " if j % self.group_size == 0 else "  " for j in range(len(widths) - 1))]
         return "\n".join(
@@ -98,8 +110,10 @@ class NamedMatrix(Report):
         lines = [" & ".join(["", *(latex_name(str(column)) for column in self.columns)])]
         for i, row in enumerate(self.rows):
             cells = [
-                rf"\boxed{{{latex(x)}}}" if group_of.get(row) == column.coordinate else latex(x)
-                for column, x in zip(self.columns, self.matrix.row(i), strict=True)
+                rf"\boxed{{{x}}}" if group_of.get(row) == column.coordinate else x
+                for column, x in zip(
+                    self.columns, map(polynomial_latex, self._cells(i)), strict=True
+                )
             ]
             lines.append(" & ".join([latex_name(str(row)), *cells]))
         groups = f"|{'c' * self.group_size}" * (len(self.columns) // max(self.group_size, 1))

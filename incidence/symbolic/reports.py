@@ -1,6 +1,7 @@
 """Each part of the derivation as text, as LaTeX and as JSON data."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal
 
 from incidence.model import System
@@ -8,23 +9,24 @@ from incidence.model.points import kind_of
 from incidence.symbolic import determinantal
 from incidence.symbolic.charts import chart
 from incidence.symbolic.conditions import pure_condition
+from incidence.symbolic.expressions import written
 from incidence.symbolic.factors import SHOWN_TERMS, Factor
 from incidence.symbolic.laplace import laplace_terms
-from incidence.symbolic.names import column_names, column_sets, name, require, row_names
+from incidence.symbolic.names import column_names, column_set, name, require, row_names
 from incidence.symbolic.patterns import count_terms
 from incidence.symbolic.printing import (
     MAX_PRINTED_ENTRIES,
     NamedMatrix,
-    latex,
     latex_name,
     latex_text,
+    polynomial_latex,
+    written_latex,
 )
 from incidence.symbolic.simplified import count_entries, named_matrix, on_variety
 from incidence.text import counted, label_text
 
 Style = Literal["text", "latex", "json"]
 
-# SymPy prints a few thousand terms a second.
 MAX_PRINTED_TERMS = 100_000
 
 PREAMBLE = r"""\documentclass{article}
@@ -98,25 +100,35 @@ class Writer:
         require(count_terms(self.system, per_point), "terms", MAX_PRINTED_TERMS, what)
 
     def matrices(self) -> Any:
-        self._require_printable("the printed matrices")
-        found = {name("E", *k): m for k, m in determinantal.incidence_matrices(self.system).items()}
+        n_entries = determinantal.count_incidence_entries(self.system)
+        require(n_entries, "entries", MAX_PRINTED_ENTRIES, "the printed matrices")
+        found = {
+            name("E", *key): [list(map(written, row)) for row in rows]
+            for key, rows in determinantal.incidence_rows(self.system).items()
+        }
         if self.style == "json":
-            return {"matrices": {key: _strings(matrix.tolist()) for key, matrix in found.items()}}
-        if self.style == "latex":
-            return [f"{latex_name(key)} = {latex(matrix)}" for key, matrix in found.items()]
-        return [f"{key} = {matrix.tolist()}" for key, matrix in found.items()]
+            return {"matrices": found}
+        lines = []
+        for key, rows in found.items():
+            if self.style == "latex":
+                body = polynomial_latex(r" \\ ".join(map(" & ".join, rows)))
+                lines.append(
+                    rf"{latex_name(key)} = \left[\begin{{matrix}}{body}\end{{matrix}}\right]"
+                )
+            else:
+                lines.append(f"{key} = [[{'], ['.join(map(', '.join, rows))}]]")
+        return lines
 
     def equations(self) -> Any:
         self._require_printable("the printed equations")
         system = self.system
-        rows, sizes = row_names(system), system.hypergraph.sizes
-        sets = {size: column_sets(system.d, size) for size in system.edges_by_size}
-        columns = [sets[sizes[row.edge - 1]][row.t - 1] for row in rows]
-        found = list(zip(rows, columns, determinantal.equations(system), strict=True))
+        rows, sizes = row_names(system), system.hypergraph.sizes.tolist()
+        columns = [column_set(sizes[row.edge - 1], row.t) for row in rows]
+        found = list(zip(rows, columns, map(written, determinantal.equations(system)), strict=True))
         if self.style == "json":
             return {
                 "equations": [
-                    {**row._asdict(), "columns": chosen, "polynomial": str(f)}
+                    {**row._asdict(), "columns": chosen, "polynomial": f}
                     for row, chosen, f in found
                 ]
             }
@@ -124,24 +136,31 @@ class Writer:
         for row, chosen, f in found:
             matrix, numbers = name("E", row.edge, row.pin), ", ".join(map(str, chosen))
             if self.style == "latex":
-                lines.append(rf"\det {latex_name(matrix)}[\cdot, \{{{numbers}\}}] = {latex(f)} = 0")
+                lines.append(polynomial_latex(rf"\det {matrix}[\cdot, \{{{numbers}\}}] = {f} = 0"))
             else:
                 lines.append(f"{row}: det {matrix}[:, {{{numbers}}}] = {f} = 0")
         return lines
 
     def _matrix(self, named: NamedMatrix) -> Any:
         if self.expand:
-            matrix = named.matrix.xreplace(on_variety(self.system))
-            named = NamedMatrix(matrix, named.rows, named.columns, named.group_size)
+            variety = on_variety(self.system)
+            named = replace(
+                named, nonzero={at: x.xreplace(variety) for at, x in named.nonzero.items()}
+            )
         if self.style == "json":
-            rows, columns = _strings([named.rows, named.columns])
-            return {"rows": rows, "columns": columns, "entries": _strings(named.entries())}
+            return {
+                "rows": list(map(str, named.rows)),
+                "columns": list(map(str, named.columns)),
+                "entries": [
+                    [str(row), str(column), written(x)] for row, column, x in named.entries()
+                ],
+            }
         if self.style == "text":
             return [str(named)]
         if named.is_table:
             return [named.latex()]
         return [
-            f"({latex_name(str(row))}, {latex_name(str(column))}) = {latex(entry)}"
+            f"({latex_name(str(row))}, {latex_name(str(column))}) = {written_latex(entry)}"
             for row, column, entry in named.entries()
         ]
 
@@ -149,7 +168,9 @@ class Writer:
         self._require_printable("the printed Jacobian", per_point=True)
         system = self.system
         names = tuple(row_names(system)), tuple(column_names(system))
-        return self._matrix(NamedMatrix(determinantal.jacobian(system), *names, system.d - 1))
+        return self._matrix(
+            NamedMatrix(determinantal.jacobian_entries(system), *names, system.d - 1)
+        )
 
     def rigidity(self, regrouped: bool = False) -> Any:
         require(count_entries(self.system), "entries", MAX_PRINTED_ENTRIES, "the printed matrix")
@@ -166,7 +187,7 @@ class Writer:
         if self.style == "json":
             records = [
                 {
-                    "term": str(term.expr),
+                    "term": written(term.expr),
                     "maps": [{str(row): v for row, v in tails.items()} for tails in term.maps],
                     "meets_2b": term.meets_2b,
                 }
@@ -198,10 +219,10 @@ class Writer:
 
     def _factor(self, factor: Factor) -> dict[str, Any]:
         return {
-            "polynomial": str(factor.polynomial) if factor.n_terms <= self.max_terms else None,
+            "polynomial": None if factor.is_summarised(self.max_terms) else str(factor.polynomial),
             "multiplicity": factor.multiplicity,
-            "n_terms": factor.n_terms,
-            "degree": int(factor.polynomial.total_degree()),
+            "n_terms": factor.n_terms if factor.is_counted else None,
+            "degree": int(factor.polynomial.total_degree()) if factor.is_counted else None,
             "meaning": factor.meaning,
         }
 
@@ -218,10 +239,6 @@ class Writer:
         )
         sentence += "." if is_full else f" (too low with probability under {error:.1e})."
         return [rf"\mbox{{{sentence}}}" if self.style == "latex" else sentence]
-
-
-def _strings(rows: Any) -> list[Any]:
-    return [list(map(str, row)) for row in rows]
 
 
 PARTS: dict[str, Callable[[Writer], Any]] = {

@@ -8,6 +8,7 @@ from incidence.errors import InputError
 from incidence.model import Framework, System
 from incidence.symbolic.charts import chart
 from incidence.symbolic.determinantal import Coordinates, pin_symbols, point_symbols
+from incidence.symbolic.expressions import monomial
 from incidence.symbolic.names import (
     Column,
     Pin,
@@ -15,6 +16,7 @@ from incidence.symbolic.names import (
     coefficient,
     cofactor,
     column_names,
+    column_set,
     column_sets,
     require,
     row_names,
@@ -39,26 +41,23 @@ def rigidity_matrix(system: System, regrouped: bool = False) -> ImmutableSparseM
     >>> rigidity_matrix(System(3, [("a", "b")])).tolist()
     [[D1_1_1*b1_1_1, D1*b1_1_1, D1_1_1*b1_1_2, D1*b1_1_2]]
     """
+    return named_matrix(system, regrouped).matrix
+
+
+def named_matrix(system: System, regrouped: bool = False) -> NamedMatrix:
+    """`rigidity_matrix` with the names of its rows and columns, for display."""
     require(count_entries(system), "entries", MAX_TERMS, "the rigidity matrix")
     places = {column: place for place, column in enumerate(column_names(system, regrouped))}
     entries = {}
     for index, (row, pin) in enumerate(rows_with_pins(system)):
         size = len(pin.vertices)
-        for j in (*range(1, size), size - 1 + row.t):
+        for j in column_set(size, row.t):
             normal = cofactor(row.edge, size, row.t, j)
             for i, vertex in enumerate(pin.vertices, 1):
-                entries[index, places[Column(vertex, j)]] = normal * coefficient(pin, i)
-    return ImmutableSparseMatrix(system.n_constraints, system.n_unknowns, entries)
-
-
-def named_matrix(system: System, regrouped: bool = False) -> NamedMatrix:
-    """`rigidity_matrix` with the names of its rows and columns, for display."""
-    return NamedMatrix(
-        rigidity_matrix(system, regrouped),
-        tuple(row_names(system)),
-        tuple(column_names(system, regrouped)),
-        system.n_vertices if regrouped else system.d - 1,
-    )
+                entry = monomial(1, [normal, coefficient(pin, i)] if size > 1 else [])
+                entries[index, places[Column(vertex, j)]] = entry
+    group_size = system.n_vertices if regrouped else system.d - 1
+    return NamedMatrix(entries, tuple(row_names(system)), tuple(places), group_size)
 
 
 def _cofactor_values(system: System, points: Coordinates) -> dict[Any, Any]:

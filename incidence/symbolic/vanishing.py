@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx
 
 from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
@@ -61,7 +61,7 @@ def _vanishing(framework: Framework, block: Block) -> list[Factor]:
         values = _exact_values(framework, block)
         ring = fmpq_mpoly_ctx.get(block.ring.names(), "lex")
         point = [values[name] for name in ring.names()]
-        return [f for f in factors if ring.from_dict(f.homogeneous.to_dict())(*point) == 0]
+        return [f for f in factors if fmpq_mpoly(f.homogeneous, ring)(*point) == 0]
     values = _rounded_values(framework, block)
     point = [values[name] for name in block.ring.names()]
     return [f for f in factors if _is_near_zero(f.homogeneous, np.array(point))]
@@ -117,11 +117,10 @@ def _named_points(block: Block, placed: dict[int, Any]) -> dict[str, Any]:
 def _is_near_zero(polynomial: Any, point: np.ndarray) -> bool:
     """Whether the value is within what a step of the tolerance in each variable changes it by."""
     powers, factors = np.array(polynomial.monoms(), int), np.array(polynomial.coeffs(), float)
-    steps = TOLERANCE * np.maximum(np.abs(point), 1)
-    terms = factors * math.prod(x ** powers[:, j] for j, x in enumerate(point))
-    value = terms.sum()
-    change = sum(
-        abs((factors * ((point + step) ** powers).prod(axis=1)).sum() - value)
-        for step in np.diag(steps)
-    )
-    return bool(abs(value) <= change + 1e-14 * np.abs(terms).sum())
+    # With no coordinate quite 0, a step in one of them only rescales the terms.
+    point = np.where(np.abs(point) < 1e-20, 1e-20, point)
+    ratios = 1 + TOLERANCE * np.maximum(np.abs(point), 1) / point
+    exponents = np.arange(powers.max() + 1)
+    terms = factors * math.prod((x**exponents)[powers[:, j]] for j, x in enumerate(point))
+    change = sum(abs(terms @ (x**exponents - 1)[powers[:, j]]) for j, x in enumerate(ratios))
+    return bool(abs(terms.sum()) <= change + 1e-14 * np.abs(terms).sum())

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -57,7 +58,7 @@ def test_every_part_in_every_style(cli, awkward, part):
     assert (text.status, latex.status, data.status) == (0, 0, 0)
     assert "\x1b" not in text.out
     assert "\\end{document}" not in latex.out
-    assert latex.out.isascii()
+    assert ("é" in latex.out) == (part != "rank")
     assert json.loads(data.out)["vertices"] == AWKWARD
 
 
@@ -93,6 +94,15 @@ def test_exports_hold_no_label(cli, awkward, tmp_path, export):
 def test_contradictory_options_are_refused(cli, options):
     outcome = cli("equations", EXAMPLE_3, *options.split())
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+
+
+def test_ctrl_c_does_not_wait_for_flint(cli, monkeypatch):
+    handlers = [signal.getsignal(signal.SIGINT)]
+    monkeypatch.setitem(
+        PARTS, "rank", lambda _: handlers.append(signal.getsignal(signal.SIGINT)) or []
+    )
+    assert cli("equations", EXAMPLE_3, "--show", "rank").status == 0
+    assert handlers == [signal.getsignal(signal.SIGINT), signal.SIG_DFL]
 
 
 def test_the_input_is_not_overwritten(cli, awkward):

@@ -5,12 +5,14 @@ import networkx as nx
 import numpy as np
 import pytest
 import sympy
+from flint import fmpz_mpoly_ctx
 
 from incidence import System, symbolic
 from incidence.errors import InputError, LimitError
 from incidence.formats import from_record
 from incidence.model import Framework
 from incidence.rigidity.frameworks import analyse, random_framework, validate
+from incidence.symbolic.factors import irreducible_factors
 
 EXAMPLE_3 = System(3, [(1,), (2,), (1, 3), (2, 4), (3, 4)], weights=[1, 1, 1, 1, 2])
 K4 = System(4, nx.complete_graph(4))
@@ -56,6 +58,20 @@ def test_laplace_terms_add_up_and_are_map_decompositions(system):
                 assert j in symbolic.column_sets(system.d, len(edge))[row.t - 1]
                 shared_tails[row.edge, row.t, tail] += 1
         assert term.meets_2b == (max(shared_tails.values()) == 1)
+
+
+def test_factors_are_those_of_flint():
+    x, y, z, w = fmpz_mpoly_ctx.get(["x", "y", "z", "w"], "lex").gens()
+    for polynomial in -6 * w * (y - x * z) * (y + z) ** 2, (1 - 2 * x) * (4 - 2 * y * w), x * 0 - 3:
+        ours, theirs = irreducible_factors(polynomial), polynomial.factor()
+        assert (ours[0], sorted(map(str, ours[1]))) == (theirs[0], sorted(map(str, theirs[1])))
+
+
+def test_a_huge_factor_is_summarised_without_being_expanded(monkeypatch):
+    monkeypatch.setattr("incidence.symbolic.factors.MAX_COUNTED_TERMS", 5)
+    factor = max(symbolic.pure_condition(EXAMPLE_3).factors, key=lambda f: len(f.homogeneous))
+    assert "with 6 terms before" in factor.text(max_terms=5)
+    assert "polynomial" not in vars(factor)
 
 
 def test_example_3_factors_into_its_five_degeneracies():
@@ -122,6 +138,8 @@ def test_what_has_no_determinant_or_too_large_a_one_is_refused():
         symbolic.pure_condition(System(3, nx.complete_graph(3)))
     with pytest.raises(LimitError, match="terms before collection"):
         symbolic.pure_condition(System(3, nx.octahedral_graph()))
+    with pytest.raises(LimitError, match="the blocks would have"):
+        symbolic.pure_condition(System(3, nx.disjoint_union_all([nx.complete_graph(5)] * 20)))
     large = System(3, nx.circulant_graph(100, [1, 2]))
     for function in symbolic.pure_condition, symbolic.laplace_terms:
         with pytest.raises(LimitError, match="past the limit"):

@@ -5,6 +5,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import sympy
+from flint import fmpz_mat
 from sympy import Matrix, Symbol
 
 from incidence import System, check, symbolic
@@ -12,6 +13,7 @@ from incidence.errors import InputError, LimitError
 from incidence.formats import from_record
 from incidence.model import Framework
 from incidence.rigidity.frameworks import random_framework
+from incidence.symbolic.expressions import written
 
 MIXED = System(4, [("a",), ("b", "a"), ("c", "a", "b"), ("c", "d")], weights=[1, 2, 2, 1])
 
@@ -60,11 +62,25 @@ def test_off_the_variety_a_counterexample_has_full_rank():
 
     def random_rank(matrix):
         symbols = sorted(matrix.free_symbols, key=str)
-        return matrix.xreplace({s: int(rng.integers(10**6)) for s in symbols}).to_DM().rank()
+        values = {s: int(rng.integers(10**6)) for s in symbols}
+        return fmpz_mat([list(map(int, row)) for row in matrix.xreplace(values).tolist()]).rank()
 
     for matrix in symbolic.rigidity_matrix(system), symbolic.jacobian(system):
         assert random_rank(matrix) == 18
         assert random_rank(matrix.xreplace(symbolic.on_variety(system))) == 17
+
+
+def test_written_expressions_read_back():
+    pinned = System(3, [("a", "b"), ("a",)], pins=[(Fraction(-1, 3), 1), (0, 11)])
+    edge = System(3, [("a", "b")], weights=2)
+    found = [
+        *symbolic.equations(pinned),
+        *symbolic.jacobian(pinned),
+        *symbolic.jacobian(edge).xreplace(symbolic.on_variety(edge))[0, :],
+        *symbolic.rigidity_matrix(edge).xreplace(symbolic.on_variety(edge))[0, :],
+        *(term.expr for term in symbolic.laplace_terms(edge.add_edge(("a",)))),
+    ]
+    assert [(sympy.sympify(written(x)) - x).expand() for x in found] == [0] * len(found)
 
 
 def test_examples_1_and_2():
