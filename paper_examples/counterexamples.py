@@ -7,9 +7,9 @@ import networkx as nx
 import numpy as np
 
 from incidence import draw
-from incidence.draw.frameworks import scene_of
+from incidence.draw.placing import scene_of
 from incidence.draw.plane import Floats
-from incidence.draw.scene import camera
+from incidence.draw.space import camera
 from incidence.draw.style import BLUE, GREEN, INK, ORANGE, PURPLE, RED
 from incidence.model import System
 from incidence.rigidity import check, dependent_pins

@@ -2,7 +2,7 @@
 
 from incidence import draw
 from incidence.draw.copies import decomposition_of
-from incidence.draw.frameworks import scene_of
+from incidence.draw.placing import scene_of
 from incidence.draw.style import SKY
 from incidence.rigidity import check
 from paper_examples.exhibit import Exhibit, numbered_edges, panels, subscripted, system

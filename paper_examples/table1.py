@@ -1,7 +1,7 @@
 """Table 1, with a row for each approach and with its bound the right way up."""
 
 from incidence.dictionary.bounds import least_signals
-from incidence.draw.tikz import node_text
+from incidence.latex import escaped
 from paper_examples.exhibit import Exhibit
 
 BOUND = "$(d-1)n/(d-s)$"
@@ -50,7 +50,7 @@ ROWS = (
 
 def typeset(cell: str) -> str:
     parts = cell.replace("†", r"$\dagger$").split("$")
-    text = "$".join(part if place % 2 else node_text(part) for place, part in enumerate(parts))
+    text = "$".join(part if place % 2 else escaped(part) for place, part in enumerate(parts))
     return rf"\raggedright\footnotesize {text}"
 
 

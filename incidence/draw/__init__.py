@@ -2,9 +2,11 @@
 
 from incidence.draw.copies import maps
 from incidence.draw.dictionaries import atoms, learning_curve
-from incidence.draw.frameworks import explanation, flex, framework, hypergraph, realizations
+from incidence.draw.flexes import flex
+from incidence.draw.frameworks import explanation, framework, hypergraph
 from incidence.draw.game import pebble_game, pebble_position
 from incidence.draw.matrices import matrix
+from incidence.draw.panels import realizations
 from incidence.draw.plans import plan
 from incidence.draw.saving import save
 

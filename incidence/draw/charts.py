@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from incidence.draw.plane import TINY, Floats, lengths, offsets_from_sides, sides
 from incidence.errors import InputError
+from incidence.model import Framework
+from incidence.model.points import unit_rows
 from pebblegame.arrays import Ints
 from pebblegame.hypergraph import Hypergraph
 
@@ -44,6 +47,33 @@ class Chart:
         moved = velocities @ self.matrix.T
         scales = points @ self.matrix[-1]
         return np.asarray((moved[:, :-1] - self(points) * moved[:, -1:]) / scales[:, None])
+
+
+ChartChoice = Chart | Literal["auto", "given", "best"]
+
+
+def real_points(framework: Framework) -> Floats:
+    """The vertices and then the pins, as unit rows."""
+    if not framework.is_real:
+        raise InputError("this framework is not real, so it cannot be drawn")
+    return np.vstack([framework.positions, unit_rows(framework.pins)])
+
+
+def chart_dimension(d: int) -> int:
+    """Space for d = 4, and otherwise the plane."""
+    return 3 if d == 4 else 2
+
+
+def chart_for(points: Floats, graph: Hypergraph, choice: ChartChoice, seed: int) -> Chart:
+    """The chosen chart for unit points, the first of which are the graph's vertices."""
+    d = points.shape[1]
+    if isinstance(choice, Chart):
+        return choice
+    if choice == "given":
+        return Chart.given(d, chart_dimension(d))
+    if choice not in ("auto", "best"):
+        raise InputError(f"the chart must be auto, given or best, not {choice!r}")
+    return choose_chart([points], chart_dimension(d), seed, choice == "auto", graph)
 
 
 def choose_chart(

@@ -17,6 +17,7 @@ from incidence.draw.style import (
     SMALL_FONT_SIZE,
     UNCLIPPED,
     blank,
+    fitted,
     legend,
     line_style,
     new_axes,
@@ -53,6 +54,7 @@ class Board:
         self.spacing = 1.0
         if len(pairs):
             self.spacing = float(np.median(lengths(places[pairs[:, 0]] - places[pairs[:, 1]])))
+        self.bundles = np.bincount(edges)[edges]
         self.arms: dict[int, dict[int, Floats]] = {}
         for edge in np.unique(edges).tolist():
             copies, members = (
@@ -94,12 +96,14 @@ class Board:
         hub = points.mean(axis=0) + radius * directions(np.array(2 * np.pi * shift / count + 0.9))
         return {v: np.linspace(hub, point, 4) for v, point in zip(members, points, strict=True)}
 
-    def along(self, copy: int, vertex: int, distance: float) -> Floats:
-        """The point of the copy that lies this many printer's points before the vertex."""
+    def _head(self, copy: int, vertex: int) -> Floats:
+        """The tip and the back of an arrow head on the copy, shortly before the vertex."""
         trace = (BERNSTEIN @ self.arms[copy][vertex])[::-1]
         run = np.concatenate([[0], np.cumsum(lengths(np.diff(trace, axis=0)))])
-        wanted = distance * self.unit * self.weight
-        return np.array([np.interp(wanted, run, trace[:, axis]) for axis in (0, 1)])
+        point = self.unit * self.weight
+        # Many copies of one hyperedge need longer to part.
+        tip = min(max(11, 3 * self.bundles[copy]) * point, 0.35 * run[-1])
+        return np.transpose([np.interp([tip, tip + 9 * point], run, axis) for axis in trace.T])
 
     def stroke(self, copies: Sequence[int], width: float = 1.4, **style: Any) -> list[Any]:
         """Draw the copies' curves, and return the artists."""
@@ -116,10 +120,7 @@ class Board:
 
     def heads(self, copies: Sequence[int], tails: Sequence[int], color: str) -> PolyCollection:
         """Draw an arrow head on each copy that points at its tail."""
-        tips, backs = (
-            np.reshape([self.along(c, t, far) for c, t in zip(copies, tails, strict=True)], (-1, 2))
-            for far in (11, 20)
-        )
+        tips, backs = np.reshape([*map(self._head, copies, tails)], (-1, 2, 2)).swapaxes(0, 1)
         outlines = plane.arrow_heads(tips, tips - backs, 9 * self.unit * self.weight)
         heads = PolyCollection(list(outlines), facecolor=color, linewidth=0, zorder=3, gid="tails")
         self.ax.add_collection(heads, autolim=False)
@@ -196,4 +197,4 @@ def maps(
             )
     entries = {f"map {number + 1}": sample(**line_style(number)) for number in range(found.k)}
     legend(board.ax, entries, 4)
-    return board.ax
+    return fitted(board.ax)

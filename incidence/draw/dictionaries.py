@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import MaxNLocator
 
+from incidence.draw.lettering import plain
 from incidence.draw.plane import Floats
 from incidence.draw.style import (
     BLUE,
@@ -17,9 +18,9 @@ from incidence.draw.style import (
     PALE,
     SMALL_FONT_SIZE,
     blank,
+    fitted,
     line_style,
     new_axes,
-    plain,
     require_at_most,
 )
 from incidence.errors import InputError
@@ -64,7 +65,7 @@ def atoms(
     tiles = (rows / np.where(peaks > 0, peaks, 1)).reshape(count, *shape)
     ax = new_axes(ax, (4.5, float(np.clip(4.5 * -(-count // columns) / columns, 1, 9))))
     (_curves if len(shape) == 1 else _images)(ax, tiles, columns)
-    return ax
+    return fitted(ax)
 
 
 def _images(ax: Axes, tiles: Floats, columns: int) -> None:
@@ -103,7 +104,7 @@ def learning_curve(errors: Any, ax: Axes | None = None, *, floor: float | None =
     curves = [np.asarray(getattr(one, "errors_", one)) for one in named.values()]
     if not curves or any(curve.ndim != 1 or curve.dtype.kind not in "iuf" for curve in curves):
         raise InputError("a learning curve needs a sequence of errors, or a fitted learner")
-    ax = new_axes(ax, (4.5, 3))
+    ax = new_axes(ax, (3.9, 2.5))
     lines = [
         ax.plot(
             np.arange(1, len(curve) + 1), curve, marker="o" * (len(curve) == 1), **line_style(i)
@@ -121,4 +122,4 @@ def learning_curve(errors: Any, ax: Axes | None = None, *, floor: float | None =
     ax.spines[["top", "right"]].set_visible(False)
     if entries:
         ax.legend(entries.values(), entries.keys(), frameon=False, fontsize=SMALL_FONT_SIZE)
-    return ax
+    return fitted(ax)

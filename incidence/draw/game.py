@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from incidence.draw import layouts
 from incidence.draw.copies import Board
-from incidence.draw.lettering import Labels
+from incidence.draw.lettering import Labels, short_name, text_extent
 from incidence.draw.style import (
     BLUE,
     FONT_SIZE,
@@ -19,8 +19,9 @@ from incidence.draw.style import (
     ORANGE,
     PALE,
     RED,
+    any_glyphs,
+    fitted,
     legend,
-    plain,
     require_at_most,
     sample,
 )
@@ -85,11 +86,11 @@ class Replay:
         refused: tuple[int, ...] = ()
         yield Position(f"Start: {counted(game.k, 'pebble')} on each vertex", tails)
         for done, move in enumerate(game.moves, 1):
-            tails = tails | {move.copy: move.tail}
+            tails, tail = tails | {move.copy: move.tail}, short_name(move.tail)
             if isinstance(move, AddEdge):
-                caption = f"Add {_name(move.edge)}: it takes a pebble from {move.tail}"
+                caption = f"Add {_name(move.edge)}: it takes a pebble from {tail}"
             else:
-                caption = f"Shift along {_name(move.edge)}: {move.tail} to {move.old_tail}"
+                caption = f"Shift along {_name(move.edge)}: {tail} to {short_name(move.old_tail)}"
             yield Position(caption, tails, refused, move.copy)
             for _, edge, count in (refusal for refusal in refusals if refusal[0] == done):
                 first = len(game.accepted) + len(refused)
@@ -101,7 +102,7 @@ class Replay:
 
 
 def _name(edge: Edge) -> str:
-    return f"{{{', '.join(map(str, edge))}}}"
+    return f"{{{', '.join(map(short_name, edge))}}}"
 
 
 class _Table:
@@ -145,7 +146,7 @@ class _Table:
         used = np.bincount(np.array([*tails.values()], np.int64), minlength=len(self.slots))
         free = np.arange(self.replay.game.k) >= used[:, None]
         self.shown.append(board.dots(self.slots[free], 6.5, gid="pebbles", **PEBBLE))
-        board.ax.set_title(plain(position.caption), fontsize=FONT_SIZE, usetex=False)
+        board.ax.set_title(position.caption, fontsize=FONT_SIZE, usetex=False)
         return self.shown
 
 
@@ -158,9 +159,15 @@ class GameAnimation(FuncAnimation):
         figure = self.ax.get_figure(root=True)
         assert figure is not None
         # The layout is fixed once, or the picture would jump with the captions.
-        table.show(0)
-        figure.draw_without_rendering()
+        widths = [
+            text_extent(position.caption, FONT_SIZE)[0] for position in table.replay.positions
+        ]
+        table.show(int(np.argmax(widths)))
+        fitted(self.ax)
+        with any_glyphs():
+            figure.draw_without_rendering()
         figure.set_layout_engine("none")
+        table.show(0)
         super().__init__(figure, table.show, self.n_frames, interval=interval)
         # Frames may be saved without playing the animation, which matplotlib would warn of.
         self._draw_was_started = True
@@ -215,4 +222,4 @@ def pebble_position(
         raise InputError(f"the game has the frames 0 to {len(replay.positions) - 1}, not {frame}")
     table = _Table(replay, ax, labels, layout, seed)
     table.show(frame)
-    return table.board.ax
+    return fitted(table.board.ax)

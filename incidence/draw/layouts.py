@@ -1,13 +1,24 @@
 """Where to put the vertices of a bare hypergraph, and a random framework on them."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csgraph, csr_array
+from scipy.spatial.distance import cdist
 
-from incidence.draw.plane import Floats, clutter, crossings, lengths, offsets_from_sides, sides
+from incidence.draw.plane import (
+    Floats,
+    clutter,
+    crossings,
+    directions,
+    lengths,
+    offsets_from_sides,
+    sides,
+    turned,
+)
 from incidence.errors import InputError
 from pebblegame.arrays import Ints
 from pebblegame.hypergraph import Hypergraph
@@ -63,10 +74,15 @@ def _connected(adjacency: csr_array, starts: int, polish: bool, rng: np.random.G
     n = adjacency.shape[0]
     if n <= 2:
         return np.eye(n, 2, -1)
+    if n > 4 and adjacency.nnz == n * (n - 1) // 2:
+        # A complete graph is known by its regular polygon.
+        return 0.3 * math.sqrt(n) * directions(np.pi / 2 - 2 * np.pi * np.arange(n) / n)
     places = _pivot_scaling(adjacency, rng)
     if n <= MAX_STRESSED_VERTICES:
-        # Shortening the long distances bends paths, whose points would otherwise look collinear.
-        distances = csgraph.shortest_path(adjacency, directed=False, unweighted=True) ** 0.85
+        distances = csgraph.shortest_path(adjacency, directed=False, unweighted=True)
+        # Chords in place of arcs bend paths, whose points would otherwise look collinear.
+        bend = 0.9 / distances.max()
+        distances = np.sin(bend * distances) / np.sin(bend)
         pairs = np.transpose(adjacency.nonzero())
         tries = rng.normal(size=(starts, n, 2))
         tries[0] = places
@@ -74,10 +90,22 @@ def _connected(adjacency: csr_array, starts: int, polish: bool, rng: np.random.G
         if polish:
             tries = _majorize(tries, distances, pairs, 40)
         places = tries[clutter(tries, pairs).argmin() if starts > 1 else 0]
-    places = places - places.mean(axis=0)
-    places = places @ np.linalg.svd(places, full_matrices=False)[2].T
+    places = _upright(places - places.mean(axis=0), polish)
     width, height = np.ptp(places, axis=0)
     return np.asarray(places * [1, np.clip(0.66 * width / (height + 1e-9), 1, 2)])
+
+
+def _upright(places: Floats, seek_mirror: bool) -> Floats:
+    """Centred places, turned to fit a small wide box and to have any mirror along an axis."""
+    across = directions(np.radians(np.arange(0, 180, 1 if seek_mirror else 5)))
+    tries = places @ np.stack([across, turned(across)], axis=-1)
+    costs = np.log(np.ptp(tries, axis=1) + 0.01) @ [0.2, 0.3]
+    if seek_mirror:
+        mirrored = [cdist(one, one * [-1, 1]).min(axis=1).mean() for one in tries]
+        costs += 3 * np.minimum(mirrored, 0.08)
+    best = tries[costs.argmin()]
+    width, height = np.ptp(best, axis=0)
+    return np.asarray(best[:, ::-1] if height > 1.15 * width else best)
 
 
 def _pivot_scaling(adjacency: csr_array, rng: np.random.Generator) -> Floats:

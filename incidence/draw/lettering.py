@@ -5,17 +5,38 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cbook import is_math_text
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.transforms import offset_copy
 
 from incidence.draw.plane import Floats, directions, lengths
-from incidence.draw.style import FONT_SIZE, INK, plain
+from incidence.draw.style import FONT_SIZE, INK, any_glyphs
 
 Labels = bool | Mapping[Any, str] | None
 
-MAX_LABELED = 60
+MAX_LABELED, MAX_LETTERS = 60, 41
 # A label may stand on any of 24 sides, and a little farther out to fit into a narrow angle.
-SIDES = np.tile(directions(np.linspace(0, 2 * np.pi, 24, endpoint=False)), (3, 1))
-FARTHER = np.repeat([0.0, 3.0, 6.0], 24)
+SIDES = np.tile(directions(np.linspace(0, 2 * np.pi, 24, endpoint=False)), (4, 1))
+FARTHER = np.repeat([0.0, 3.0, 6.0, 10.0], 24)
+# What lies behind a label that has to cover lines.
+BACKING = {"boxstyle": "round,pad=0.05", "facecolor": (1, 1, 1, 0.85), "linewidth": 0}
+
+
+def plain(label: object) -> str:
+    r"""A user's label as text that matplotlib neither parses nor chokes on.
+
+    >>> print(plain("$5\n"))
+    \$5\n
+    """
+    visible = (sign if sign.isprintable() else ascii(sign)[1:-1] for sign in str(label))
+    return "".join(visible).replace("$", r"\$")
+
+
+def short_name(label: object) -> str:
+    """A vertex's label as plain text, without its middle if it is very long."""
+    text, half = str(label), MAX_LETTERS // 2
+    return plain(text if len(text) <= MAX_LETTERS else f"{text[:half]}…{text[-half:]}")
 
 
 def vertex_names(vertices: Sequence[Hashable], labels: Labels) -> dict[int, str]:
@@ -23,13 +44,15 @@ def vertex_names(vertices: Sequence[Hashable], labels: Labels) -> dict[int, str]
     if isinstance(labels, Mapping):
         return {place: labels[vertex] for place, vertex in enumerate(vertices) if vertex in labels}
     if labels or (labels is None and len(vertices) <= MAX_LABELED):
-        return dict(enumerate(map(plain, vertices)))
+        return dict(enumerate(map(short_name, vertices)))
     return {}
 
 
-def letters(text: str) -> float:
-    """About how many letters wide the text is when it is set."""
-    return len(text) / 3 if text.startswith("$") else len(text)
+def text_extent(text: str, size: float) -> Floats:
+    """The width and height of one line of matplotlib's text, in points."""
+    with any_glyphs():
+        measure = text_to_path.get_text_width_height_descent
+        return np.array(measure(text, FontProperties(size=size), is_math_text(text))[:2])
 
 
 class Lettering:
@@ -47,8 +70,10 @@ class Lettering:
         if len(segments) <= 20 * MAX_LABELED:
             self.avoid(np.linspace(segments[:, 0], segments[:, 1], 60))
 
-    def free_side(self, point: Floats, half_size: Floats, gap: float) -> tuple[Floats, Floats]:
-        """The best direction for a box of this half size, and its centre's offset, in points."""
+    def free_side(
+        self, point: Floats, half_size: Floats, gap: float
+    ) -> tuple[Floats, Floats, bool]:
+        """For a box of this half size: the best direction, its offset, and whether it is clear."""
         ink = (np.vstack(self._ink) - point) / self.unit
         ink = ink[lengths(ink) < 2 * half_size.max() + gap + 25]
         offsets = SIDES * (gap + FARTHER[:, None]) + half_size * np.clip(1.5 * SIDES, -1, 1)
@@ -57,9 +82,9 @@ class Lettering:
         costs = 3 * nearness.max(axis=1, initial=0) + 0.2 * nearness.sum(axis=1)
         costs += 0.5 * FARTHER - 0.01 * SIDES[:, 1]
         best = costs.argmin()
-        box = np.mgrid[-1:1:7j, -1:1:3j].reshape(2, -1).T * half_size
+        box = np.mgrid[-1:1:15j, -1:1:3j].reshape(2, -1).T * half_size
         self.avoid(point + self.unit * (offsets[best] + box))
-        return SIDES[best], offsets[best]
+        return SIDES[best], offsets[best], bool((distances[best] > 0.01).all())
 
     def write(
         self,
@@ -71,8 +96,8 @@ class Lettering:
         color: str = INK,
     ) -> None:
         """Write beside the page point, which is at `anchor` in the coordinates of the axes."""
-        half_size = size * np.array([0.3 * letters(text), 0.45])
-        side, offset = self.free_side(point, half_size, gap)
+        half_size = np.maximum(text_extent(text, size) / 2 + 0.5, [0, 0.45 * size])
+        side, offset, is_clear = self.free_side(point, half_size, gap)
         # Aligning by the near end keeps the label clear whatever its true width is.
         lean = int(np.trunc(1.5 * side[0]))
         x, y = offset - [lean * half_size[0], 0]
@@ -85,6 +110,7 @@ class Lettering:
             va="center_baseline",
             fontsize=size,
             color=color,
+            bbox=None if is_clear else BACKING,
             usetex=False,
             zorder=9,
         )

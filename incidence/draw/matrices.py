@@ -12,6 +12,7 @@ from incidence.draw.style import (
     FONT_SIZE,
     INK,
     PALE,
+    fitted,
     legend,
     new_axes,
     require_at_most,
@@ -45,6 +46,8 @@ def matrix(
     is that of a labeling that meets Theorem 12(2), if there is one. `entries` writes them out.
     """
     from incidence import symbolic
+    from incidence.symbolic.names import column_set
+    from incidence.symbolic.printing import written_latex
 
     system = as_system(subject).with_pins(None)
     graph, n, height, width = (
@@ -57,17 +60,16 @@ def matrix(
     if not height:
         raise InputError("a system without hyperedges has an empty rigidity matrix")
     rows = symbolic.row_names(system)
-    column_sets = {size: symbolic.column_sets(system.d, size) for size in system.edges_by_size}
     cells = np.array(
         [
             (n * (group - 1) + vertex, number)
             for number, row in enumerate(rows)
-            for group in column_sets[graph.sizes[row.edge - 1]][row.t - 1]
+            for group in column_set(graph.sizes[row.edge - 1], row.t)
             for vertex in graph.members_of(row.edge - 1)
         ]
     )
     cell = np.array([0.78, 0.3]) if entries else np.full(2, min(0.26, 8 / max(height, width)))
-    ax = new_axes(ax, tuple(np.maximum(cell * [width, height] + [0.6, 1.1], [4, 2])))
+    ax = new_axes(ax, tuple(cell * [width, height]))
     ax.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5), aspect=cell[1] / cell[0])
     size = 1 / point_size(ax, np.array([width * cell[0] / cell[1], height]))
     font = min(FONT_SIZE, 0.62 * size)
@@ -86,12 +88,13 @@ def matrix(
     else:
         key["no labeling, so no term is shaded"] = sample(visible=False)
     if entries:
-        named = symbolic.named_matrix(system, regrouped=True).matrix
+        named = symbolic.named_matrix(system, regrouped=True).nonzero
         for column, number in cells.tolist():
-            text = f"${symbolic.latex(named[number, column])}$"
+            text = f"${written_latex(named[number, column])}$"
             ax.text(column, number, text, ha="center", va="center", size=min(font, 0.46 * size))
     else:
-        ax.plot(*cells.T, "o", ms=max(0.3 * size, 0.6), mew=0, color=INK, gid="nonzero")
+        dot = max(0.3 * size, min(0.9 * size, 3), 1.2)
+        ax.plot(*cells.T, "o", ms=dot, mew=0, color=INK, gid="nonzero")
 
     rules = [[(x, -0.5), (x, height - 0.5)] for x in np.arange(n, width, n) - 0.5]
     ax.add_collection(LineCollection(rules, color=INK, linewidth=0.8))
@@ -112,7 +115,7 @@ def matrix(
         ax.xaxis.remove_overlapping_locs = False
         ax.tick_params("x", which="minor", labeltop=False, labelbottom=True, length=0)
     legend(ax, key, gap=2.0)
-    return ax
+    return fitted(ax)
 
 
 def _boxes(corners: Floats, size: tuple[float, float]) -> list[Floats]:

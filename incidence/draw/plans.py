@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyBboxPatch
 
 from incidence.draw import layouts, plane
-from incidence.draw.lettering import Labels, letters, point_size, vertex_names
+from incidence.draw.lettering import Labels, point_size, text_extent, vertex_names
 from incidence.draw.plane import Floats
 from incidence.draw.style import (
     BLUE,
@@ -18,6 +18,7 @@ from incidence.draw.style import (
     PALE,
     SMALL_FONT_SIZE,
     blank,
+    fitted,
     legend,
     new_axes,
     require_at_most,
@@ -69,11 +70,13 @@ def plan(
     names = _leaf_names(leaves, vertex_names(graph.vertices, labels), isinstance(labels, Mapping))
 
     points = np.reshape([*centres.values()] or [np.zeros(2)], (-1, 2))
-    low, high = points.min(axis=0) - half - 0.3, points.max(axis=0) + half + 0.3
-    longest = max(map(letters, names.values()), default=0)
-    low[1] = min(low[1] + half - 0.2 - 0.43 * longest, high[1] - 1)
+    reach = np.array([[0.5 if node.is_leaf else half + 0.3] for node in centres] or [[0.5]])
+    low, high = (points - reach).min(axis=0), (points + reach).max(axis=0)
+    for leaf, name in names.items():
+        length = text_extent(name, SMALL_FONT_SIZE)[0] / (72 * INCHES_PER_UNIT)
+        low[1] = min(low[1], centres[leaf][1] - 0.6 - length)
     size = (high - low) * INCHES_PER_UNIT
-    ax = new_axes(ax, tuple(np.maximum(size * min(1, 14 / size.max()) + [0.1, 0.5], [3.5, 1.5])))
+    ax = new_axes(ax, tuple(size * min(1, 14 / size.max())))
     blank(ax, low, high)
     scale = min(1.0, 1 / point_size(ax, high - low) / (0.75 * 72 * INCHES_PER_UNIT))
 
@@ -98,9 +101,9 @@ def plan(
             _picture(ax, node, centres[node], places, scale)
     badges = np.reshape([centres[node] - drop for node in rigid], (-1, 2))
     _badges(ax, badges, [node.fan_in for node in rigid], subject.max_fan_in, scale)
-    largest = sample(marker="o", ms=9, color=BLUE, linestyle="")
-    legend(ax, {f"maximum fan-in {subject.max_fan_in:,}": largest})
-    return ax
+    key = f"maximum fan-in {subject.max_fan_in:,}" if rigid else "the plan has only leaves"
+    legend(ax, {key: sample(marker="o", ms=9, color=BLUE, linestyle="", visible=bool(rigid))})
+    return fitted(ax)
 
 
 def _levels(roots: "tuple[Node, ...]", rigid: "list[Node]") -> "dict[Node, int]":
@@ -117,7 +120,9 @@ def _arrange(
     roots: "tuple[Node, ...]", level: "dict[Node, int]", half: float, pictured: bool
 ) -> "dict[Node, Floats]":
     """Each node's centre: children from left to right, with their parent above the middle."""
-    rise = 2 * half + (2.6 if pictured else 0.9)
+    # A plan of few levels and large fan-in is made taller, or its links would merge.
+    widest = max((node.fan_in for node in level if not node.is_leaf), default=0)
+    rise = 2 * half + max(2.6 if pictured else 0.9, widest / 6 / max([1, *level.values()]))
     # Nodes in one lane stand side by side. Without pictures the levels are too close for a leaf's
     # name, so the leaves share a lane, and a long chain becomes a diagonal.
     lane = {node: -1 if node.is_leaf and not pictured else level[node] for node in level}
@@ -153,7 +158,7 @@ def _arrange(
 
 
 def _leaf_names(leaves: "list[Node]", names: dict[int, str], tight: bool) -> "dict[Node, str]":
-    joiner = "" if tight and all(name.startswith("$") for name in names.values()) else " "
+    joiner = "" if tight and all(name.startswith("$") for name in names.values()) else ", "
     return {
         leaf: joiner.join(names.get(vertex, "·") for vertex in leaf.vertex_numbers.tolist())
         for leaf in leaves
@@ -175,6 +180,16 @@ def _picture(ax: Axes, node: "Node", centre: Floats, places: Floats, scale: floa
     for chosen, colour, width in ((graph.weights, PALE, 0.5), (inside, INK, 0.6), (own, BLUE, 1.8)):
         segments = list(places[plane.sides(graph.with_weights(chosen))])
         ax.add_collection(LineCollection(segments, color=colour, linewidth=width * scale, zorder=3))
+        pinned = graph.members[((chosen > 0) & (graph.sizes == 1))[graph.owners]]
+        ax.plot(
+            *places[pinned].T,
+            "o",
+            ms=5.5 * scale,
+            mec=colour,
+            mfc="none",
+            mew=0.6 * width * scale,
+            zorder=3,
+        )
     ax.plot(*places[node.vertex_numbers].T, "o", ms=2.4 * scale, color=INK, mew=0, zorder=4)
 
 

@@ -14,11 +14,12 @@ from incidence.draw.style import (
     MARKERS,
     RED,
     SMALL_FONT_SIZE,
+    fitted,
     line_style,
     new_axes,
 )
 
-SIZE = (5.6, 3.8)
+SIZE = (5.0, 3.1)
 
 
 def _columns(table: Any, *names: str) -> list[NDArray[np.float64]]:
@@ -37,7 +38,7 @@ def _finish(ax: Axes, xlabel: str, ylabel: str, **legend: Any) -> Axes:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False, fontsize=SMALL_FONT_SIZE, handlelength=3, **legend)
-    return ax
+    return fitted(ax)
 
 
 def _cases(table: Any) -> list[tuple[str, NDArray[np.bool_]]]:

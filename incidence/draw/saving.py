@@ -2,8 +2,8 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from incidence.draw.game import GameAnimation
+from incidence.draw.style import any_glyphs
 from incidence.draw.tikz import tikz_picture
 from incidence.errors import InputError
 from incidence.files import atomic_write
@@ -47,10 +48,9 @@ def save(picture: Any, path: str | os.PathLike[str], *, dpi: float | None = None
     dpi = (100 if animated else 200) if dpi is None else dpi
     if not 10 <= dpi <= (MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5:
         raise InputError(f"dpi must be at least 10 and give at most {MAX_PIXELS:,} pixels")
-    with matplotlib.rc_context(SETTINGS), warnings.catch_warnings(), atomic_write(path) as stream:
-        if format in ("svg", "tikz", "tex"):
-            # Whatever shows the file brings its own fonts.
-            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+    # Whatever shows an SVG or TikZ file brings its own fonts.
+    glyphs = any_glyphs() if format in ("svg", "tikz", "tex") else nullcontext()
+    with matplotlib.rc_context(SETTINGS), glyphs, atomic_write(path) as stream:
         if animated:
             _animation(picture, figure, stream, format, dpi)
         elif format in ("tikz", "tex"):

@@ -1,98 +1,42 @@
 """A framework placed on axes, with the strokes from which its pictures are made."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba
 
-from incidence.draw import layouts, plane
-from incidence.draw.charts import Chart, choose_chart
+from incidence.draw import plane, space
+from incidence.draw.charts import ChartChoice, chart_for, real_points
 from incidence.draw.lettering import Labels, Lettering, point_size, vertex_names
 from incidence.draw.plane import Floats, lengths
 from incidence.draw.style import (
     BAND,
-    COLOURS,
+    BLUE,
+    GREEN,
     GREY,
     INK,
+    ORANGE,
+    PURPLE,
     RED,
+    SKY,
     SMALL_FONT_SIZE,
     UNCLIPPED,
     blank,
+    fitted,
     new_axes,
-    require_at_most,
 )
 from incidence.errors import InputError
-from incidence.model import Framework, System
-from incidence.model.points import unit_rows
+from incidence.model import Framework
 from incidence.text import edge_text
 from pebblegame.arrays import Ints, Mask
-from pebblegame.hypergraph import Hypergraph
 
-ChartChoice = Chart | Literal["auto", "given", "best"]
 EdgeLabels = Mapping[tuple[Hashable, ...], str] | None
-View = tuple[float, float]
 
-MAX_POINTS = 200_000
-MAX_DETAILED_SEGMENTS = 200
-USUAL_VIEW = (18.0, -62.0)
-ROOM_SHARE = 0.92
-
-
-def chart_dimension(d: int) -> int:
-    """Space for d = 4, and otherwise the plane."""
-    return 3 if d == 4 else 2
-
-
-def chart_for(points: Floats, graph: Hypergraph, choice: ChartChoice, seed: int) -> Chart:
-    """The chosen chart for unit points, the first of which are the graph's vertices."""
-    d = points.shape[1]
-    if isinstance(choice, Chart):
-        return choice
-    if choice == "given":
-        return Chart.given(d, chart_dimension(d))
-    if choice not in ("auto", "best"):
-        raise InputError(f"the chart must be auto, given or best, not {choice!r}")
-    return choose_chart([points], chart_dimension(d), seed, choice == "auto", graph)
-
-
-def require_drawable(system: System) -> None:
-    require_at_most(system.n_vertices + system.n_pins, MAX_POINTS, "vertices and pins")
-
-
-def real_points(framework: Framework) -> Floats:
-    """The vertices and then the pins, as unit rows."""
-    if not framework.is_real:
-        raise InputError("this framework is not real, so it cannot be drawn")
-    return np.vstack([framework.positions, unit_rows(framework.pins)])
-
-
-def camera(view: View) -> Floats:
-    """Rows that point right, up and at the viewer, for matplotlib's elevation and azimuth."""
-    up, around = np.radians(view)
-    eye = np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
-    right = np.array([-np.sin(around), np.cos(around), 0])
-    return np.array([right, np.cross(eye, right), eye])
-
-
-def laid_out(system: System, layout: layouts.Layout = None, seed: int = 0) -> Framework:
-    """A random framework of the hypergraph that looks like a good layout from the usual view."""
-    require_drawable(system)
-    rng, n = np.random.default_rng(seed), system.n_vertices
-    places = layouts.layout(system.hypergraph, layout, seed)
-    width = np.ptp(places, axis=0).max() if n > 1 else 1.0
-    # A symmetric layout could be a special position.
-    places = places + rng.normal(scale=1e-3 * width / np.sqrt(n + 1), size=(n, 2))
-    affine = np.hstack([places, width * rng.uniform(-0.25, 0.25, (n, max(system.d - 3, 0)))])
-    if system.d == 4:
-        affine = affine @ camera(USUAL_VIEW)
-    if system.d == 2:
-        affine = np.arange(n, dtype=float)[:, None]
-    pins = layouts.pin_coefficients(system.hypergraph, places, rng) @ affine
-    return Framework(system.with_pins(pins), affine)
+MAX_DETAILED = 200
+FACE_COLOURS = np.array([to_rgba(colour) for colour in (BLUE, ORANGE, GREEN, PURPLE, SKY, RED)])
 
 
 class Scene:
@@ -106,7 +50,7 @@ class Scene:
         framework: Framework,
         ax: Axes | None = None,
         chart: ChartChoice = "auto",
-        view: View | None = None,
+        view: space.View | None = None,
         seed: int = 0,
     ) -> None:
         self.framework, self.graph = framework, framework.system.hypergraph
@@ -117,8 +61,10 @@ class Scene:
         placed = self.locate(points)
         self.vertices, self.pins = placed[:n], placed[n:]
         self.owners = np.repeat(np.arange(self.graph.n_edges), self.graph.weights)
-        self.view = view or (self._best_view(placed) if self.in_space else USUAL_VIEW)
-        self.camera = camera(self.view) if self.in_space else np.eye(3)
+        self.view = view or space.USUAL_VIEW
+        if view is None and self.in_space and 0 < len(placed) <= MAX_DETAILED:
+            self.view = space.best_view(placed, self.graph)
+        self.camera = space.camera(self.view) if self.in_space else np.eye(3)
         side = float(np.clip(1.1 * n**0.5, 4.2, 9))
         self.ax = new_axes(ax, (side, side), projection="3d" if self.in_space else None)
         self.is_3d = self.ax.name == "3d"
@@ -146,17 +92,6 @@ class Scene:
     def _coordinates(self, points: Floats) -> Floats:
         return points if self.is_3d else self.page(points)
 
-    def _best_view(self, points: Floats) -> View:
-        pairs = plane.sides(self.graph)
-        if not 0 < len(points) <= MAX_DETAILED_SEGMENTS:
-            return USUAL_VIEW
-        views = [(up, around + 0.0) for up in (14.0, 24.0, 36.0) for around in range(-173, 180, 10)]
-        pages = points @ np.array([camera(view)[:2].T for view in views])
-        costs = plane.clutter(pages, pairs[:0]) + 2 * plane.clutter(
-            pages[:, : len(self.vertices)], pairs
-        )
-        return views[costs.argmin()]
-
     def include(self, points: Floats) -> None:
         """Widen the picture to hold these points too."""
         self._shown = np.vstack([self._shown, points])
@@ -166,8 +101,8 @@ class Scene:
         low, high = shown.min(axis=0) - margin, shown.max(axis=0) + margin
         if self.is_3d:
             extent = np.full(2, (np.abs(self.camera[:2]) @ (high - low)).max())
-            _room(self.ax, low, high, self.view)
-            self.unit = point_size(self.ax, extent / ROOM_SHARE)
+            space.room(self.ax, low, high, self.view)
+            self.unit = point_size(self.ax, extent / space.ROOM_SHARE)
         else:
             blank(self.ax, low, high)
             self.unit = point_size(self.ax, high - low)
@@ -237,7 +172,7 @@ class Scene:
         self.draw_pins()
         self.marks(self.vertices, "o", 6, color=INK, gid="vertices")
         self.draw_labels(labels, edge_labels)
-        return self.ax
+        return fitted(self.ax)
 
     def draw_band(self, edges: Iterable[Iterable[Hashable]]) -> None:
         """Lay a broad pale band under these hyperedges."""
@@ -257,7 +192,9 @@ class Scene:
         graph = self.graph
         widths = self.weight * (np.full(graph.n_edges, 1.3) if widths is None else widths)
         edges = np.flatnonzero(graph.sizes == 2)
-        segments, numbers = self._with_gaps(self._ends(edges))
+        segments, numbers = self._ends(edges), np.arange(len(edges))
+        if self.in_space and 0 < len(edges) <= MAX_DETAILED:
+            segments, numbers = space.with_gaps(segments, self.camera, 4 * self.weight * self.unit)
         self.lines(segments, color=INK, linewidth=widths[edges[numbers]], gid="spans")
 
         on_edges = graph.sizes[self.owners] == 2
@@ -268,25 +205,30 @@ class Scene:
         onward = (starts[:, None] + onward * steps[:, None])[(shares < 0) | (shares > 1)]
         self.lines(onward, color=GREY, linewidth=0.6 * self.weight, zorder=2)
 
-        faces = np.flatnonzero(graph.sizes > 2)
-        colours = np.array([to_rgba(colour) for colour in COLOURS])
+        self._draw_faces(widths)
+
+    def _draw_faces(self, widths: Floats) -> None:
+        graph, is_face = self.graph, self.graph.sizes > 2
+        faces = np.flatnonzero(is_face)
+        colours = FACE_COLOURS[(np.cumsum(is_face) - 1) % len(FACE_COLOURS)]
         opacity = float(np.clip(0.5 / (len(faces) + 1) ** 0.6, 0.02, 0.2))
         self.polygons(
             (self.hull(self.vertices[graph.members_of(edge)]) for edge in faces.tolist()),
-            facecolor=colours[faces % len(colours)] * [1, 1, 1, opacity],
-            edgecolor=colours[faces % len(colours)],
+            facecolor=colours[faces] * [1, 1, 1, opacity],
+            edgecolor=colours[faces],
             linewidth=0.6 * widths[faces],
         )
-        if len(faces) <= MAX_DETAILED_SEGMENTS:
-            self.lettering.avoid_segments(self.page(self.segments(graph.sizes > 2)))
+        if len(faces) > MAX_DETAILED:
+            return
+        self.lettering.avoid_segments(self.page(self.segments(is_face)))
         # Spokes say which of several overlapping faces a pin belongs to.
-        pins = np.flatnonzero(graph.sizes[self.owners] > 2)
+        pins = np.flatnonzero(is_face[self.owners])
         owners = self.owners[pins]
         corners = self.vertices[graph.members[graph.places(owners)]]
         pins = np.repeat(pins, graph.sizes[owners])
         self.lines(
             np.stack([self.pins[pins], corners], axis=1),
-            color=colours[self.owners[pins] % len(colours)],
+            color=colours[self.owners[pins]],
             linewidth=0.8 * self.weight,
             linestyle=(0, (0.5, 2.5)),
             zorder=2,
@@ -294,24 +236,6 @@ class Scene:
 
     def _ends(self, edges: Ints) -> Floats:
         return self.vertices[self.graph.members[self.graph.places(edges)]].reshape(-1, 2, 3)
-
-    def _with_gaps(self, segments: Floats) -> tuple[Floats, Ints]:
-        """The segments, broken where they pass behind others, and each piece's segment."""
-        if not self.in_space or not 0 < len(segments) <= MAX_DETAILED_SEGMENTS:
-            return segments, np.arange(len(segments))
-        page, depths = self.page(segments), segments @ self.camera[2]
-        shares = plane.crossings(page[:, 0], page[:, 1])
-        depths = depths[:, :1] + shares * (depths[:, 1:] - depths[:, :1])
-        behind = depths < depths.T - 1e-9 * self.width
-        pieces, numbers = [], []
-        for number, (start, end) in enumerate(segments):
-            gap = 4 * self.weight * self.unit / lengths(page[number, 1] - page[number, 0])
-            cuts = np.sort(shares[number, behind[number]])
-            for low, high in zip([0, *(cuts + gap)], [*(cuts - gap), 1], strict=True):
-                if low < high:
-                    pieces.append([start + low * (end - start), start + high * (end - start)])
-                    numbers.append(number)
-        return np.reshape(pieces, (-1, 2, 3)), np.array(numbers, np.int64)
 
     def draw_pins(self) -> None:
         """Draw the pins as crosses; one on a single vertex is larger, to show round it."""
@@ -322,15 +246,21 @@ class Scene:
 
     def draw_labels(self, labels: Labels, edge_labels: EdgeLabels = None) -> None:
         """Name the vertices, and these hyperedges at their pins. Draw everything else first."""
-        pinned = set(self.graph.members[self.graph.sizes[self.graph.owners] == 1].tolist())
+        is_single = self.graph.sizes == 1
+        pinned = set(self.graph.members[is_single[self.graph.owners]].tolist())
         for vertex, text in vertex_names(self.graph.vertices, labels).items():
             self.write(
                 text, self.vertices[vertex], gap=(8 if vertex in pinned else 5) * self.weight
             )
-        for edge, text in (edge_labels or {}).items():
-            middle = self.pins[self.owners == self.graph.find(edge)].mean(axis=0)
+        texts = {self.graph.find(edge): text for edge, text in (edge_labels or {}).items()}
+        # The pins of a single vertex coincide, so their number is written.
+        if len(stacked := np.flatnonzero(is_single & (self.graph.weights > 1))) <= MAX_DETAILED:
+            for edge in stacked.tolist():
+                texts[edge] = f"{texts.get(edge, '')} ×{self.graph.weights[edge]}".lstrip()
+        for edge, text in texts.items():
+            middle = self.pins[self.owners == edge].mean(axis=0)
             self.write(
-                text, middle, size=SMALL_FONT_SIZE + 1, color=RED, gap=6.5 + 2 * (len(edge) == 1)
+                text, middle, size=SMALL_FONT_SIZE + 1, color=RED, gap=6.5 + 2 * is_single[edge]
             )
 
     def write(self, text: str, point: Floats, **style: Any) -> None:
@@ -339,21 +269,3 @@ class Scene:
 
 def _in_space(points: Floats) -> Floats:
     return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
-
-
-def _room(ax: Any, low: Floats, high: Floats, view: View) -> None:
-    """Make 3D axes a plain room of these corners."""
-    ax.computed_zorder = False
-    ax.set_proj_type("ortho")
-    ax.view_init(*view)
-    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(low[2], high[2]))
-    ax.set_box_aspect(high - low)
-    corners = np.array([(*corner, 1) for corner in product(*zip(low, high, strict=True))])
-    projected = corners @ ax.get_proj().T
-    filled = np.ptp(projected[:, :2] / projected[:, 3:], axis=0).max() / ax.viewLim.width
-    ax.set_box_aspect(high - low, zoom=ROOM_SHARE / filled)
-    ax.set_facecolor("none")
-    for axis, shade in zip((ax.xaxis, ax.yaxis, ax.zaxis), ("0.965", "0.98", "0.935"), strict=True):
-        axis.set_ticks([])
-        axis.line.set_linewidth(0)
-        axis.pane.set(facecolor=shade, linewidth=0, alpha=1, clip_on=False)

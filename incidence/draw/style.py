@@ -4,8 +4,13 @@ The colours are Okabe and Ito's, which the colour-blind can tell apart. No pictu
 whatever differs in colour also differs in shape, dash or weight.
 """
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+from weakref import WeakSet
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -21,6 +26,9 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "*")
 # Empty strokes, and those in space, report sizes that would mislead the figure's layout.
 UNCLIPPED: dict[str, Any] = {"clip_on": False, "in_layout": False}
 FONT_SIZE, SMALL_FONT_SIZE = 10.0, 8.0
+MARGIN, TITLE_HEIGHT = 0.05, 0.3
+
+_OWN: WeakSet[Axes] = WeakSet()
 
 
 def line_style(number: int) -> dict[str, Any]:
@@ -29,24 +37,39 @@ def line_style(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": (0, dashes) if dashes else "-"}
 
 
-def plain(label: object) -> str:
-    r"""A user's label as text that matplotlib neither parses nor chokes on.
-
-    >>> print(plain("$5\n"))
-    \$5\n
-    """
-    visible = (sign if sign.isprintable() else ascii(sign)[1:-1] for sign in str(label))
-    return "".join(visible).replace("$", r"\$")
-
-
 def new_axes(ax: Axes | None, size: tuple[float, float] = (4.5, 4), **options: Any) -> Axes:
-    """`ax` itself, or else the axes of a new figure of this size in inches."""
+    """`ax` itself, or else new axes of this size in inches, which must be `fitted` in the end."""
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    made: Axes = pyplot.figure(figsize=size, layout="constrained").add_subplot(**options)
+    made: Axes = pyplot.figure(figsize=size, layout="none").add_axes((0, 0, 1, 1), **options)
+    _OWN.add(made)
     return made
+
+
+def fitted(ax: Axes) -> Axes:
+    """The axes. If we made their figure, it now holds all their text, with room for a title.
+
+    A layout engine would shrink the axes instead, under marks and text of a fixed size.
+    """
+    if ax in _OWN:
+        figure: Any = ax.figure
+        with any_glyphs():
+            whole = figure.get_tightbbox().padded(MARGIN)
+        inner = ax.get_position().transformed(figure.transFigure - figure.dpi_scale_trans)
+        size = np.add(whole.size, [0, TITLE_HEIGHT * (not ax.get_title())])
+        figure.set_size_inches(size)
+        ax.set_position((*(inner.min - whole.min) / size, *inner.size / size))
+    return ax
+
+
+@contextmanager
+def any_glyphs() -> Iterator[None]:
+    """Do not warn of characters that the font lacks, where the font is only measured."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        yield
 
 
 def blank(ax: Axes, low: Any, high: Any) -> None:

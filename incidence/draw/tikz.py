@@ -1,7 +1,6 @@
 """A matplotlib renderer that writes plain TikZ, with text as nodes. It needs no TeX to run."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -12,36 +11,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, Transform
 
-ESCAPES = {sign: "\\" + sign for sign in "#$%&"} | {
-    "\\": r"\textbackslash{}",
-    "{": r"\textbraceleft{}",
-    "}": r"\textbraceright{}",
-    "_": r"\texttt{\char95}",
-    "^": r"\texttt{\char94}",
-    "~": r"\texttt{\char126}",
-    '"': r"\texttt{\char34}",
-    "`": r"\texttt{\char18}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "-": "-{}",
-    "'": "'{}",
-    "−": "$-$",
-    "×": r"$\times$",
-    "·": r"$\cdot$",
-    "≤": r"$\le$",
-    "≥": r"$\ge$",
-    "…": r"\dots{}",
-}
-# What pdfLaTeX can set in its default font encoding, beyond ASCII.
-LETTERS, ACCENTS = (
-    "ßæÆœŒøØłŁı–—‘’“”",
-    "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-)
-GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
-PREAMBLE = r"""\providecommand{\mathdefault}[1]{#1}%
-% pdfLaTeX shows the code of a character that it cannot set; XeLaTeX and LuaLaTeX set it.
-\providecommand{\anychar}[2]{\ifdefined\Umathcode#1\else[U+#2]\fi}%"""
+from incidence.latex import escaped
+
+PREAMBLE = r"\providecommand{\mathdefault}[1]{#1}%"
 DOCUMENT = r"""\documentclass{article}
 \usepackage{tikz}
 \newsavebox{\drawing}
@@ -58,32 +30,10 @@ DOCUMENT = r"""\documentclass{article}
 """
 
 
-def node_text(text: str) -> str:
-    r"""LaTeX that prints exactly this text.
-
-    >>> print(node_text("50% of α & é"))
-    50\% of $\alpha$ \& é
-    """
-    return "".join(map(_character, unicodedata.normalize("NFC", text)))
-
-
-def _character(sign: str) -> str:
-    if sign in ESCAPES:
-        return ESCAPES[sign]
-    if sign in GREEK:
-        name = unicodedata.name(sign).split()[-1].lower().replace("lamda", "lambda")
-        return f"$\\{name.title() if sign.isupper() else name}$"
-    base, *marks = list(unicodedata.normalize("NFD", sign))
-    accented = sign < "\u0180" and base.isascii() and all(mark in ACCENTS for mark in marks)
-    if sign.isprintable() and (accented or sign in LETTERS):
-        return sign
-    return f"\\anychar{{{sign * sign.isprintable()}}}{{{ord(sign):04X}}}"
-
-
 def _with_mathematics(text: str) -> str:
     parts = re.split(r"(?<!\\)\$", text)
     return "".join(
-        f"${part.replace('−', '-')}$" if place % 2 else node_text(part.replace(r"\$", "$"))
+        f"${part.replace('−', '-')}$" if place % 2 else escaped(part.replace(r"\$", "$"))
         for place, part in enumerate(parts)
     )
 
@@ -176,7 +126,7 @@ class TikzRenderer(RendererBase):
         options = [f"anchor=base{anchor}", f"font={font}"]
         options += self._paint("text", gc.get_rgb(), gc.get_rgb()[3])
         options += [f"rotate={_number(angle)}"] * bool(angle)
-        text = _with_mathematics(s) if ismath else node_text(s)
+        text = _with_mathematics(s) if ismath else escaped(s)
         self.commands.append(f"\\node[{', '.join(options)}] at {place} {{{text}}};")
 
     def draw_image(

@@ -140,3 +140,13 @@ def test_the_smallest_systems_can_be_drawn(picture, system, recwarn):
     ax.figure.draw_without_rendering()
     assert np.isfinite([ax.get_xlim(), ax.get_ylim()]).all()
     assert [str(warning.message) for warning in recwarn] == []
+
+
+@pytest.mark.parametrize("picture", [draw.hypergraph, draw.matrix, draw.pebble_position])
+def test_long_labels_widen_the_figure_and_do_not_shrink_the_picture(picture):
+    short, long = (picture(System(3, [("a", name)])) for name in ("b", "b" * 400))
+    assert long.bbox.size == pytest.approx(short.bbox.size)
+    ink, page = long.figure.get_tightbbox(), long.figure.bbox_inches
+    assert page.contains(*ink.min)
+    assert page.contains(*ink.max)
+    assert page.size.max() < 12

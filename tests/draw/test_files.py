@@ -33,14 +33,14 @@ def test_labels_stay_text_in_svg(picture, tmp_path):
 
 def test_control_characters_do_not_break_svg(tmp_path):
     draw.save(draw.plan(System(3, [("a\x00", "$b\n")])), tmp_path / "plan.svg")
-    assert r"a\x00 $b\n" in svg_texts(tmp_path / "plan.svg")
+    assert r"a\x00, $b\n" in svg_texts(tmp_path / "plan.svg")
 
 
 def test_tikz_escapes_labels_and_keeps_the_geometry(tmp_path):
     draw.save(draw.hypergraph(RING), tmp_path / "ring.tikz")
     nodes = re.findall(r"\\node.* at \S+ \{(.*)\};", (tmp_path / "ring.tikz").read_text("utf-8"))
     assert nodes[0:3:2] == [r"\$x\$", r"50\% \#1 \&"]
-    assert nodes[5:7] == [r"é $\alpha$", r"\anychar{字}{5B57}"]
+    assert nodes[5:7] == [r"é $\alpha$", r"\ifdefined\Umathcode 字\else[U+5B57]\fi{}"]
 
     right = TRIANGLE.with_positions([(0, 0), (4, 0), (0, 3)])
     draw.save(draw.framework(right, chart="given"), tmp_path / "right.tikz")

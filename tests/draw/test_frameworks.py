@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 from incidence import Framework, InputError, LimitError, NoAnswerError, System, draw, load
 from incidence.draw.layouts import layout
-from incidence.draw.scene import laid_out
+from incidence.draw.placing import laid_out
 from incidence.rigidity import check
 from incidence.rigidity.frameworks import analyse, random_framework
 from tests.draw.reading import drawn, legend_of, nearest, points, segments
@@ -138,6 +138,22 @@ def test_the_arrows_keep_the_pins_on_their_lines(d, exact):
     steps = np.array([path.vertices[0] for path in heads.get_paths()]) - shafts[:, 0]
     assert off_line(system, vertices + 1e-6 * steps, pins) < 1e-9
     assert off_line(system, vertices + 1e-6 * steps[::-1], pins) > 1e-8
+
+
+def test_every_vertex_that_can_move_has_a_visible_arrow():
+    shafts = segments(draw.flex(System(3, nx.grid_2d_graph(4, 4)), flat()), "flex")
+    sizes = np.linalg.norm(shafts[:, 1] - shafts[:, 0], axis=1)
+    assert (len(sizes), sizes.min() > 0.3 * sizes.max()) == (16, True)
+
+
+def test_pins_that_coincide_are_counted():
+    ax = draw.hypergraph(System(3, [("a",), ("b",)], weights=[3, 1]), flat())
+    assert [text.get_text() for text in ax.texts] == ["a", "b", "×3"]
+
+
+def test_only_a_label_that_covers_lines_has_a_backing():
+    ax = draw.hypergraph(System(3, nx.star_graph(20)), flat())
+    assert [text.get_text() for text in ax.texts if text.get_bbox_patch()] == ["0"]
 
 
 def test_a_rigid_framework_has_no_arrows():
