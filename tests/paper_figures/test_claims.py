@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import cache
 from itertools import combinations
 
 import networkx as nx
@@ -36,14 +37,18 @@ def rigid_sets(one):
     return [part for part in sets if sum(part >= set(e) for e in one.edges) == 2 * len(part)]
 
 
-@pytest.fixture(scope="module")
-def out(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("paper") / "new folder"
-    main(["--out", str(folder)])
-    return folder
+made = cache(paper_examples.make)
 
 
-def test_everything_is_written_and_the_commands_read_it(out, cli):
+def test_a_figure_is_written_with_its_caption_and_system(tmp_path):
+    main(["--out", str(out := tmp_path / "new folder"), "figure1"])
+    assert {path.suffix for path in out.iterdir()} == {".png", ".pdf", ".tikz", ".txt", ".json"}
+    assert load(out / "figure1.json") == system("figure1")
+
+
+@pytest.mark.slow
+def test_everything_is_written_and_the_commands_read_it(tmp_path, cli):
+    main(["--out", str(out := tmp_path)])
     for name in [*(f"figure{number}" for number in range(1, 7)), "counterexamples", "matrix6"]:
         assert (out / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         assert (out / f"{name}.pdf").read_bytes().startswith(b"%PDF")
@@ -68,8 +73,8 @@ def test_everything_is_written_and_the_commands_read_it(out, cli):
         ("table1", ["(d-1)n/(d-s)", "5 points", "20 points are needed"]),
     ],
 )
-def test_captions(out, name, phrases):
-    caption = (out / f"{name}.txt").read_text("utf-8")
+def test_captions(name, phrases):
+    caption = str(made(name))
     assert [phrase for phrase in phrases if phrase not in caption] == []
 
 
@@ -148,8 +153,8 @@ def test_figure5_has_the_optimal_fan_in_12():
     assert sorted(map(len, rigid_sets(one))) == [6, 9, 9, 12]
 
 
-def test_figure6_has_subsystems_of_fan_in_11_and_12(out):
-    whole, best, worst = (load(out / f"figure6{part}.json") for part in ("", "b", "c"))
+def test_figure6_has_subsystems_of_fan_in_11_and_12():
+    whole, best, worst = (made("figure6").systems[f"figure6{part}"] for part in ("", "b", "c"))
     assert (whole.d, check(whole).rigid, check(whole).redundancy) == (3, True, 1)
     for part, fan_in, sizes in ((best, 11, [5, 6, 11]), (worst, 12, [6, 11])):
         assert set(part.edges) < set(whole.edges)
@@ -189,10 +194,10 @@ def test_table1_needs_the_bound_the_other_way_up():
     assert ranks == [False, False, True]
 
 
-def test_unknown_names_are_refused(tmp_path):
-    command = [sys.executable, "-m", "paper_examples", "--out", tmp_path, "figure7"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, "no 'figure7'" in done.stderr) == (2, True)
+def test_unknown_names_are_refused(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["--out", str(tmp_path), "figure7"])
+    assert "no 'figure7'" in capsys.readouterr().err
     with pytest.raises(ValueError, match="figure7"):
         paper_examples.make("figure7")
 
