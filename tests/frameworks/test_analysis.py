@@ -252,6 +252,13 @@ def test_a_ring_whose_determinant_vanishes_is_not_called_rigid(monkeypatch, tria
         assert analyse(rebuilt(framework, pins, points), digits=15).rank == 99
 
 
+def test_a_flex_that_fades_along_a_wheel_is_not_taken_for_a_true_one():
+    # The rim slides towards the hub, but for one equation that closes the cycle.
+    wheel = System(4, nx.wheel_graph(500))
+    assert analyse(random_framework(wheel, exact=True)).rigid
+    assert {analyse(random_framework(wheel, seed)).rigid for seed in range(3)} - {True} == {None}
+
+
 def test_a_large_special_block_is_recognised():
     framework = random_framework(System(3, nx.random_regular_graph(4, 300, seed=0)))
     system, pins = framework.system, framework.pins.copy()

@@ -11,7 +11,7 @@ from incidence.rigidity.frameworks.entries import Array
 from incidence.rigidity.frameworks.geometry import Geometry
 from incidence.rigidity.frameworks.triangular import BlockRank, block_rank
 from incidence.rigidity.frameworks.validation import geometry_of, validation_of
-from incidence.rigidity.generic import pebble_orientation
+from incidence.rigidity.rank import generic_rank
 from incidence.text import Report, counted
 from pebblegame.arrays import Ints, frozen
 
@@ -140,7 +140,7 @@ def analysis_of(
         blocks = block_rank(geometry, quick)
     highest = blocks.most
     if blocks.least < highest:
-        ceiling = pebble_orientation(geometry.system).size if ceiling is None else ceiling
+        ceiling = generic_rank(geometry.system).rank if ceiling is None else ceiling
         highest = max(blocks.least, min(highest, ceiling))
     gap = blocks.gap if blocks.gap < np.inf else None
     return Analysis((blocks.least, highest), gap, geometry.method, geometry, blocks, most)

@@ -66,7 +66,7 @@ def _log_minor(matrix: csr_array, max_core: int) -> tuple[float, Ints] | None:
         pivots.append(values)
         chosen.append(names[columns])
         names = names[others]
-    if height > max_core:
+    if height * len(names) > max_core**2:
         return None
     if height:
         core = matrix.toarray().T

@@ -92,8 +92,8 @@ class Geometry(ABC):
     def ranks(self, stack: Stack, errors: Array, quick: bool) -> Ranks:
         """Rank matrices whose entries have these errors. If `quick`, long work is refused."""
 
-    def confirms(self, matrix: Entries, rank: int) -> bool:
-        """Whether an irreducible block that seems to have this deficient rank really has it."""
+    def confirms(self, matrix: Entries, rank: int, irreducible: bool) -> bool:
+        """Whether a block that seems to have this deficient rank really has it."""
         return True
 
     @abstractmethod

@@ -181,11 +181,15 @@ class RoundedGeometry(Geometry):
         gaps = np.where(is_zero, np.inf, levels).min(axis=1)
         return Ranks(full - (levels < CLEAR_GAP).sum(axis=1), full - is_zero.sum(axis=1), gaps)
 
-    def confirms(self, matrix: Entries, rank: int) -> bool:
+    def confirms(self, matrix: Entries, rank: int, irreducible: bool) -> bool:
         if self._precision.digits or min(matrix.shape) < spectrum.LONG_BLOCK:
             return True
-        nullity = max(matrix.shape) - rank
-        return nullity > MAX_CONFIRMED or spectrum.is_fragile(matrix, rank, self.errors.max())
+        error = self.errors.max()
+        if spectrum.fades(matrix, rank, min(min(matrix.shape) - rank, MAX_CONFIRMED), error):
+            return False
+        if not irreducible or max(matrix.shape) - rank > MAX_CONFIRMED:
+            return True
+        return spectrum.is_fragile(matrix, rank, error)
 
     def null_vectors(self, matrix: Entries, left: bool, nullity: int, count: int) -> Array:
         return spectrum.null_vectors(matrix, left, nullity, count, self.errors.max(initial=0))

@@ -17,10 +17,11 @@ MAX_CORE, QUICK_CORE = 16_000, 8_000
 MAX_LU_CORE, QUICK_LU_CORE = 10_000, 5_000
 # From this order on, a block's tiny singular values may come from its length alone.
 LONG_BLOCK = 64
-NEARLY_SQUARE = 0.9
 SPARE_VECTORS = 12
 STEPS = 8
 LEAST_OVERLAP = 1e-7
+# Where a null vector ends, it drops by at least this factor.
+CLIFF = 100
 # The shift that makes MᴴM definite, relative to its largest diagonal entry.
 SHIFT = 1e-12
 
@@ -41,7 +42,7 @@ def small_singular_values(stack: Stack, reach: Array, quick: bool) -> Array:
         values = np.asarray(np.linalg.svd(stack.dense(), compute_uv=False))
     else:
         values = np.zeros((len(stack), order))
-    is_long = order >= max(LONG_BLOCK, NEARLY_SQUARE * max(entries.shape))
+    is_long = order >= LONG_BLOCK
     core = QUICK_LU_CORE if quick else MAX_LU_CORE
     is_open = (values[:, -1] <= reach) & (is_long or not is_small)
     for index in np.flatnonzero(is_open).tolist():
@@ -87,6 +88,26 @@ def is_fragile(matrix: Entries, rank: int, error: float) -> bool:
     change = np.random.default_rng(0).standard_normal(len(matrix.values))
     effect = (left[:, matrix.rows] * change) @ right[:, matrix.columns].T
     return bool(np.linalg.svd(effect, compute_uv=False).min() > LEAST_OVERLAP)
+
+
+def fades(matrix: Entries, rank: int, count: int, error: float) -> bool:
+    """Whether one of `count` numerical null vectors, on the shorter side, dies away gradually.
+
+    Along a chain it can pass below rounding before it meets the equation that it breaks. A true
+    null vector may fade too, but then nothing tells the two apart.
+    """
+    from scipy.linalg import qr, solve
+    from scipy.sparse import csr_array
+
+    left = matrix.shape[0] < matrix.shape[1]
+    vectors = null_vectors(matrix, left, min(matrix.shape) - rank, count, error)
+    # In echelon form, so that one that fades is not hidden under one that does not.
+    vectors = solve(vectors[:, qr(vectors, mode="r", pivoting=True)[1][:count]], vectors)
+    tall = matrix.transposed() if left else matrix
+    pattern = csr_array((np.ones(len(tall.rows)), (tall.rows, tall.columns)), tall.shape)
+    sizes, level = pattern @ np.abs(vectors).T, math.sqrt(error)
+    above = sizes.min(axis=0, where=sizes > level, initial=np.inf)
+    return bool((above < CLIFF * sizes.max(axis=0, where=sizes <= level, initial=0)).any())
 
 
 def _work(n_rows: int, n_columns: int) -> int:

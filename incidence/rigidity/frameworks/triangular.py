@@ -92,8 +92,8 @@ def _rank_blocks(
         ranks = geometry.ranks(stack, errors[numbers], quick)
         least[numbers], most[numbers], gaps[numbers] = ranks.least, ranks.most, ranks.gaps
         full = min(stack.entries.shape)
-        for index in np.flatnonzero(irreducible & (ranks.most < full)).tolist():
-            if not geometry.confirms(stack[index], int(ranks.least[index])):
+        for index in np.flatnonzero(ranks.most < full).tolist():
+            if not geometry.confirms(stack[index], int(ranks.least[index]), irreducible):
                 most[numbers[index]] = full
                 gaps[numbers[index]] = min(gaps[numbers[index]], 1)
     return Ranks(least, most, gaps)
