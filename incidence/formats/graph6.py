@@ -6,9 +6,9 @@ from itertools import groupby, islice, pairwise
 from typing import Any, NamedTuple, TextIO
 
 import numpy as np
-from numpy.typing import NDArray
 
 from incidence.errors import HyperedgeError, InputError, LimitError
+from incidence.formats.numbering import Bytes
 from incidence.formats.reading import content_lines, excerpt, located
 from incidence.formats.values import refuse_points
 from incidence.model import System
@@ -16,8 +16,6 @@ from incidence.model.system import require_size
 from incidence.text import counted, edge_text
 from pebblegame.arrays import Ints, offsets_of
 from pebblegame.hypergraph import Hypergraph
-
-Bytes = NDArray[np.uint8]
 
 MAX_GRAPH6_VERTICES = 50_000
 MAX_EDGES = 50_000_000

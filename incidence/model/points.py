@@ -249,8 +249,6 @@ def as_fractions(points: Points) -> Points:
 
 def unit_rows(points: Points) -> Points:
     """The points in double precision, scaled to length 1; real unless some coordinate is not."""
-    if kind_of(points) == "exact":
-        points = as_fractions(points)
     # Dividing by the largest entry first keeps huge and tiny coordinates in range.
     scaled = points / np.abs(points).max(axis=1, keepdims=True)
     if scaled.dtype == object:
