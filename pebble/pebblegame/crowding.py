@@ -17,13 +17,16 @@ from pebblegame.jit import kernel
 from pebblegame.numbering import first_alike
 from pebblegame.orientation import orient
 
-BASE_STEPS = 20_000_000
+BASE_STEPS = 100_000_000
 STEPS_PER_INCIDENCE = 100
 MAX_LINK_ENTRIES = 20_000_000
 MAX_PROGRAMME_INCIDENCES = 600
 MAX_PROGRAMME_NODES = 500
 
 AVAILABLE, INSIDE, EXCLUDED = range(3)
+# A candidate is a vertex, and the hyperedge that it begins if that lacks other vertices too.
+VERTEX, EDGE = range(2)
+NONE = -1
 
 
 @dataclass(frozen=True)
@@ -44,20 +47,22 @@ def _search(
     roots: Ints,
     state: Ints,
     missing: Ints,
+    barred: Ints,
     degree: Ints,
     listed: Ints,
     candidates: Ints,
     levels: Ints,
     steps: int,
 ) -> tuple[bool, int]:
-    """Grow connected sets of up to len(levels) vertices, each once, until one is crowded.
+    """Grow sets of up to len(levels) vertices, a hyperedge at a time, until one is crowded.
 
     The set is then marked INSIDE in `state`. Also returns the steps left: under 0, it gave up.
-    Each level holds where its candidates start, the present one, and where they end.
+    Each level holds where its candidates start, the present one, and where they end. One that
+    was tried is excluded, or its hyperedge barred, for the rest of its level.
     """
     limit = len(levels)
     for root in range(len(roots)):
-        candidates[root] = roots[root]
+        candidates[root, VERTEX], candidates[root, EDGE] = roots[root], NONE
     levels[0, 0], levels[0, 1], levels[0, 2] = 0, 0, len(roots)
     size = pins = stamp = 0
     while steps >= 0:
@@ -67,9 +72,15 @@ def _search(
                 break
             if size < limit:
                 for tried in range(levels[size, 0], levels[size, 2]):
-                    state[candidates[tried]] = AVAILABLE
+                    if candidates[tried, EDGE] == NONE:
+                        state[candidates[tried, VERTEX]] = AVAILABLE
+                    else:
+                        barred[candidates[tried, EDGE]] = 0
             size -= 1
-        vertex = candidates[levels[size, 1]]
+        vertex, begun = candidates[levels[size, 1], VERTEX], candidates[levels[size, 1], EDGE]
+        if entering and state[vertex] == EXCLUDED:
+            levels[size, 1] += 1
+            continue
         change = 1 if entering else -1
         for entry in range(star_offsets[vertex], star_offsets[vertex + 1]):
             edge = star_edges[entry]
@@ -79,10 +90,13 @@ def _search(
                     degree[members[place]] += change * weights[edge]
             missing[edge] -= change
         steps -= 1 + star_offsets[vertex + 1] - star_offsets[vertex]
-        state[vertex] = INSIDE if entering else EXCLUDED
         if not entering:
+            state[vertex] = EXCLUDED if begun == NONE else AVAILABLE
+            if begun != NONE:
+                barred[begun] = 1
             levels[size, 1] += 1
             continue
+        state[vertex] = INSIDE
         size += 1
         if pins > size:
             return True, steps
@@ -92,29 +106,33 @@ def _search(
         # A vertex on fewer than two pins must get another; failing one, any vertex may.
         first, last, fewest = 0, size, len(members) + 1
         for level in range(size):
-            vertex = candidates[levels[level, 1]]
+            vertex = candidates[levels[level, 1], VERTEX]
             star = star_offsets[vertex + 1] - star_offsets[vertex]
             if degree[vertex] < 2 and star < fewest:
                 first, last, fewest = level, level + 1, star
+        if begun != NONE:
+            first, last = size - 1, size
         levels[size, 0] = levels[size, 1] = end = levels[size - 1, 2]
         stamp += 1
         for level in range(first, last):
-            vertex = candidates[levels[level, 1]]
+            vertex = candidates[levels[level, 1], VERTEX]
             steps -= star_offsets[vertex + 1] - star_offsets[vertex]
             for entry in range(star_offsets[vertex], star_offsets[vertex + 1]):
                 edge = star_edges[entry]
-                # A hyperedge needs all its vertices, so one of them stands for it.
-                newcomer = -1
+                if barred[edge] or listed[edge] == stamp or (begun != NONE and begun != edge):
+                    continue
+                newcomer = NONE
                 if 0 < missing[edge] <= limit - size:
                     for place in range(offsets[edge], offsets[edge + 1]):
                         if state[members[place]] == EXCLUDED:
-                            newcomer = -1
+                            newcomer = NONE
                             break
                         if state[members[place]] == AVAILABLE:
                             newcomer = members[place]
-                if newcomer >= 0 and listed[newcomer] != stamp:
-                    listed[newcomer] = stamp
-                    candidates[end] = newcomer
+                if newcomer != NONE:
+                    listed[edge] = stamp
+                    candidates[end, VERTEX] = newcomer
+                    candidates[end, EDGE] = edge if missing[edge] > 1 else NONE
                     end += 1
         levels[size, 2] = end
     return False, steps
@@ -147,10 +165,14 @@ def _by_search(graph: Hypergraph, d: int) -> GeneralPosition:
     roots = np.argsort(star_offsets[:-1] - star_offsets[1:], kind="stable")
     steps = BASE_STEPS + STEPS_PER_INCIDENCE * len(graph.members)
     for limit in limits:
-        state, degree, listed = np.zeros((3, n), np.int64)
+        state, degree = np.zeros((2, n), np.int64)
+        barred, listed = np.zeros((2, graph.n_edges), np.int64)
+        # A level lists a hyperedge at most once, and at the cost of a step.
+        room = n + min(limit * graph.n_edges, max(steps, 0) + graph.n_edges)
+        candidates = np.empty((room, 2), np.int32)
         found, steps = _search(
             graph.offsets, graph.members, graph.weights, star_offsets, star_edges, roots,
-            state, graph.sizes.copy(), degree, listed, np.empty(limit * n, np.int32),
+            state, graph.sizes.copy(), barred, degree, listed, candidates,
             np.empty((limit, 3), np.int64), steps,
         )  # fmt: skip
         if found:

@@ -1,3 +1,5 @@
+import random
+
 import networkx as nx
 import pytest
 
@@ -24,6 +26,15 @@ def test_a_crowded_set_need_not_be_dense_at_any_vertex():
     dumbbell = Hypergraph(nx.barbell_graph(3, 2))
     assert general_position(dumbbell, 8).holds
     assert len(general_position(dumbbell, 9).crowded) == 8
+
+
+def test_large_hyperedges_are_searched_whole(monkeypatch):
+    monkeypatch.setattr(crowding, "BASE_STEPS", 10**7)
+    draw = random.Random(0)
+    edges = [draw.sample(range(200), 5) for _ in range(250)]
+    assert general_position(Hypergraph(edges), 20).holds
+    planted = Hypergraph(edges + [draw.sample(range(19), 5) for _ in range(20)])
+    assert crowding_fault(planted, 20, general_position(planted, 20).crowded) is None
 
 
 def test_a_hub_is_searched_once():
