@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from scipy.linalg import cho_factor, cho_solve
 
 from incidence.draw.lettering import Labels
 from incidence.draw.placing import scene_of
@@ -58,11 +59,12 @@ def flex(
 def _evened(basis: Floats, mix: Floats) -> Floats:
     """A combination near `mix` whose arrows are about equally long, so that all can be seen."""
     rows = basis.reshape(len(basis), -1)
-    inverse = np.linalg.pinv(rows @ rows.T, hermitian=True)
+    # The ridge keeps out flexes that the projection to the page hides.
+    gram = cho_factor(rows @ rows.T + 1e-4 * np.eye(len(rows)))
     for _ in range(EVENING_STEPS):
         steps = (mix @ rows).reshape(-1, 3)
         speeds = lengths(steps)[:, None]
-        mix = inverse @ (rows @ (steps / np.maximum(speeds, 1e-6 * speeds.max())).ravel())
+        mix = cho_solve(gram, rows @ (steps / np.maximum(speeds, 1e-6 * speeds.max())).ravel())
     return np.asarray((mix @ rows).reshape(-1, 3))
 
 

@@ -32,7 +32,7 @@ from incidence.text import counted
 from pebblegame.game import AddEdge, PebbleGame
 from pebblegame.hypergraph import Edge, Hypergraph
 
-MAX_FRAMES = 400
+MAX_FRAMES, MAX_VERTICES = 400, 1000
 PEBBLE: dict[str, Any] = {"color": ORANGE, "markeredgecolor": INK, "markeredgewidth": 0.6}
 REFUSED: dict[str, Any] = {"color": RED, "linestyle": (0, (2, 1.5))}
 BUTTONS = {
@@ -77,6 +77,7 @@ class Replay:
                     if not game.add(edge, system.d - len(edge)):
                         refusals.append((len(game.moves), edge, system.d - len(edge)))
         require_at_most(len(game.moves) + len(refusals), MAX_FRAMES, "moves")
+        require_at_most(len(game.vertices), MAX_VERTICES, "vertices")
         self.game = game
         self.copies = game.accepted + [edge for _, edge, count in refusals for _ in range(count)]
         self.positions = list(self._play(refusals))

@@ -16,6 +16,7 @@ from incidence.draw.style import FONT_SIZE, INK, any_glyphs
 Labels = bool | Mapping[Any, str] | None
 
 MAX_LABELED, MAX_LETTERS = 60, 41
+MAX_NAMES, MAX_WEIGHED_INK = 2000, 600
 # A label may stand on any of 24 sides, and a little farther out to fit into a narrow angle.
 SIDES = np.tile(directions(np.linspace(0, 2 * np.pi, 24, endpoint=False)), (4, 1))
 FARTHER = np.repeat([0.0, 3.0, 6.0, 10.0], 24)
@@ -74,8 +75,12 @@ class Lettering:
         self, point: Floats, half_size: Floats, gap: float
     ) -> tuple[Floats, Floats, bool]:
         """For a box of this half size: the best direction, its offset, and whether it is clear."""
-        ink = (np.vstack(self._ink) - point) / self.unit
-        ink = ink[lengths(ink) < 2 * half_size.max() + gap + 25]
+        self._ink = [ink := np.vstack(self._ink)]
+        reach = self.unit * (2 * half_size.max() + gap + 25)
+        ink = (ink[np.abs(ink[:, 0] - point[0]) < reach] - point) / self.unit
+        ink = ink[self.unit * lengths(ink) < reach]
+        # In a crowd no side is free, and a sample tells them apart as well.
+        ink = ink[:: len(ink) // MAX_WEIGHED_INK + 1]
         offsets = SIDES * (gap + FARTHER[:, None]) + half_size * np.clip(1.5 * SIDES, -1, 1)
         distances = lengths(np.maximum(np.abs(ink - offsets[:, None]) - half_size, 0))
         nearness = np.exp(-distances / 2)

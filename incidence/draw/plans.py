@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyBboxPatch
 
 from incidence.draw import layouts, plane
-from incidence.draw.lettering import Labels, point_size, text_extent, vertex_names
+from incidence.draw.lettering import MAX_NAMES, Labels, point_size, text_extent, vertex_names
 from incidence.draw.plane import Floats
 from incidence.draw.style import (
     BLUE,
@@ -68,6 +68,7 @@ def plan(
     if labels is None:
         labels = len(leaves) <= MAX_NAMED_LEAVES
     names = _leaf_names(leaves, vertex_names(graph.vertices, labels), isinstance(labels, Mapping))
+    require_at_most(len(names), MAX_NAMES, "labels")
 
     points = np.reshape([*centres.values()] or [np.zeros(2)], (-1, 2))
     reach = np.array([[0.5 if node.is_leaf else half + 0.3] for node in centres] or [[0.5]])

@@ -18,6 +18,7 @@ from incidence.draw.style import (
     line_style,
     new_axes,
 )
+from incidence.text import counted
 
 SIZE = (5.0, 3.1)
 
@@ -149,7 +150,8 @@ def transitions(table: Any, ax: Axes | None = None) -> Axes:
     ax.set(xscale="log", ylim=(-0.04, 1.04))
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-    ax.set_title(f"d = {d[0]:g}, s = {s[0]:g}, n = {n[0]:g}; {np.sum(m == m[0])} trials")
+    trials = counted(int(np.sum(m == m[0])), "trial")
+    ax.set_title(f"d = {d[0]:g}, s = {s[0]:g}, n = {n[0]:g}; {trials}")
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 2}
     return _finish(ax, "data points m", "share of trials", **place)
 

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 
 from incidence.draw import plane, space
 from incidence.draw.charts import ChartChoice, chart_for, real_points
-from incidence.draw.lettering import Labels, Lettering, point_size, vertex_names
+from incidence.draw.lettering import MAX_NAMES, Labels, Lettering, point_size, vertex_names
 from incidence.draw.plane import Floats, lengths
 from incidence.draw.style import (
     BAND,
@@ -27,6 +27,7 @@ from incidence.draw.style import (
     blank,
     fitted,
     new_axes,
+    require_at_most,
 )
 from incidence.errors import InputError
 from incidence.model import Framework
@@ -248,7 +249,9 @@ class Scene:
         """Name the vertices, and these hyperedges at their pins. Draw everything else first."""
         is_single = self.graph.sizes == 1
         pinned = set(self.graph.members[is_single[self.graph.owners]].tolist())
-        for vertex, text in vertex_names(self.graph.vertices, labels).items():
+        names = vertex_names(self.graph.vertices, labels)
+        require_at_most(len(names), MAX_NAMES, "labels")
+        for vertex, text in names.items():
             self.write(
                 text, self.vertices[vertex], gap=(8 if vertex in pinned else 5) * self.weight
             )

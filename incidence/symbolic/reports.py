@@ -112,9 +112,8 @@ class Writer:
         for key, rows in found.items():
             if self.style == "latex":
                 body = polynomial_latex(r" \\ ".join(map(" & ".join, rows)))
-                lines.append(
-                    rf"{latex_name(key)} = \left[\begin{{matrix}}{body}\end{{matrix}}\right]"
-                )
+                array = rf"\begin{{array}}{{{'c' * len(rows[0])}}}{body}\end{{array}}"
+                lines.append(rf"{latex_name(key)} = \left[{array}\right]")
             else:
                 lines.append(f"{key} = [[{'], ['.join(map(', '.join, rows))}]]")
         return lines

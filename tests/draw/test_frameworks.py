@@ -195,5 +195,7 @@ def test_what_cannot_be_drawn_is_refused():
         draw.hypergraph(edge, layout={0: (0, 0)})
     with pytest.raises(NoAnswerError, match="nothing to draw"):
         draw.realizations([])
+    with pytest.raises(LimitError, match="labels"):
+        draw.hypergraph(System(3, [], vertices=range(2001)), labels=True)
     with pytest.raises(LimitError):
         draw.hypergraph(System(3, [], vertices=range(200_001)))

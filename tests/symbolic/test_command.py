@@ -11,7 +11,7 @@ import sympy
 
 from incidence import System, load, save, symbolic
 from incidence.errors import LimitError
-from incidence.symbolic.reports import PARTS, Writer
+from incidence.symbolic.reports import PARTS, Writer, document
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 EXAMPLE_3, K5 = EXAMPLES / "example3.json", EXAMPLES / "k5-exact.json"
@@ -160,6 +160,14 @@ def test_latex_compiles_whatever_the_labels(cli, awkward, tmp_path, part):
     cli("equations", awkward, "--show", part, "--standalone", "-o", tmp_path / "page.tex")
     run(program("pdflatex"), "-halt-on-error", "-no-shell-escape", "page.tex", cwd=tmp_path)
     assert (tmp_path / "page.pdf").exists()
+
+
+@pytest.mark.slow
+def test_wide_matrices_compile(tmp_path):
+    (tmp_path / "page.tex").write_text(
+        document(Writer(System(20, [(0, 1)]), "latex").write("matrices"))
+    )
+    run(program("pdflatex"), "-halt-on-error", "-no-shell-escape", "page.tex", cwd=tmp_path)
 
 
 @pytest.mark.parametrize("part", ["rigidity", "regrouped"])
