@@ -15,9 +15,10 @@ from incidence.rigidity.modular.blocks import Selection, choose_blocks, sums_to
 from incidence.rigidity.modular.field import random_residues
 from incidence.rigidity.modular.matrix import Factorization
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, Rank, generic_rank
-from incidence.rigidity.verdict import as_system
+from incidence.rigidity.subjects import as_system
 from incidence.text import counted
 from pebblegame.arrays import Ints, offsets_of, row_sums
+from pebblegame.errors import whole
 from pebblegame.hypergraph import Hypergraph
 
 # A pin to add, as the sorted numbers of its vertices.
@@ -40,9 +41,11 @@ def pins_to_add(
     >>> print(pins_to_add(System(4, [(0, 1), (1, 2), (2, 3), (3, 0)])))
     {0, 2}, {1, 3}
     """
-    system, sizes = as_system(system), [sizes] if isinstance(sizes, int) else sizes
-    allowed = set((system.edges_by_size or [1]) if sizes is None else sizes)
-    if not allowed or not allowed <= set(range(1, system.d)):
+    system = as_system(system)
+    sizes = (system.edges_by_size or [1]) if sizes is None else sizes
+    given = sizes if isinstance(sizes, Iterable) else [sizes]
+    allowed = {whole("a size", size, 1, InputError) for size in given}
+    if not allowed or max(allowed) >= system.d:
         raise InputError(f"the sizes of new hyperedges must be from 1 to {system.d - 1}")
     return search_addition(system, allowed, generic_rank(system, seed), seed)
 

@@ -18,9 +18,10 @@ from incidence.rigidity.evidence import (
 )
 from incidence.rigidity.generic import GenericMatrix, pebble_orientation
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, best_draw
+from incidence.rigidity.subjects import as_system
 from incidence.rigidity.theorem import count_orientation
-from incidence.rigidity.verdict import as_system
 from pebblegame.crowding import general_position
+from pebblegame.errors import whole
 from pebblegame.hypergraph import Hypergraph
 from pebblegame.labeling import Labeling, find_labeling
 from pebblegame.maps import MapDecomposition, decompose, overload
@@ -36,7 +37,7 @@ def certificate(system: System | Framework, seed: int = 0) -> dict[str, Any]:
     >>> certificate(System(3, [(0, 1), (1, 2), (0, 2)], weights=2))["claims"]["minimally_rigid"]
     True
     """
-    labeled = as_system(system)
+    labeled, seed = as_system(system), whole("the seed", seed, 0)
     d, named = labeled.d, labeled.hypergraph
     graph = Hypergraph.from_arrays(
         range(named.n_vertices), named.offsets, named.members, named.weights

@@ -17,9 +17,10 @@ from incidence.rigidity.pins import (
     without_isolated_vertices,
 )
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, certainty, generic_rank
-from incidence.rigidity.verdict import as_system
+from incidence.rigidity.subjects import as_system
 from incidence.text import Report, counted
 from pebblegame.arrays import Ints, Mask, offsets_of, row_sums
+from pebblegame.errors import whole
 
 # How many of a basis's circuits are compared, to start from a small one.
 CIRCUITS_TRIED = 32
@@ -62,7 +63,7 @@ def dependent_pins(system: System | Framework, seed: int = 0) -> DependentSet | 
     3 pins on 2 vertices give 3 constraints of rank 2 (proved): {0, 1} ×3
     """
     system = bare(as_system(system))
-    rng = np.random.default_rng([seed, 0, 2])
+    rng = np.random.default_rng([whole("the seed", seed, 0), 0, 2])
     while True:
         weights = _minimal_weights(system, rng)
         if weights is None:

@@ -13,8 +13,9 @@ from incidence.rigidity.obstructions import Obstruction, find_obstruction
 from incidence.rigidity.pins import pins_json
 from incidence.rigidity.rank import FixedPart, Rank, certainty, fixed_part
 from incidence.rigidity.repairs import Repair, repair
+from incidence.rigidity.subjects import as_system
 from incidence.rigidity.theorem import count_orientation
-from incidence.rigidity.verdict import Verdict, as_system
+from incidence.rigidity.verdict import Verdict
 from incidence.text import Report, counted, edge_text, listed, titled
 from pebblegame.crowding import general_position
 from pebblegame.maps import overload

@@ -6,10 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.model import System
+from incidence.model import Framework, System
 from incidence.rigidity.generic import GenericMatrix, miss_probability, pebble_orientation
 from incidence.rigidity.modular.field import random_prime
 from incidence.rigidity.pins import without_isolated_vertices
+from incidence.rigidity.subjects import as_system
 from pebblegame.arrays import Ints, Mask, row_sums
 from pebblegame.errors import whole
 from pebblegame.orientation import Orientation
@@ -55,7 +56,7 @@ def best_draw(
 
 
 def generic_rank(
-    system: System,
+    system: System | Framework,
     seed: int = 0,
     *,
     error: float = DEFAULT_ERROR,
@@ -71,6 +72,7 @@ def generic_rank(
     """
     if not 1e-200 <= error < 1:
         raise InputError(f"the error bound must be between 1e-200 and 1, not {error}")
+    system = as_system(system)
     size = (orientation or pebble_orientation(system)).size
     if system.d <= LAST_COMBINATORIAL_DIMENSION:
         return Rank(size, 0.0)
@@ -80,8 +82,9 @@ def generic_rank(
     return Rank(draw.rank(), bound)
 
 
-def independent_rows(system: System, seed: int = 0) -> Ints:
+def independent_rows(system: System | Framework, seed: int = 0) -> Ints:
     """For each hyperedge, how many of its rows are in one basis of the rows."""
+    system = as_system(system)
     orientation = pebble_orientation(system)
     if system.d <= LAST_COMBINATORIAL_DIMENSION:
         return row_sums(orientation.loads, system.hypergraph.offsets)
@@ -117,6 +120,6 @@ def fixed_part(system: System, seed: int = 0) -> FixedPart:
     return FixedPart(fixed, bound + unseen, rank)
 
 
-def fixed_vertices(system: System, seed: int = 0) -> Mask:
+def fixed_vertices(system: System | Framework, seed: int = 0) -> Mask:
     """Which vertices no flex of a generic framework moves. `explain` gives the error bound."""
-    return fixed_part(system, seed).fixed
+    return fixed_part(as_system(system), seed).fixed

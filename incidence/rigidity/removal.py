@@ -11,7 +11,7 @@ from incidence.rigidity.generic import GenericMatrix, pebble_orientation
 from incidence.rigidity.modular.blocks import Selection, choose_blocks, sums_to
 from incidence.rigidity.pins import pins_from_counts
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, best_draw
-from incidence.rigidity.verdict import as_system
+from incidence.rigidity.subjects import as_system
 from pebblegame.arrays import Ints
 
 

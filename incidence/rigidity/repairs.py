@@ -11,8 +11,8 @@ from incidence.rigidity.dependence import dependent_pins
 from incidence.rigidity.pins import Pins, bare, pins_from_counts, pins_json, pins_text
 from incidence.rigidity.rank import Rank, generic_rank
 from incidence.rigidity.removal import search_removal
+from incidence.rigidity.subjects import as_system
 from incidence.rigidity.thinning import independent_whole_pins
-from incidence.rigidity.verdict import as_system
 from incidence.text import Report, counted, listed
 from pebblegame.arrays import Ints
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from incidence.model import System
+from incidence.model import Framework, System
 from incidence.rigidity.generic import pebble_orientation
+from incidence.rigidity.subjects import as_system
 from incidence.text import Report
 from pebblegame.crowding import general_position
 from pebblegame.labeling import has_labeling
@@ -39,7 +40,7 @@ def count_orientation(system: System) -> Orientation:
 
 
 def theorem12(
-    system: System, *, orientation: Orientation | None = None, independent: bool = False
+    system: System | Framework, *, orientation: Orientation | None = None, independent: bool = False
 ) -> Theorem12:
     """Test the theorem's conditions. The `pebble_orientation` may be passed in if it is known.
 
@@ -49,6 +50,7 @@ def theorem12(
     >>> print(theorem12(System(3, [(0, 1), (1, 2), (0, 2)], weights=2)))
     holds (counts: yes, labeling: yes, general position: yes)
     """
+    system = as_system(system)
     counts, labeling = system.n_constraints == system.n_unknowns, None
     if counts:
         orientation = orientation or pebble_orientation(system)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from incidence.errors import InputError
 from incidence.model import Framework, System
 from incidence.rigidity.generic import pebble_orientation
 from incidence.rigidity.rank import DEFAULT_ERROR, certainty, generic_rank
+from incidence.rigidity.subjects import as_system as as_system
 from incidence.rigidity.theorem import Theorem12, theorem12
 from incidence.text import Report, counted, titled
 
@@ -93,17 +93,6 @@ class Verdict(Report):
             ("Pins", self.pins),
             ("Framework", self.framework),
         )
-
-
-def as_system(system: System | Framework) -> System:
-    """The system itself, or that of a framework."""
-    if isinstance(system, Framework):
-        return system.system
-    if not isinstance(system, System):
-        raise InputError(
-            f"expected a System, such as System(d, edges), not {type(system).__name__}"
-        )
-    return system
 
 
 def check(system: System | Framework, seed: int = 0, *, error: float = DEFAULT_ERROR) -> Verdict:

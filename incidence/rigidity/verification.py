@@ -23,7 +23,7 @@ from incidence.rigidity.evidence import (
 from incidence.rigidity.modular.field import PRIME_BITS, is_prime
 from incidence.rigidity.modular.matrix import Factorization, Matrix, require_entries
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION
-from incidence.rigidity.verdict import as_system
+from incidence.rigidity.subjects import as_system
 from incidence.text import Report, titled
 from pebblegame import checkers
 from pebblegame.arrays import offsets_of

@@ -8,6 +8,7 @@ import incidence
 from incidence import System, check
 from incidence.errors import LimitError
 from incidence.rigidity import fixed_vertices, generic_rank, independent_rows, theorem12
+from incidence.rigidity.frameworks import random_framework
 from incidence.rigidity.generic import GenericMatrix
 from incidence.rigidity.modular import markowitz, matrix
 from pebblegame import crowding
@@ -159,3 +160,11 @@ def test_a_huge_matrix_is_refused_before_any_work(system):
 def test_isolated_vertices_add_freedom_and_no_rank():
     verdict = check(System(6, [(0, 1), (1, 2)], vertices=range(1000)))
     assert (verdict.rank, verdict.dof) == (8, 4992)
+
+
+@pytest.mark.parametrize("function", [fixed_vertices, generic_rank, independent_rows, theorem12])
+def test_a_framework_stands_for_its_system_and_a_bare_graph_is_refused(function):
+    system = System(4, nx.wheel_graph(5))
+    assert np.array_equal(function(random_framework(system)), function(system))
+    with pytest.raises(incidence.InputError, match="expected a System"):
+        function(nx.wheel_graph(5))

@@ -14,6 +14,7 @@ from incidence.rigidity.frameworks.validation import geometry_of, validation_of
 from incidence.rigidity.rank import generic_rank
 from incidence.text import Report, counted
 from pebblegame.arrays import Ints, frozen
+from pebblegame.errors import whole
 
 MAX_BASIS_ENTRIES = 100_000_000
 
@@ -166,8 +167,7 @@ def analyse(
     >>> (analysis.affine_flexes[0] != 0).tolist()
     [[False, False], [True, False]]
     """
-    if most is not None and most < 0:
-        raise InputError(f"most must not be negative, not {most}")
+    most = None if most is None else whole("most", most, 0, InputError)
     geometry = geometry_of(framework, digits, tolerance)
     if not (validation := validation_of(geometry)):
         raise InputError(f"this is not a framework: {str(validation).splitlines()[0]}")

@@ -7,6 +7,7 @@ from incidence.model import Framework, System
 from incidence.model.points import unit_rows
 from incidence.rigidity.frameworks.exact import ExactGeometry
 from incidence.rigidity.frameworks.geometry import size_classes
+from incidence.rigidity.subjects import as_system
 
 MAX_COORDINATES = 200_000_000
 # A block's pure condition has a low degree in each variable, so it seldom vanishes on this grid.
@@ -25,6 +26,7 @@ def random_framework(
     >>> framework.is_exact, framework.pins.shape
     (True, (2, 3))
     """
+    system = as_system(system)
     if (count := (system.n_pins + system.n_vertices) * system.d) > MAX_COORDINATES:
         raise LimitError(f"{count:,} coordinates are past the limit of {MAX_COORDINATES:,}")
     rng = np.random.default_rng(seed)

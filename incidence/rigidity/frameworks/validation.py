@@ -12,6 +12,7 @@ from incidence.rigidity.frameworks.exact import ExactGeometry
 from incidence.rigidity.frameworks.geometry import Geometry
 from incidence.rigidity.frameworks.rounded import DOUBLE_DIGITS, RoundedGeometry, correct_digits
 from incidence.text import Report, counted, edge_text
+from pebblegame.errors import whole
 from pebblegame.hypergraph import Edge
 
 SHOWN = 10
@@ -103,9 +104,7 @@ def geometry_of(
         raise InputError(f"the tolerance must be between 0 and 1, not {tolerance}")
     if digits is None:
         digits = correct_digits(framework.coordinates) or correct_digits(framework.pins)
-    elif digits < 1:
-        raise InputError(f"digits must be positive, not {digits}")
-    elif digits > MAX_DIGITS:
+    elif (digits := whole("digits", digits, 1, InputError)) > MAX_DIGITS:
         raise LimitError(f"{digits:,} digits are past the limit of {MAX_DIGITS:,}")
     if digits is None and tolerance is None:
         return ExactGeometry(framework)

@@ -13,7 +13,7 @@ from incidence.rigidity.modular.markowitz import BUCKET, COUNT, MARK, NONE, ROOM
 from pebblegame.arrays import Ints, offsets_of, spans
 
 MAX_ENTRIES = 400_000_000
-MAX_CORE_ENTRIES = 200_000_000
+MAX_CORE_ENTRIES = 300_000_000
 # Sparse elimination ends when what is left has this many entries, plus twice those of the matrix.
 MAX_FILL = 8_000_000
 UPDATES_BETWEEN_PAUSES = 20_000_000
