@@ -8,10 +8,11 @@ base atoms), which is linear in the scales λ and the new vertices p.
 from typing import Any
 
 import numpy as np
+from scipy.linalg.lapack import dgbsv
 from scipy.sparse import csc_array, csr_array
 from scipy.sparse.linalg import splu
 
-from drplan.least_squares.linearization import Floats
+from drplan.least_squares.linearization import Floats, unit
 from incidence.dictionary.base import block_size
 from pebblegame.arrays import Ints, Mask, offsets_of
 
@@ -22,6 +23,9 @@ ENTRIES_AT_ONCE = 1 << 18
 FLOPS_PER_COPY = 2e9
 # Hyperedges for each new vertex, from which a hub is better conditioned than a plain cycle.
 LONG_BLOCK = 8
+# Conditions that reach over no more than this share of the block let the scales drift.
+NARROW_BAND = 1 / 8
+MAX_SPREAD, EXCHANGES_PER_PIN = 2e3, 20
 
 
 class Block:
@@ -97,6 +101,39 @@ class Block:
             growth[(lengths < 1 / HOPELESS).any(axis=1)] = HOPELESS
             return vertices / lengths[:, :, None], values, np.fmin(growth, HOPELESS)
 
+    def level(self, points: Floats, order: Ints, n_real: int, rng: np.random.Generator) -> None:
+        """Reorder one copy's points until its scales are alike, if the conditions form a band.
+
+        That is so where d − s nearly divides d. The scales then take a random walk along the
+        block, but they cost O(c) to find, so that thousands of orders can be tried.
+        """
+        c = self.n_edges
+        edges, conditions = np.nonzero(abs(self._conditions) > 1e-9)
+        width = int(abs(edges - conditions).max()) + 1
+        if width > NARROW_BAND * c:
+            return
+        weights, axes = self._conditions[edges, conditions], self._skipped_atoms[conditions]
+        # The first equation sets the first scale to 1.
+        band, first = np.zeros((3 * width + 1, c), order="F"), np.eye(1, c)[0]
+        band[2 * width, 0] = 1
+        best = np.inf
+        for pair in rng.integers(c, size=(EXCHANGES_PER_PIN * c, 2)):
+            if (order[pair[0]] < n_real) != (order[pair[1]] < n_real):
+                continue
+            order[pair] = order[pair[::-1]]
+            band[2 * width + conditions + 1 - edges, edges] = weights * points[order[edges], axes]
+            with np.errstate(all="ignore"):
+                logs = np.log(abs(dgbsv(width, width, band, first)[2]))
+                squares = (logs - logs.mean()) ** 2
+            if not np.isfinite(unevenness := squares @ squares) or np.ptp(logs) < np.log(
+                MAX_SPREAD
+            ):
+                return
+            if unevenness < best:
+                best = unevenness
+            else:
+                order[pair] = order[pair[::-1]]
+
 
 class _Assignment:
     """Points dealt to copies of the block, with each copy's solution.
@@ -108,7 +145,7 @@ class _Assignment:
         self.block, self.rng, self.n_real = block, rng, len(points)
         c = block.n_edges
         n_copies = -(-len(points) // c)
-        self.points = np.vstack([points, rng.standard_normal((4 * c, block.d))])
+        self.points = np.vstack([points, unit(rng.standard_normal((4 * c, block.d)))])
         self.order = np.arange(n_copies * c).reshape(n_copies, c)
         self.vertices, self.values, self.excess = self._solve(self.order)
 
@@ -155,6 +192,11 @@ class _Assignment:
     def improve(self) -> None:
         """Exchange points until every copy is well conditioned, or that stops working."""
         n_copies, c = self.order.shape
+        if c * NARROW_BAND > 2 and len(failing := np.flatnonzero(self.excess)):
+            for copy in failing:
+                self.block.level(self.points, self.order[copy], self.n_real, self.rng)
+            solved = self._solve(self.order[failing])
+            self.vertices[failing], self.values[failing], self.excess[failing] = solved
         budget, idle = (n_copies + 20) * min(10 + 5 * c, FLOPS_PER_COPY / c**3), 0
         while len(failing := np.flatnonzero(self.excess)) and budget > 0 and idle < 30 + 4 * c:
             idle = 0 if self.swap(failing) else idle + 1

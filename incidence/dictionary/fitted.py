@@ -1,6 +1,6 @@
 """Problem 5: the dictionary for given supports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from drplan.least_squares import Fit, coefficients, fit
 from drplan.least_squares.linearization import Floats
 from incidence.dictionary.result import EXACT, Dictionary, as_rows, directions
 from incidence.dictionary.supports import Supports, one_pin_each, support_pattern
+from incidence.dictionary.sweep import swept_atoms
 from incidence.dictionary.uniqueness import loose_atoms
 from incidence.errors import InputError, NoAnswerError
 from incidence.model import System
@@ -31,6 +32,10 @@ MAX_PLANNED_DIMENSION = 13
 MAX_PLANNED_ERROR = 1e-7
 MAX_PROBED_ATOMS = 60
 PLAN_SECONDS = 10
+# With more atoms, refining a plan's answer to meet the spare signals takes seconds.
+MAX_UNSWEPT_ATOMS = 1000
+# A start that is this close leaves only rounding errors to a descent.
+SETTLED = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -171,6 +176,10 @@ def _search(
         steps, rounds = max(FLOPS_FOR_RESTARTS / system.n_unknowns**3, MIN_STEPS), MAX_ROUNDS
     # Pins of equal length lead to an exact fit sooner; their true lengths suit noise.
     points, positions, cost, spent = directions(pins)[0], start, np.inf, 0
+    if start is not None:
+        found = fit(graph, points, start, max_steps=0, tolerance=min(tolerance, SETTLED))
+        if found.exact:
+            return replace(found, converged=True), 1
     for _ in range(rounds):
         found = fit(graph, points, positions, tries=tries, total_steps=steps, rtol=1e-4, **options)
         spent += found.tries
@@ -227,6 +236,8 @@ def fitted_dictionary(
         checks.whole_number(tries, "tries")
 
     planned = False
+    if first is None and system.n_vertices > MAX_UNSWEPT_ATOMS:
+        first = swept_atoms(directions(signals)[0], pattern, tolerance)
     if first is None:
         first, planned = _along_plan(system, tolerance, seed)
     found, tries = _search(system, pins, first, tries, tolerance, seed)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, eye_array, issparse, vstack
 
 from drplan.least_squares.linearization import Floats
+from incidence.dictionary.crossings import crossed_atoms
 from incidence.dictionary.result import as_rows, directions
 from incidence.dictionary.supports import code_pattern, support_pattern
 from incidence.dictionary.uniqueness import loose_atoms
@@ -40,15 +41,16 @@ def _within(pattern: Any, atoms: Mask) -> Mask:
 
 
 def _rigid_core(d: int, pattern: Any, seed: int, limit: int) -> Mask:
-    """Atoms that are proved to be fixed, found cheaply in a lower dimension.
+    """Atoms that are proved to be fixed, found cheaply by crossings or else in a lower dimension.
 
     A system that is rigid in dimension d′ is rigid in every higher one: on a framework that lies
     in R^d′, a flex in the other coordinates would be a flex in any one coordinate of R^d′.
     """
     sizes, n = np.diff(pattern.indptr), pattern.shape[1]
-    core, rng = np.zeros(n, np.bool_), np.random.default_rng(seed)
     if len(sizes) == 0:
-        return core
+        return np.zeros(n, np.bool_)
+    core = crossed_atoms(d, pattern, seed, use_ranks=100 * n * d**3 <= limit**3)
+    rng = np.random.default_rng(seed)
     # The lowest dimension in which the supports that fit give twice as many rows as are needed.
     counts = np.bincount(sizes, minlength=d)
     dimensions = np.arange(2, d + 1)
@@ -93,10 +95,10 @@ def _freedom(d: int, pattern: Any, seed: int, limit: int) -> tuple[Ints, int, fl
 
     core = _rigid_core(d, pattern, seed, limit)
     freedom = np.where(core, 0, d - 1)
+    if core[pattern.indices].all():
+        return freedom, int(freedom.sum()), 0.0
     system, atoms = _remainder(d, pattern, core, limit)
     unused = int(freedom.sum() - freedom[atoms].sum())
-    if len(atoms) == 0:
-        return freedom, unused, 0.0
     draw, error = best_draw(system, pebble_orientation(system).size, seed)
     dof = system.n_unknowns - draw.rank()
     freedom[atoms] = 0
@@ -204,7 +206,7 @@ def identifiability(
     """Do the supports of the dense or sparse `codes` determine the atoms locally?
 
     `atoms` may be just the signals' length d. The atoms that plenty of signals use are proved fixed
-    in the dimension s + 1, at the cost of a rank of ns unknowns; the others cost d − 1 unknowns
+    one by one, or together in the dimension s + 1; the others cost a rank of d − 1 unknowns
     each. LimitError is raised past `max_unknowns`.
 
     >>> codes = [[1, 2, 0], [3, 1, 0], [1, 0, 0], [0, 5, 0], [0, 1, 1]]

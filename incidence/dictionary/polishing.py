@@ -1,11 +1,12 @@
 """Finish a learned dictionary with the fitted solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, vstack
+from scipy.special import chdtri
 
 from drplan.least_squares import Fit, fit
 from drplan.least_squares.linearization import Floats
@@ -19,10 +20,15 @@ from pebblegame.arrays import Mask, offsets_of
 # A signal whose error is this many times the median's is suspected of a wrong support.
 SUSPECT = 3.0
 MAX_ROUNDS = 20
-# Noise alone seldom gives a signal this many times the median error.
-NOISE_SPREAD = 20.0
+# White noise is past the outliers' bound with this probability.
+FALSE_ALARM = 1e-6
 # Trimming noise alone hardly lowers the median, so this gain shows wrong supports.
 MIN_GAIN = 2.0
+# Without that gain, more outliers than this show a poor model, and not a few wrong supports.
+MAX_OUTLIERS = 0.03
+MAX_RECODINGS = 6
+# Columns whose sizes differ by more make the atoms alike, which misleads pursuit.
+MAX_IMBALANCE = 10.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,27 +74,68 @@ def refit(signals: Floats, pattern: Any, atoms: Floats) -> Fit:
     return fit(system.hypergraph, pins, atoms, max_steps=30, rtol=1e-6)
 
 
-def _trimmed(
-    signals: Floats, pattern: Any, atoms: Floats, tolerance: float
-) -> tuple[Fit, float] | None:
-    """A fit to most signals, by leaving out the worst again and again, and its inliers' error.
+def _errors(signals: Floats, pattern: Any, atoms: Floats) -> Floats:
+    return relative_errors(signals, codes_on(signals, pattern, atoms) @ atoms)
 
-    It is exact, or so much closer than the fit to all that wrong supports outweigh the noise.
+
+def _trimmed(signals: Floats, pattern: Any, atoms: Floats, tolerance: float) -> Floats | None:
+    """Atoms that fit most signals, found by leaving out the worst again and again.
+
+    They are exact, or so much closer than the fit to all that wrong supports outweigh the noise.
     """
     # One long signal with a wrong support would outweigh all the others.
     points, lengths = directions(signals)
-    found, medians = refit(points, pattern, atoms), [np.inf]
+    atoms, medians = refit(points, pattern, atoms).positions, [np.inf]
     for _ in range(MAX_ROUNDS):
-        codes = codes_on(points, pattern, found.positions)
-        errors = relative_errors(points, codes @ found.positions)
+        errors = _errors(points, pattern, atoms)
         medians.append(median := float(np.median(errors[lengths > 0])))
         if median <= tolerance:
-            return found, tolerance
+            return atoms
         if median > 0.8 * medians[-2]:
             break
         kept = errors <= SUSPECT * median
-        found = refit(points[kept], pattern[kept], found.positions)
-    return (found, NOISE_SPREAD * median) if MIN_GAIN * median < medians[1] else None
+        atoms = refit(points[kept], pattern[kept], atoms).positions
+    return atoms if MIN_GAIN * median < medians[1] else None
+
+
+def _outliers(errors: Floats, lengths: Floats, freedom: int, tolerance: float) -> Mask:
+    """The signals that are past both a noise of one size and a noise in proportion to each."""
+    if np.median(errors[lengths > 0]) <= tolerance:
+        return errors > tolerance
+    spread = max(SUSPECT, np.sqrt(chdtri(freedom, FALSE_ALARM) / chdtri(freedom, 0.5)))
+    relative, absolute = (
+        sizes > spread * np.median(sizes[lengths > 0]) for sizes in (errors, errors * lengths)
+    )
+    outliers: Mask = relative & absolute
+    return outliers
+
+
+def _polished(signals: Floats, atoms: Floats, sparsity: int, tolerance: float) -> RobustDictionary:
+    """Fit and pursue in turn: better atoms reveal further supports."""
+    lengths, freedom = directions(signals)[1], signals.shape[1] - sparsity
+    pattern = code_pattern(best_codes(signals, atoms, sparsity, tolerance))
+    outliers, cost = np.zeros(len(signals), np.bool_), np.inf
+    trimmed = _trimmed(signals, pattern, atoms, tolerance) if lengths.any() else None
+    if trimmed is None:
+        found = refit(signals, pattern, atoms)
+    atoms = found.positions if trimmed is None else trimmed
+    for _ in range(MAX_RECODINGS if lengths.any() else 0):
+        new = code_pattern(best_codes(signals, atoms, sparsity, tolerance))
+        errors = [_errors(signals, supports, atoms) for supports in (pattern, new)]
+        pattern = either(errors[1] <= np.maximum(errors[0], tolerance), new, pattern)
+        outliers = _outliers(np.minimum(*errors), lengths, freedom, tolerance)
+        found = refit(signals[~outliers], pattern[~outliers], atoms)
+        atoms, before = found.positions, cost
+        cost = float(np.maximum(np.minimum(*errors), tolerance).sum())
+        if cost > 0.995 * before:
+            break
+    if trimmed is None and outliers.mean() > MAX_OUTLIERS:
+        found, outliers = refit(signals, pattern, atoms), np.zeros_like(outliers)
+    atoms = found.positions
+    codes = codes_on(signals, pattern, atoms)
+    return RobustDictionary(
+        atoms, codes, signals, tolerance, "least squares", found.converged, 1, outliers
+    )
 
 
 def polish(
@@ -96,10 +143,8 @@ def polish(
 ) -> RobustDictionary:
     """Take the supports that pursuit finds in `atoms`, and solve the fitted problem on them.
 
-    Pursuit gets a few supports wrong, which keeps K-SVD from the exact atoms of clean data. If
-    leaving out the worst signals makes most of the others exact, or twice as close, that fit is
-    returned, with the signals that it misses as `outliers`. Otherwise the result is the
-    least-squares fit to all.
+    Pursuit gets a few supports wrong, which keeps K-SVD from the exact atoms of clean data. So
+    signals that are missed by far more than the others are left out of the fit, as `outliers`.
 
     >>> from incidence.dictionary import recovery_error
     >>> from incidence.sparse import planted
@@ -112,22 +157,17 @@ def polish(
     signals, tolerance = as_rows(X), exactness(X, tolerance)
     start = directions(as_rows(atoms, "atom"))[0]
     codimension(signals.shape[1], sparsity)
-    pattern = code_pattern(best_codes(signals, start, sparsity, tolerance))
-    outliers = np.zeros(len(signals), np.bool_)
-    trimmed = _trimmed(signals, pattern, start, tolerance) if signals.any() else None
-    if trimmed is None:
-        found = refit(signals, pattern, start)
-    else:
-        found, allowed = trimmed
-        # The second round fits the signals whose supports only the first round's atoms reveal.
-        for _ in range(2):
-            old = codes_on(signals, pattern, found.positions)
-            new = best_codes(signals, found.positions, sparsity, tolerance)
-            errors = [relative_errors(signals, codes @ found.positions) for codes in (old, new)]
-            pattern = code_pattern(either(errors[1] <= np.maximum(errors[0], tolerance), new, old))
-            outliers = np.minimum(*errors) > allowed
-            found = refit(signals[~outliers], pattern[~outliers], found.positions)
-    codes = codes_on(signals, pattern, found.positions)
-    return RobustDictionary(
-        found.positions, codes, signals, tolerance, "least squares", found.converged, 1, outliers
-    )
+    found = _polished(signals, start, sparsity, tolerance)
+    sizes = directions(signals.T)[1]
+    sizes[sizes == 0] = sizes.max() or 1.0
+    if found.exact or sizes.max() <= MAX_IMBALANCE * sizes.min():
+        return found
+    # Supports do not depend on the columns' units. The noise decides which units suit the data.
+    even = signals / sizes
+    other = _polished(even, directions(start / sizes)[0], sparsity, tolerance)
+    errors = _errors(even, code_pattern(found.codes), directions(found.atoms / sizes)[0])
+    if MIN_GAIN * np.median(other.residuals) >= np.median(errors):
+        return found
+    units, lengths = directions(other.atoms * sizes)
+    other.codes.data *= lengths[other.codes.indices]
+    return replace(other, atoms=units, signals=signals)

@@ -201,7 +201,7 @@ def few_codes(codes: Trimmed, n_atoms: int, progress: Progress | None) -> csr_ar
 
 @lru_cache(maxsize=64)
 def _attributes(n_signals: int, n_atoms: int) -> dict[str, Any]:
-    return vars(csr_array((n_signals, n_atoms)))
+    return dict(vars(csr_array((n_signals, n_atoms))))
 
 
 def _join(chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progress | None) -> Codes:

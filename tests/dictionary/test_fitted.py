@@ -66,6 +66,18 @@ def test_small_blocks_are_solved_along_the_plan():
     assert recovery_error(atoms, found.atoms).max() < 1e-8
 
 
+def test_many_atoms_on_random_parents_are_placed_in_turn():
+    rng = np.random.default_rng(0)
+    supports = [(0,), (1,), (2,)]
+    for v in range(3, 1100):
+        parents = rng.choice(v, 3, False)
+        supports += [(v, parents[0]), (v, *parents[1:])]
+    atoms = atoms_of(1100, 5)
+    found = fitted_dictionary(signals_on(atoms, supports), supports)
+    assert (found.exact, found.tries) == (True, 1)
+    assert recovery_error(atoms, found.atoms).max() < 1e-7
+
+
 def test_an_ill_conditioned_plan_is_not_called_unique():
     supports = [(0,), (1,)] + [(v, v - back) for v in range(2, 100) for back in (1, 2)]
     found = fitted_dictionary(signals_on(atoms_of(100, 3), supports), supports)
@@ -152,7 +164,25 @@ def test_the_polish_lowers_the_error_on_noisy_data():
     found = polish(data.signals, learner.components_, 2)
     assert found.rmse < np.sqrt(np.mean(before**2) / 10)
     assert not found.exact
-    assert not found.outliers.any()
+    assert found.outliers.mean() <= 0.03
+
+
+@pytest.mark.parametrize("snr", [50, 35])
+def test_under_noise_the_polish_is_as_good_as_the_true_supports(snr):
+    data = planted(1500, 20, 50, 3, snr=snr, seed=1)
+    rough = KSVD(50, 3, max_iter=50, random_state=1).fit(data.signals).components_
+    best = fitted_dictionary(data.signals, data.codes, start=data.atoms, tries=1)
+    found = polish(data.signals, rough, 3)
+    errors = [recovery_error(data.atoms, each.atoms).max() for each in (found, best)]
+    assert errors[0] < 1.5 * errors[1]
+
+
+def test_the_units_of_the_columns_do_not_spoil_the_polish():
+    data, units = planted(1500, 20, 50, 3), np.logspace(0, 6, 20)
+    rough = data.atoms + 0.003 * atoms_of(50, 20, 1)
+    found = polish(data.signals * units, rough * units, 3)
+    assert found.exact
+    assert recovery_error(data.atoms, found.atoms / units).max() < 1e-10
 
 
 @pytest.mark.parametrize("form", ["rounded", "scaled"])

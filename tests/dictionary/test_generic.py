@@ -150,6 +150,8 @@ def test_bad_input(X, s, cause):
         generic_dictionary(X, s)
 
 
-@pytest.mark.parametrize("s", [254, 255])
-def test_long_blocks_lose_no_signals(s):
-    assert represent(gaussian(256 + 2 * 255, 256), s).extra_atoms <= s
+@pytest.mark.parametrize(
+    ("d", "s"), [(256, 254), (300, 240), pytest.param(256, 255, marks=pytest.mark.slow)]
+)
+def test_long_blocks_lose_no_signals(d, s):
+    assert represent(gaussian(3 * d - 2, d), s).extra_atoms <= s

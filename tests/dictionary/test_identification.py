@@ -2,10 +2,12 @@ import networkx as nx
 import numpy as np
 import pytest
 from scipy.linalg import null_space
+from scipy.sparse import csr_array
 from sklearn.decomposition import sparse_encode
 
 from incidence import InputError, LimitError, NoAnswerError
-from incidence.dictionary import identifiability
+from incidence.dictionary import balanced_supports, identifiability
+from incidence.dictionary.crossings import crossed_atoms
 from incidence.sparse import planted
 
 
@@ -45,6 +47,26 @@ def test_against_a_dense_null_space(seed):
     assert dense_freedom(atoms, np.vstack([codes, codes_on(more, n, rng)]))[0] == 0
 
 
+def test_crossed_atoms_are_fixed_in_a_dense_null_space():
+    counts = set()
+    for seed in range(24):
+        rng = np.random.default_rng(seed)
+        d, n = int(rng.integers(3, 7)), int(rng.integers(7, 10))
+        shares = rng.dirichlet(np.full(n, 0.7)) + 1e-3
+        sizes = rng.integers(1 + seed % (d - 1), d, rng.choice([15, 40, 80]))
+        codes = codes_on([rng.choice(n, s, False, shares / shares.sum()) for s in sizes], n, rng)
+        core = crossed_atoms(d, csr_array(codes), seed, use_ranks=True)
+        freedom = np.array(dense_freedom(rng.standard_normal((n, d)), codes)[1])
+        assert not freedom[core].any()
+        counts.add((core.any(), core.all()))
+    assert len(counts) == 3
+
+
+def test_long_supports_need_no_large_rank():
+    assert identifiability(16, planted(600, 16, 64, 11).codes, max_unknowns=300).identifiable
+    assert identifiability(100, planted(20_000, 100, 2000, 8).codes).identifiable
+
+
 def test_the_rank_decides_and_not_the_count():
     edges = list(nx.from_graph6_bytes(b"E?~w").edges)
     found = identifiability(4, codes_on(edges, 6, np.random.default_rng(0)))
@@ -68,10 +90,11 @@ def test_special_atoms_are_seen_only_at_the_given_dictionary():
 
 
 def test_a_large_dictionary_is_decided_in_a_lower_dimension():
-    codes = planted(3000, 200, 150, 3).codes
+    # There are too few signals for each atom to have two of its own.
+    codes = codes_on(balanced_supports(60, 110, 3), 60, np.random.default_rng(0))
     assert identifiability(200, codes, max_unknowns=500).identifiable
     with pytest.raises(LimitError, match="past the limit"):
-        identifiability(200, codes[:100], max_unknowns=500)
+        identifiability(200, codes[:40], max_unknowns=500)
 
 
 def test_supports_that_constrain_nothing():

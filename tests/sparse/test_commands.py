@@ -132,7 +132,7 @@ def test_denoise(run):
 
 def test_the_options_that_a_dictionarys_errors_name_settle_them(cli, tmp_path):
     signals, atoms = tmp_path / "x.csv", tmp_path / "d.csv"
-    signals.write_text("0,4,0\n")
+    signals.write_text("0.5,4,0\n")
     atoms.write_text("400,410,420\n2.0,0.0,0.0\n0.0,2.0,0.0\n")
     command = "encode", signals, atoms, "-s", "1"
     assert "--dictionary-header to skip it or --no-dictionary-header" in cli(*command).err
