@@ -252,11 +252,24 @@ def test_a_ring_whose_determinant_vanishes_is_not_called_rigid(monkeypatch, tria
         assert analyse(rebuilt(framework, pins, points), digits=15).rank == 99
 
 
+@pytest.mark.slow
 def test_a_flex_that_fades_along_a_wheel_is_not_taken_for_a_true_one():
     # The rim slides towards the hub, but for one equation that closes the cycle.
     wheel = System(4, nx.wheel_graph(500))
     assert analyse(random_framework(wheel, exact=True)).rigid
     assert {analyse(random_framework(wheel, seed)).rigid for seed in range(3)} - {True} == {None}
+
+
+@pytest.mark.parametrize("digits", [15, 20])
+def test_a_planted_fading_flex_is_undecided_at_any_precision_that_loses_it(digits):
+    framework = random_framework(System(4, nx.wheel_graph(49)), exact=True)
+    pins, points = framework.pins.copy(), framework.coordinates
+    for edge, (u, v) in enumerate(framework.system.edges):
+        if u and v - u == 1:
+            pins[edge] = 20 * points[u] + points[v] if u > 24 else points[u] + 20 * points[v]
+    planted = rebuilt(framework, pins, points)
+    assert analyse(planted).rigid
+    assert analyse(planted, digits).rigid is None
 
 
 def test_a_large_special_block_is_recognised():

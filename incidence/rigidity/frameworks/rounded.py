@@ -182,12 +182,12 @@ class RoundedGeometry(Geometry):
         return Ranks(full - (levels < CLEAR_GAP).sum(axis=1), full - is_zero.sum(axis=1), gaps)
 
     def confirms(self, matrix: Entries, rank: int, irreducible: bool) -> bool:
-        if self._precision.digits or min(matrix.shape) < spectrum.LONG_BLOCK:
+        if min(matrix.shape) < spectrum.LONG_BLOCK:
             return True
         error = self.errors.max()
         if spectrum.fades(matrix, rank, min(min(matrix.shape) - rank, MAX_CONFIRMED), error):
             return False
-        if not irreducible or max(matrix.shape) - rank > MAX_CONFIRMED:
+        if self._precision.digits or not irreducible or max(matrix.shape) - rank > MAX_CONFIRMED:
             return True
         return spectrum.is_fragile(matrix, rank, error)
 

@@ -96,16 +96,17 @@ def fades(matrix: Entries, rank: int, count: int, error: float) -> bool:
     Along a chain it can pass below rounding before it meets the equation that it breaks. A true
     null vector may fade too, but then nothing tells the two apart.
     """
-    from scipy.linalg import qr, solve
+    from scipy.linalg import inv, qr
     from scipy.sparse import csr_array
 
     left = matrix.shape[0] < matrix.shape[1]
     vectors = null_vectors(matrix, left, min(matrix.shape) - rank, count, error)
     # In echelon form, so that one that fades is not hidden under one that does not.
-    vectors = solve(vectors[:, qr(vectors, mode="r", pivoting=True)[1][:count]], vectors)
+    rough = vectors.astype(complex)
+    vectors = inv(rough[:, qr(rough, mode="r", pivoting=True)[1][:count]]) @ vectors
     tall = matrix.transposed() if left else matrix
     pattern = csr_array((np.ones(len(tall.rows)), (tall.rows, tall.columns)), tall.shape)
-    sizes, level = pattern @ np.abs(vectors).T, math.sqrt(error)
+    sizes, level = pattern @ np.abs(vectors).T.astype(float), math.sqrt(error)
     above = sizes.min(axis=0, where=sizes > level, initial=np.inf)
     return bool((above < CLIFF * sizes.max(axis=0, where=sizes <= level, initial=0)).any())
 
