@@ -25,18 +25,21 @@ def violations(
         return
     all_edges = frozenset(map(frozenset, edges))
     under: dict[Hashable, Edges] = {}
+    spanned: dict[Hashable, Vertices] = {}
     for node in reversed(list(nx.topological_sort(plan))):
         attributes, children = plan.nodes[node], list(plan[node])
         if children:
             under[node] = frozenset().union(*(under[child] for child in children))
-            faults = list(_faults(under[node], all_edges, is_rigid))
+            parts = [spanned[child] for child in children]
+            spanned[node] = frozenset().union(*parts)
+            faults = list(_faults(spanned[node], parts, all_edges - under[node], is_rigid))
             if any(under[child] == under[node] for child in children):
                 faults.append("is no larger than one of its children")
         else:
-            under[node] = frozenset([frozenset(attributes.get("edge", ()))])
+            spanned[node] = frozenset(attributes.get("edge", ()))
+            under[node] = frozenset([spanned[node]])
             faults = [] if under[node] <= all_edges else ["is a leaf but not a hyperedge"]
-        vertices = _vertices(under[node])
-        if frozenset(attributes.get("vertices", vertices)) != vertices:
+        if frozenset(attributes.get("vertices", spanned[node])) != spanned[node]:
             faults.append("does not have the vertices of its leaves")
         if attributes.get("fan_in", len(children)) != len(children):
             faults.append("does not have its stated fan-in")
@@ -52,18 +55,18 @@ def violations(
         yield "a maximal subgraph has no root"
 
 
-def _faults(edges: Edges, all_edges: Edges, is_rigid: Callable[[Vertices], bool]) -> Iterator[str]:
-    vertices = _vertices(edges)
-    if any(edge <= vertices for edge in all_edges - edges):
+def _faults(
+    vertices: Vertices, parts: list[Vertices], outside: Edges, is_rigid: Callable[[Vertices], bool]
+) -> Iterator[str]:
+    """`parts` are the children's vertices. One that is not connected has a fault of its own."""
+    if any(map(vertices.issuperset, outside)):
         yield "is not induced: its children leave out a hyperedge"
-    if len(_components(edges)) > 1:
+    *smaller, largest = sorted(parts, key=len)
+    # Of the largest, only what the others touch matters.
+    if len(_components(frozenset([*smaller, largest & frozenset().union(*smaller)]))) > 1:
         yield "is not connected"
     if not is_rigid(vertices):
         yield "is not rigid"
-
-
-def _vertices(edges: Edges) -> Vertices:
-    return frozenset().union(*edges)
 
 
 def _components(edges: Edges) -> list[Edges]:

@@ -364,7 +364,7 @@ def _refine(offsets: Ints, members: Ints, pins: Ints, colours: Ints, keys: Ints)
     """Give each pin a key that isomorphisms keep, by passing hashed colours back and forth."""
     for _ in range(REFINEMENTS):
         for pin in range(len(pins)):
-            total = 0
+            total = wide(0)
             for place in range(offsets[pins[pin]], offsets[pins[pin] + 1]):
                 total += _mix(colours[members[place]])
             keys[pin] = _mix(total)

@@ -76,10 +76,11 @@ class Census(Report):
         ]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         is_filtered = self.total("kept") < self.total("examined")
+        table = "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
         return titled(
             ("Source", self.source),
-            ("Totals", "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)),
-            ("Ranks", certainty(self.error_bound)),
+            ("Totals", table if self.totals else "it holds no system"),
+            ("Ranks", certainty(self.error_bound) if self.totals else None),
             ("Smallest", self.smallest.edges if self.smallest and is_filtered else None),
             ("Table", self.table.path),
         )

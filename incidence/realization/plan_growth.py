@@ -12,7 +12,7 @@ import numpy as np
 from incidence.rigidity.generic import GenericMatrix
 from incidence.rigidity.modular.field import Residues, add_multiple, add_product, inverse
 from pebblegame.arrays import Ints, Mask, row_sums
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, wide
 
 # The levels, in the order of preference: the most vertices in a piece, and whether its seeds are
 # all vertices or only those beside solved ones.
@@ -151,7 +151,7 @@ def _attempt(given: _Input, state: _State, seed: int, most: int) -> tuple[int, i
     """Open at most `most` vertices. Returns how many make a rigid piece, or 0, and the work."""
     missing, pull, slot, frontier = state.missing, state.pull, state.slot, state.frontier
     offsets, members, star_offsets = given.offsets, given.members, given.star_offsets
-    n_open = n_frontier = n_inside = n_tried = n_rows = rank = work = 0
+    n_open = n_frontier = n_inside = n_tried = n_rows = rank = work = wide(0)
     vertex = seed
     while vertex >= 0:
         slot[vertex], state.opened[n_open] = n_open, vertex

@@ -20,6 +20,7 @@ from incidence.realization.plan_text import DEPTH, LINES, plan_text, tree_text
 from incidence.rigidity.rank import DEFAULT_ERROR, LAST_COMBINATORIAL_DIMENSION
 from incidence.rigidity.verdict import as_system
 from incidence.text import Report, counted, edge_text
+from pebblegame.errors import whole
 from pebblegame.hypergraph import Edge
 
 if TYPE_CHECKING:
@@ -216,8 +217,7 @@ def plan(
     system = as_system(system)
     if method not in METHODS:
         raise InputError(f"the method must be {' or '.join(METHODS)}, not {method!r}")
-    if limit < 0:
-        raise InputError(f"the limit must be at least 0, not {limit}")
+    limit, seed = whole("the limit", limit, 0, InputError), whole("the seed", seed, 0, InputError)
     blocks, selection, error_bound = _chosen_blocks(system, seed, limit)
     best = schedule(blocks)
     forest = METHODS[method](blocks, best)

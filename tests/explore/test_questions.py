@@ -32,7 +32,17 @@ def rigid_splits(d, s, n, m):
     return found
 
 
-@pytest.mark.parametrize("case", [(3, 2, 4), (4, 2, 4), (4, 3, 4), (5, 2, 3), (6, 2, 4), (6, 3, 4)])
+@pytest.mark.parametrize(
+    "case",
+    [
+        (3, 2, 4),
+        pytest.param((4, 2, 4), marks=pytest.mark.slow),
+        (4, 3, 4),
+        (5, 2, 3),
+        (6, 2, 4),
+        (6, 3, 4),
+    ],
+)
 def test_least_data_and_its_splits_by_brute_force(case):
     found = explore.least_data(*case)
     assert found.optimal
@@ -183,12 +193,13 @@ def test_realizations():
     ).n_complex == explore.circulant_formula(9)
 
 
-def test_the_stored_witnesses_hold():
+@pytest.mark.parametrize("stride", [97, pytest.param(9, marks=pytest.mark.slow)])
+def test_the_stored_witnesses_hold(stride):
     for row in pd.read_csv(FINDINGS / "question3.csv").query("n <= 8").itertuples():
         system = explore.parse_edges(row.d, row.n, row.edges)
         chosen = dict(zip(system.edges, system.weights.tolist(), strict=True))
         assert is_light(explore.MaxWeight(row.n, row.value, row.upper, chosen, ""), row.d, row.s)
-    for row in pd.read_csv(FINDINGS / "question4-least.csv.xz")[::9].itertuples():
+    for row in pd.read_csv(FINDINGS / "question4-least.csv.xz")[::stride].itertuples():
         system = explore.parse_edges(row.d, row.n, row.edges)
         assert system.n_pins == row.value
         assert is_rigid(system)

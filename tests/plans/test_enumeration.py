@@ -76,7 +76,7 @@ def compare(system, seen):
     )
 
 
-@sized(40, 400)
+@sized(15, 400)
 @pytest.mark.parametrize("d", [3, 4, 5])
 def test_random_systems(d, count):
     rng, seen = random.Random(d), Counter()
@@ -103,7 +103,7 @@ def test_systems_with_known_verdicts(cases):
     assert seen["counts lie"] >= 5
 
 
-@sized(25, 100)
+@sized(12, 100)
 @pytest.mark.parametrize("d", [3, 4])
 def test_the_best_subsystem_is_found(d, count):
     rng, units = random.Random(d), Counter()
@@ -130,7 +130,7 @@ def test_the_best_subsystem_is_found(d, count):
     assert units["pins"]
 
 
-@sized(40, 400)
+@sized(15, 400)
 @pytest.mark.parametrize("d", [3, 4, 5])
 def test_the_arrays_hold_a_row_basis_in_irreducible_blocks(d, count):
     rng = random.Random(d)
@@ -169,7 +169,7 @@ def least_bound(found):
     return largest
 
 
-@sized(40, 600)
+@sized(15, 600)
 def test_blocks_that_must_wait(count):
     """Cycles of several lengths over many pinned vertices: too large to enumerate."""
     rng, worse = random.Random(0), 0

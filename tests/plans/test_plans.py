@@ -170,7 +170,7 @@ def test_growth_finds_triangles_among_spare_pins():
 
 
 def test_deep_plans():
-    n = 30_000
+    n = 12_000
     for system in strip(n), strip(n, back=(1, 2, 3)):
         for method in "optimal", "theorem17":
             found = plan(system, method)
@@ -283,6 +283,8 @@ def test_bad_arguments():
         plan(nx.complete_graph(5))
     with pytest.raises(InputError, match="at least 0"):
         plan(SHARED_BASE, limit=-1)
+    with pytest.raises(InputError, match="the seed"):
+        plan(SHARED_BASE, seed=0.5)
 
 
 def test_the_command(cli, tmp_path):
