@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count
+from typing import Any
 
 import numpy as np
+from flint import fmpq, fmpq_mat
 
 from incidence.errors import InputError
-from incidence.model import System
+from incidence.model import Framework, System
 from incidence.model.points import Points, digits_of, format_number, kind_of
+from incidence.symbolic.names import Pin
+from incidence.text import edge_text
 
 # A rounded point whose last coordinate is relatively smaller than this is at infinity.
 AT_INFINITY = Fraction(1, 10**13)
@@ -47,6 +51,12 @@ class Chart:
         weights = map(self.weight, rows)
         return [[y / w for y in row[:-1]] for row, w in zip(rows, weights, strict=True)]
 
+    def flint_rows(self, points: Points) -> list[list[Any]]:
+        """The affine coordinates and a last 1, as FLINT's rationals."""
+        return [
+            [*(fmpq(*x.as_integer_ratio()) for x in row), fmpq(1)] for row in self.affine(points)
+        ]
+
     def __str__(self) -> str:
         d = len(self.form)
         if self.is_standard:
@@ -77,3 +87,15 @@ def chart(system: System) -> Chart:
     points += [(row, 0) for array in given for row in rational_points(array[array[:, -1] == 1])]
     charts = (Chart((*(t**j for j in range(1, system.d)), 1)) for t in count(1))
     return next(c for c in charts if all(abs(c.weight(row)) > least for row, least in points))
+
+
+def barycentric(framework: Framework, pin: Pin, points: list[list[Any]], x: list[Any]) -> list[Any]:
+    """The b's of the point of the span that is nearest to the pin at x; all are `flint_rows`."""
+    span, target = fmpq_mat(points).transpose(), fmpq_mat([x]).transpose()
+    gram, edge = span.transpose() * span, edge_text(framework.system.hypergraph.edge(pin.edge - 1))
+    if gram.det() == 0:
+        raise InputError(f"this is not a framework: {edge} is degenerate")
+    b = gram.solve(span.transpose() * target)
+    if framework.is_exact and span * b != target:
+        raise InputError(f"this is not a framework: pin {pin.number} of {edge} is off its span")
+    return list(b.entries())

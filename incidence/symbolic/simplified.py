@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from sympy import Add, ImmutableSparseMatrix, Matrix, Rational
+from sympy import Add, ImmutableSparseMatrix, Rational
 
-from incidence.errors import InputError
 from incidence.model import Framework, System
-from incidence.symbolic.charts import chart
+from incidence.symbolic.charts import barycentric, chart
 from incidence.symbolic.determinantal import Coordinates, pin_symbols, point_symbols
 from incidence.symbolic.expressions import monomial
 from incidence.symbolic.names import (
@@ -25,7 +24,6 @@ from incidence.symbolic.names import (
 )
 from incidence.symbolic.patterns import MAX_TERMS, pattern, require_terms, substituted
 from incidence.symbolic.printing import NamedMatrix
-from incidence.text import edge_text
 
 
 def count_entries(system: System) -> float:
@@ -106,22 +104,18 @@ def at_framework(framework: Framework) -> dict[Any, Any]:
     For rounded coordinates, b belongs to the point of the span that is nearest to the pin.
     """
     system, own_chart = framework.system, chart(framework.system)
-    points, pins = (
-        [list(map(Rational, row)) for row in own_chart.affine(array)]
-        for array in (framework.coordinates, framework.pins)
-    )
-    values = _cofactor_values(system, points)
-    values.update(zip(variables(system), (p for point in points for p in point), strict=True))
+    points, pins = map(own_chart.flint_rows, (framework.coordinates, framework.pins))
+    affine = [_rationals(point[:-1]) for point in points]
+    values = _cofactor_values(system, affine)
+    values.update(zip(variables(system), (p for point in affine for p in point), strict=True))
     for pin in all_pins(system):
-        values.update(zip(pin_symbols(pin, system.d), pins[pin.place], strict=True))
-        span = Matrix([[*points[vertex - 1], 1] for vertex in pin.vertices])
-        x, gram = Matrix([*pins[pin.place], 1]), span * span.T
-        edge = edge_text(system.hypergraph.edge(pin.edge - 1))
-        if gram.det() == 0:
-            raise InputError(f"this is not a framework: {edge} is degenerate")
-        b = gram.LUsolve(span * x)
-        if framework.is_exact and span.T * b != x:
-            raise InputError(f"this is not a framework: pin {pin.number} of {edge} is off its span")
+        x = pins[pin.place]
+        values.update(zip(pin_symbols(pin, system.d), _rationals(x[:-1]), strict=True))
+        b = _rationals(barycentric(framework, pin, [points[v - 1] for v in pin.vertices], x))
         if len(b) > 1:
             values.update((coefficient(pin, i), value) for i, value in enumerate(b, 1))
     return values
+
+
+def _rationals(numbers: list[Any]) -> list[Any]:
+    return [Rational(int(x.p), int(x.q)) for x in numbers]

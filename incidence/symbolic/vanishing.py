@@ -1,21 +1,19 @@
 """Which factors of the pure condition vanish at a special framework."""
 
 import math
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
 from incidence.model.points import unit_rows
 from incidence.symbolic.blocks import Block
-from incidence.symbolic.charts import chart
+from incidence.symbolic.charts import barycentric, chart
 from incidence.symbolic.conditions import diagonal_blocks
 from incidence.symbolic.factors import Factor, b_names, p_names
 from incidence.symbolic.laplace import require_square
-from incidence.text import edge_text
 from pebblegame.arrays import Ints
 
 # A factor vanishes at rounded coordinates if this relative change of them could make it zero.
@@ -72,20 +70,11 @@ def _exact_values(framework: Framework, block: Block) -> dict[str, Any]:
     points = framework.coordinates[np.array(block.touched) - 1]
     pins = framework.pins[[pin.place for pin in block.pins]]
     own = chart(System.from_parts(block.d, block.system.hypergraph, pins, points))
-
-    def affine(array: Any) -> list[list[Any]]:
-        rows = own.affine(array)
-        return [[fmpq(x.numerator, x.denominator) for x in (*row, Fraction(1))] for row in rows]
-
-    placed = dict(zip(block.touched, affine(points), strict=True))
+    placed = dict(zip(block.touched, own.flint_rows(points), strict=True))
     values = _named_points(block, placed)
-    for pin, x in zip(block.pins, affine(pins), strict=True):
-        size = len(pin.vertices)
-        echelon, rank = fmpq_mat([*(placed[v] for v in pin.vertices), x]).transpose().rref()
-        if rank != size or echelon[size - 1, size - 1] == 0:
-            edge = edge_text(block.labels(pin.vertices))
-            raise InputError(f"this is not a framework: see the hyperedge {edge}")
-        values.update(zip(b_names(pin), (echelon[i, size] for i in range(size)), strict=True))
+    for pin, x in zip(block.pins, own.flint_rows(pins), strict=True):
+        b = barycentric(framework, pin, [placed[v] for v in pin.vertices], x)
+        values.update(zip(b_names(pin), b, strict=True))
     return values
 
 
