@@ -1,12 +1,13 @@
-"""Ctrl-C while numba compiles."""
+"""Ctrl-C while numba compiles or FLINT computes."""
 
 import _thread
 import signal
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
+from typing import Any
 
 RETRY_SECONDS = 0.01
 
@@ -22,14 +23,25 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 @contextmanager
-def reliable_interrupts() -> Iterator[None]:
-    """Hold Ctrl-C back until it can be raised where it will not be lost."""
+def _handled_by(handler: Any) -> Iterator[None]:
+    """Replace the handler of Ctrl-C, unless it is ignored or is that of a program that calls us."""
+    before = signal.getsignal(signal.SIGINT)
     in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+    if not in_main_thread or before not in (signal.default_int_handler, _interrupt):
         yield
         return
-    signal.signal(signal.SIGINT, _interrupt)
+    signal.signal(signal.SIGINT, handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGINT, before)
+
+
+def reliable_interrupts() -> AbstractContextManager[None]:
+    """Hold Ctrl-C back until it can be raised where it will not be lost."""
+    return _handled_by(_interrupt)
+
+
+def killed_by_ctrl_c() -> AbstractContextManager[None]:
+    """For a long call that does not return to Python to hear Ctrl-C, while nothing is written."""
+    return _handled_by(signal.SIG_DFL)

@@ -1,15 +1,12 @@
 """`incidence equations`: the algebra of one system, printed or exported."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from incidence.cli import options
+from incidence.cli.interrupts import killed_by_ctrl_c
 from incidence.cli.output import note, print_json
 from incidence.errors import InputError
 from incidence.files import atomic_write
@@ -17,20 +14,6 @@ from incidence.files import atomic_write
 Part = Literal[
     "matrices", "equations", "jacobian", "rigidity", "regrouped", "laplace", "pure", "rank"
 ]
-
-
-@contextmanager
-def _killed_by_ctrl_c() -> Iterator[None]:
-    """FLINT does not return to Python to hear Ctrl-C. Nothing is written yet, so none is lost."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
 
 
 def command(
@@ -108,7 +91,7 @@ def command(
     else:
         style: reports.Style = "json" if json else "latex" if latex else "text"
         writer = reports.Writer(system, style, expand=on_variety, max_terms=max_terms, seed=seed)
-        with _killed_by_ctrl_c():
+        with killed_by_ctrl_c():
             written = writer.write(show or "equations")
         if json:
             print_json(written)
