@@ -12,10 +12,11 @@ import numpy as np
 
 from drplan.planning.blocks import Blocks, filled
 from pebblegame.arrays import Ints, transpose
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, prefetch
+from pebblegame.push_relabel import LOOKAHEAD
 
 # Columns of a block's state. The first four describe a component, at its representative.
-NEWEST, SEEN_BY, N_WAITING, FIRST_WAITING, UNSOLVED_PARENTS, ESTIMATE = range(6)
+NEWEST, SEEN_BY, N_WAITING, FIRST_WAITING, ESTIMATE = range(5)
 NONE = -1
 
 
@@ -51,7 +52,7 @@ def schedule(blocks: Blocks) -> Schedule:
     return Schedule(*_schedule(blocks.edge_offsets, *links, *transpose(*links, len(blocks))[:2]))
 
 
-@kernel
+@kernel(_nrt=False)
 def find(leader: Ints, block: int) -> int:
     """The representative of a block's component, with the way there halved."""
     while leader[block] != block:
@@ -70,17 +71,21 @@ def _schedule(
     therefore never exceeds their fan-in. The bound rises only when every estimate is above it.
     """
     n_blocks = len(edge_offsets) - 1
-    state, leader = np.empty((n_blocks, 6), np.int32), filled(n_blocks, 0)
+    state, leader = np.empty((n_blocks, 5), np.int32), filled(n_blocks, 0)
     order, fan_in, above = filled(n_blocks, 0), filled(n_blocks, NONE), filled(n_blocks, NONE)
-    # The queue holds a block at most once at a time, in a ring.
-    queue, delayed, touched = filled(n_blocks, 0), filled(n_blocks, 0), filled(n_blocks, 0)
+    # The queue holds a block at most once at a time, in a ring with a place to spare.
+    ring = 1
+    while ring < n_blocks:
+        ring = 2 * ring + 1
+    queue, delayed, touched = filled(ring + 1, 0), filled(n_blocks, 0), filled(n_blocks, 0)
+    unsolved_parents = filled(n_blocks, 0)
     waiter, next_waiter = filled(len(parents), 0), filled(len(parents), 0)
     bound = head = tail = n_delayed = n_waiters = n_done = largest = 0
     for block in range(n_blocks):
         n_parents = parent_offsets[block + 1] - parent_offsets[block]
         leader[block] = state[block, NEWEST] = block
         state[block, SEEN_BY] = state[block, FIRST_WAITING] = state[block, ESTIMATE] = NONE
-        state[block, N_WAITING], state[block, UNSOLVED_PARENTS] = 0, n_parents
+        state[block, N_WAITING], unsolved_parents[block] = 0, n_parents
         bound = max(bound, edge_offsets[block + 1] - edge_offsets[block] + min(n_parents, 1))
         if n_parents == 0:
             queue[tail] = block
@@ -94,11 +99,16 @@ def _schedule(
                     delayed[still] = block
                     still += 1
                     if state[block, ESTIMATE] == bound:
-                        queue[tail % n_blocks] = block
+                        queue[tail & ring] = block
                         tail += 1
             n_delayed = still
             continue
-        block = queue[head % n_blocks]
+        if head + 2 * LOOKAHEAD < tail:
+            later, soon = queue[head + 2 * LOOKAHEAD & ring], queue[head + LOOKAHEAD & ring]
+            prefetch(state, later)
+            prefetch(parents, parent_offsets[soon])
+            prefetch(children, child_offsets[soon])
+        block = queue[head & ring]
         head += 1
         n_touched = 0
         for entry in range(parent_offsets[block], parent_offsets[block + 1]):
@@ -107,8 +117,8 @@ def _schedule(
                 state[component, SEEN_BY] = block
                 touched[n_touched] = component
                 n_touched += 1
-        for component in touched[:n_touched]:
-            state[component, SEEN_BY] = NONE
+        for index in range(n_touched):
+            state[touched[index], SEEN_BY] = NONE
         cost = edge_offsets[block + 1] - edge_offsets[block] + n_touched
         if cost > bound:
             if state[block, ESTIMATE] == NONE:
@@ -127,7 +137,8 @@ def _schedule(
         order[n_done] = block
         n_done += 1
         merged = block
-        for component in touched[:n_touched]:
+        for index in range(n_touched):
+            component = touched[index]
             above[state[component, NEWEST]] = block
             fewer = component
             if state[component, N_WAITING] >= state[merged, N_WAITING]:
@@ -140,15 +151,14 @@ def _schedule(
                 if fan_in[other] == NONE and state[other, ESTIMATE] > bound:
                     state[other, ESTIMATE] -= 1
                     if state[other, ESTIMATE] == bound:
-                        queue[tail % n_blocks] = other
+                        queue[tail & ring] = other
                         tail += 1
                 next_waiter[link] = state[merged, FIRST_WAITING]
                 state[merged, FIRST_WAITING] = link
                 link = following
         state[merged, NEWEST] = block
-        for child in children[child_offsets[block] : child_offsets[block + 1]]:
-            state[child, UNSOLVED_PARENTS] -= 1
-            if state[child, UNSOLVED_PARENTS] == 0:
-                queue[tail % n_blocks] = child
-                tail += 1
+        for entry in range(child_offsets[block], child_offsets[block + 1]):
+            queue[tail & ring] = child = children[entry]
+            unsolved_parents[child] -= 1
+            tail += unsolved_parents[child] == 0
     return order, fan_in, above, largest

@@ -12,7 +12,7 @@ from drplan.planning.rigid_part import rigid_part
 from incidence.model import System
 from incidence.realization.plan_growth import GROWTH_ROUNDS, grow
 from incidence.rigidity.generic import GenericMatrix
-from pebblegame.arrays import Ints, Mask, frozen
+from pebblegame.arrays import Ints, Mask, frozen, offsets_of, row_sums
 from pebblegame.hypergraph import Hypergraph
 from pebblegame.orientation import orient
 
@@ -47,6 +47,17 @@ def plane_blocks(system: System, seed: int) -> Blocks:
         if len(region) == len(rest):
             break
     return solution.blocks(system.weights * system.codimensions)
+
+
+def independent_blocks(system: System) -> Blocks | None:
+    """The blocks, if the rigid part has no spare row. Single vertices need no pebble game."""
+    solution = _Solution(system.hypergraph)
+    solution.add(np.flatnonzero(solution.unsolved), system.weights)
+    blocks = solution.blocks(system.weights * system.codimensions)
+    unused = np.flatnonzero(blocks.rows != blocks.demands)
+    offsets = offsets_of(system.hypergraph.sizes[unused])
+    is_flexible = solution.unsolved[system.hypergraph.members[system.hypergraph.places(unused)]]
+    return blocks if row_sums(is_flexible, offsets).all() else None
 
 
 class _Solution:

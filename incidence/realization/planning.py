@@ -33,6 +33,8 @@ METHODS: dict[str, type[OptimalForest | Theorem17Forest]] = {
     "theorem17": Theorem17Forest,
 }
 EXHAUSTIVE_LIMIT = 20_000
+# From this size on, it pays to grow from the pinned vertices before any pebble game.
+MANY_VERTICES = 10_000
 MAX_THEOREM17_NODES = 10_000
 # Every node's vertices, written out, take space quadratic in the rigid part.
 MAX_VERTICES_WRITTEN_OUT = 2000
@@ -238,6 +240,11 @@ def _chosen_blocks(
         from incidence.realization.plan_selection import Selection
 
         return plane_blocks(system, seed), Selection("pins", "heuristic", True), 0.0
+    if system.d == 3 and system.n_vertices >= MANY_VERTICES and 1 in system.edges_by_size:
+        from incidence.realization.plan_plane import independent_blocks
+
+        if (blocks := independent_blocks(system)) is not None:
+            return blocks, None, 0.0
     part = RigidPart.of(system, seed)
     if part.orientation.is_sparse:
         return part.blocks(), None, part.error_bound

@@ -12,7 +12,7 @@ import pytest
 
 import incidence
 from incidence import InputError, LimitError, System
-from incidence.realization import plan_plane
+from incidence.realization import plan_plane, planning
 from incidence.realization.plan_blocks import RigidPart, blocks
 from incidence.realization.plan_check import plan_faults
 from incidence.realization.plan_selection import rows_are_basis
@@ -156,6 +156,22 @@ def test_the_heuristic_finds_the_rigid_part_in_the_plane():
         edges += rng.choices(edges, k=rng.randrange(2 * n))
         system = System(3, edges)
         assert_plans_the_rigid_part(system, plan_plane.plane_blocks(system, 0))
+
+
+def test_growth_from_pinned_vertices_gives_the_pebble_games_plan(monkeypatch):
+    def facts(system):
+        found = plan(system, limit=0)
+        parts = {frozenset(block.vertices): block.edges for block in found.blocks}
+        return parts, found.max_fan_in, found.selection
+
+    rng, systems = random.Random(0), []
+    for n in range(4, 44):
+        edges = [rng.sample(range(n), 2) for _ in range(rng.randrange(n, 2 * n))]
+        systems.append(System(3, [(0,), (1,), (2,), *edges]))
+    expected = list(map(facts, systems))
+    monkeypatch.setattr(planning, "MANY_VERTICES", 0)
+    assert list(map(facts, systems)) == expected
+    assert len({selection for *_, selection in expected}) == 2
 
 
 def test_growth_finds_triangles_among_spare_pins():
