@@ -7,6 +7,7 @@ from drplan.least_squares.linearization import Floats
 from incidence.dictionary.result import as_rows, directions
 from incidence.dictionary.supports import Supports, support_pattern
 from incidence.sparse import checks
+from incidence.sparse.measures import slices
 from pebblegame.arrays import Ints
 
 
@@ -48,7 +49,8 @@ def recovery_error(true_atoms: ArrayLike, found_atoms: ArrayLike) -> Floats:
         directions(as_rows(rows, "atom"))[0]
         for rows in checks.signals_and_atoms(true_atoms, found_atoms)
     )
-    nearest = found[abs(true @ found.T).argmax(axis=1)]
+    parts = slices(len(true), len(found))
+    nearest = found[np.concatenate([abs(true[part] @ found.T).argmax(axis=1) for part in parts])]
     signs = np.where(np.einsum("ij,ij->i", true, nearest) < 0, -1.0, 1.0)
     errors: Floats = np.linalg.norm(true - signs[:, None] * nearest, axis=1)
     return errors

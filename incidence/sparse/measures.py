@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from incidence.errors import InputError
 from incidence.sparse import checks
@@ -53,7 +53,8 @@ def atoms_recovered(true_atoms: ArrayLike, found_atoms: ArrayLike, threshold: fl
     found, _ = directions(checks.as_rows(found_atoms, "found atom"), "found atom")
     if true.shape[1] != found.shape[1]:
         raise InputError(f"atoms of shapes {true.shape} and {found.shape} differ in length")
-    close = csr_array(1 - np.abs(true @ found.T) < checks.size(threshold, "threshold"))
+    threshold, parts = checks.size(threshold, "threshold"), slices(len(true), len(found))
+    close = vstack([csr_array(1 - np.abs(true[part] @ found.T) < threshold) for part in parts])
     return int(np.count_nonzero(maximum_bipartite_matching(close) >= 0))
 
 

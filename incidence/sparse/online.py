@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, vstack
 
 from incidence.sparse import checks
 from incidence.sparse.batches import one_blas_thread
@@ -19,6 +20,8 @@ from incidence.sparse.updates import Approximation, accumulate, arrays_of, coord
 _FORGETTING = 16
 # An atom with less than this share of the mean energy has not been used for a long time.
 _FORGOTTEN = 1e-6
+# With fewer users to an atom, one badly coded signal looks like a reason to split it.
+_LEAST_USERS = 24
 
 
 class MiniBatchLearner(Learner):
@@ -40,6 +43,10 @@ class MiniBatchLearner(Learner):
     >>> atoms_recovered(data.atoms, learner.components_)
     50
     """
+
+    # Learners that were pickled without rounds start one.
+    _round: tuple[tuple[csr_array, Array], ...] = ()
+    _rounds = _uses = 0
 
     def __init__(
         self,
@@ -105,7 +112,7 @@ class MiniBatchLearner(Learner):
             np.zeros((len(atoms),) * 2, atoms.dtype),
             np.zeros_like(self.components_),
         )
-        self._scale = 0.0
+        self._scale, self._round, self._rounds, self._uses = 0.0, (), 0, 0
         return rng
 
     def _step(self, batch: Array, norms: Array, weights: Array, planned: float) -> bool:
@@ -126,12 +133,24 @@ class MiniBatchLearner(Learner):
         fit = Approximation.of(scaled, atoms, codes)
         error = scale * math.sqrt(fit.errors().mean() / dimension)
         accumulate(*arrays_of(codes), padded_copy(scaled), gram, moments)
-        if self.renewal != "none" and is_due(self.n_iter_, planned):
+        if self.renewal != "none" and (evidence := self._evidence(fit, planned)):
             with one_blas_thread():
-                _renew(fit, gram, moments, split=self.renewal == "split-merge")
+                _renew(evidence, gram, moments, split=self.renewal == "split-merge")
         coordinate_sweep(atoms, gram, moments, np.arange(count), padded(1, dimension, dtype))
         self._gram, self._moments = gram, moments[:, :dimension]
         return self._record(atoms, error)
+
+    def _evidence(self, fit: Approximation, planned: float) -> Approximation | None:
+        """Gather small batches into rounds, and give a whole round when renewal is due."""
+        self._round += ((fit.codes, fit.residuals),)
+        self._uses += max(fit.codes.nnz, len(fit.residuals))
+        if self._uses < _LEAST_USERS * len(fit.atoms):
+            return None
+        (codes, residuals), done = zip(*self._round, strict=True), self._rounds
+        self._round, self._rounds, self._uses = (), done + 1, 0
+        if not is_due(done, done + (planned - self.n_iter_) / len(codes)):
+            return None
+        return Approximation(fit.atoms, vstack(codes, format="csr"), np.vstack(residuals))
 
 
 def _renew(fit: Approximation, gram: Array, moments: Array, *, split: bool) -> None:

@@ -22,6 +22,8 @@ from incidence.sparse.rows import (
 
 # Keeps unused and inseparable atoms where they are, and is too small to hold any other.
 _DAMPING = 1e-10
+# Running sums remember former atoms, and so hold back the new ones. A longer step makes up for it.
+_STRIDE = 1.5
 
 
 @dataclass
@@ -158,19 +160,24 @@ def accumulate(
 ) -> None:
     """Add codesᵀ·codes to `gram` and codesᵀ·signals to `moments`."""
     for signal in range(len(signals)):
-        for slot in range(ends[signal], ends[signal + 1]):
-            add_multiple(moments, indices[slot], values[slot], signals, signal)
-            for other in range(ends[signal], ends[signal + 1]):
-                gram[indices[slot], indices[other]] += values[slot] * values[other]
+        # Unsigned indices are spared the test for a negative one.
+        slots = range(np.uint64(ends[signal]), np.uint64(ends[signal + 1]))
+        for slot in slots:
+            atom, value = np.uint32(indices[slot]), values[slot]
+            add_multiple(moments, atom, value, signals, signal)
+            for other in slots:
+                gram[atom, np.uint32(indices[other])] += value * values[other]
 
 
 @outer
 def coordinate_sweep(atoms: Array, gram: Array, moments: Array, order: Array, new: Array) -> None:
-    """Give each unit atom in turn the direction that is best for the accumulated codes."""
+    """Move each unit atom in turn past the direction that is best for the accumulated codes."""
     for atom in range(len(atoms)):
         energy, gram[atom, atom] = gram[atom, atom], 0
         subtract_rows(moments, atom, atoms, order, gram[atom], len(atoms), new)
         gram[atom, atom] = energy
         set_multiple(new, 0, 1 / energy, new, 0)
         if make_unit(new):
+            add_multiple(new, 0, 1 / _STRIDE - 1, atoms, atom)
+            make_unit(new)
             set_multiple(atoms, atom, 1.0, new, 0)

@@ -204,6 +204,12 @@ def test_bad_input_is_named(make, settings, signals, cause):
     assert not hasattr(learner, "components_")
 
 
+def test_small_batches_do_not_split_good_atoms():
+    data = planted(5000, 20, 50, 3, snr=20)
+    learner = MiniBatchLearner(50, 3, batch_size=64, max_iter=400, random_state=0)
+    assert atoms_recovered(data.atoms, learner.fit(data.signals).components_) >= 49
+
+
 def test_partial_fit_goes_on_after_pickling():
     data = planted(12_000, 10, 16, 2, snr=25)
     straight = resumed = MiniBatchLearner(16, 2, batch_size=200, random_state=0)
