@@ -6,6 +6,7 @@ no free pebble and no hyperedge with a tail in it leaves it.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -99,8 +100,14 @@ def assemble(
     graph: Hypergraph, loads: Ints, block_of: Ints, n_blocks: int, demands: Ints
 ) -> Blocks:
     """The blocks of an orientation with these `loads`, whose components are known."""
-    arrays = _gather(graph.offsets, graph.members, loads, block_of, n_blocks)
+    offsets, members = unsigned(graph.offsets, graph.members)
+    arrays = _gather(offsets, members, loads, block_of, n_blocks)
     return Blocks(graph, demands, frozen(arrays[0]), frozen(block_of), *map(frozen, arrays[1:]))
+
+
+def unsigned(offsets: Ints, values: Ints) -> tuple[Any, Any]:
+    """A ragged array of 32-bit indices, which a kernel then need not test for being negative."""
+    return offsets.view(np.uint32), values.view(np.uint32)
 
 
 @kernel

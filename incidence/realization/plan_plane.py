@@ -7,7 +7,7 @@ a dense core, after which single vertices usually follow again.
 import numpy as np
 
 from drplan.planning import percolation
-from drplan.planning.blocks import Blocks, assemble, components
+from drplan.planning.blocks import Blocks, assemble, components, unsigned
 from drplan.planning.rigid_part import rigid_part
 from incidence.model import System
 from incidence.realization.plan_growth import GROWTH_ROUNDS, grow
@@ -64,8 +64,9 @@ class _Solution:
     """The blocks so far. No vertex outside them has two neighbours in them."""
 
     def __init__(self, graph: Hypergraph) -> None:
-        self.graph, self.shape = graph, (graph.offsets, graph.members)
-        self.adjacency = percolation.adjacency(*self.shape, graph.weights, graph.n_vertices)
+        self.graph, self.shape = graph, unsigned(graph.offsets, graph.members)
+        adjacency = percolation.adjacency(*self.shape, graph.weights, graph.n_vertices)
+        self.adjacency = unsigned(*adjacency)
         self.block_of = np.full(graph.n_vertices, -1, np.int32)
         self.free = np.full(graph.n_vertices, 2, np.int8)
         self.loads = np.zeros(len(graph.members), np.int32)
