@@ -1,10 +1,11 @@
 """Writing a file so that a failure leaves the old one whole."""
 
+import errno
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,14 +13,14 @@ from typing import BinaryIO
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Yield a binary file that replaces `path` only if the block ends without an error."""
-    if Path(path).exists() and not Path(path).is_file():
-        # A device or a pipe cannot be replaced.
-        with open(path, "wb") as stream:
-            yield stream
-        return
     target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}.part")
+    draft = target.parent / f".{secrets.token_hex(6)}.part"
     try:
+        if Path(path).exists() and not Path(path).is_file():
+            # A device or a pipe cannot be replaced.
+            with open(path, "wb") as stream:
+                yield stream
+            return
         with open(draft, "xb") as stream:
             yield stream
             stream.flush()
@@ -28,8 +29,9 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
-        if error.errno is None or error.filename not in (None, str(draft)):
+        if error.errno in (None, errno.EPIPE) or error.filename not in (None, str(draft)):
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

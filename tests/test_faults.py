@@ -71,6 +71,13 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path, cli):
     assert (target.read_bytes(), list(tmp_path.iterdir())) == (before, [target])
 
 
+@pytest.mark.parametrize("target", ["/dev/full", f"{EXAMPLE}/inside", "/", "no/such/folder"])
+def test_an_output_that_cannot_be_written_is_named(cli, target):
+    status, _, err = cli("check", EXAMPLE, "--certificate", target)
+    assert status == 2
+    assert err.startswith(f"incidence: error: {target}: ")
+
+
 def long_job(name, folder):
     if name in ("learn", "denoise"):
         shape = (60_000, 64) if name == "learn" else (2500, 2500)
