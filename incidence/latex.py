@@ -10,7 +10,7 @@ ESCAPES = {sign: "\\" + sign for sign in "#$%&"} | {
     "^": r"\texttt{\char94}",
     "~": r"\texttt{\char126}",
     '"': r"\texttt{\char34}",
-    "`": r"\texttt{\char18}",
+    "`": r"\`{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",

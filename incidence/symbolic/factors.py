@@ -62,28 +62,29 @@ class Factor(Report):
             )
         )
 
-    @property
-    def is_counted(self) -> bool:
-        """Whether a summary gives the size of `polynomial`, and not that of `homogeneous`."""
-        return len(self.homogeneous) <= MAX_COUNTED_TERMS
+    def is_expanded(self, max_terms: int) -> bool:
+        """Whether a report describes `polynomial`, and not just `homogeneous`."""
+        return len(self.homogeneous) <= max(max_terms, MAX_COUNTED_TERMS)
 
     def is_summarised(self, max_terms: int) -> bool:
-        return len(self.homogeneous) > max(max_terms, MAX_COUNTED_TERMS) or self.n_terms > max_terms
+        return not self.is_expanded(max_terms) or self.n_terms > max_terms
 
-    def summary(self) -> str:
-        if not self.is_counted:
-            terms = counted(len(self.homogeneous), "term")
-            return f"an irreducible polynomial with {terms} before each pin's last b is eliminated"
-        used = sum(degree > 0 for degree in self.polynomial.degrees())
+    def summary(self, max_terms: int = SHOWN_TERMS) -> str:
+        if self.is_expanded(max_terms):
+            described, stage = self.polynomial, ""
+        else:
+            described, stage = self.homogeneous, ", before each pin's last b is eliminated"
+        used = sum(degree > 0 for degree in described.degrees())
         return (
-            f"an irreducible polynomial of degree {self.polynomial.total_degree()} in "
-            f"{counted(used, 'variable')}, with {counted(self.n_terms, 'term')}"
+            f"an irreducible polynomial of degree {described.total_degree()} in "
+            f"{counted(used, 'variable')}, with {counted(len(described), 'term')}{stage}"
         )
 
     def text(self, max_terms: int = SHOWN_TERMS, as_latex: bool = False) -> str:
         """The factor with its multiplicity, or past `max_terms` a summary of it."""
         if self.is_summarised(max_terms):
-            base = rf"\mbox{{{self.summary()}}}" if as_latex else self.summary()
+            summary = self.summary(max_terms)
+            base = rf"\mbox{{{summary}}}" if as_latex else summary
         else:
             base = polynomial_latex(str(self.polynomial)) if as_latex else str(self.polynomial)
         if self.multiplicity == 1:

@@ -59,7 +59,8 @@ def written_latex(expression: Any) -> str:
 
 
 def latex_text(text: str) -> str:
-    return rf"\texttt{{{escaped(text)}}}"
+    # The typewriter font has other signs in the places of some accents, dashes and quotes.
+    return rf"\textrm{{{escaped(text)}}}"
 
 
 @dataclass(frozen=True)

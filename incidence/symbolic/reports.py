@@ -28,20 +28,27 @@ from incidence.text import counted, label_text
 Style = Literal["text", "latex", "json"]
 
 MAX_PRINTED_TERMS = 100_000
+# A table with longer lines of text could not be read once it is shrunk to a page.
+MAX_ARRAY_LETTERS = 800
 
 PREAMBLE = r"""\documentclass{article}
-\usepackage[landscape,margin=1cm]{geometry}
+\usepackage[landscape,margin=1.5cm,footskip=0.7cm]{geometry}
 \usepackage{amsmath,graphicx}
 \setlength{\parindent}{0pt}
 \raggedright
 \renewcommand{\arraystretch}{1.4}
-% A formula that is wider than the page is shrunk.
-\def\[#1\]{\par\medskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{$#1$}\par}
+% A long formula runs on over several lines, and an array is shrunk to fit the page.
+\def\[#1\]{\par\medskip{\baselineskip=17pt\hangindent=2em\relpenalty=9999 $#1$\par}}
+\newcommand{\atmost}[2]{\ifdim#1>#2#2\else#1\fi}
+\newcommand{\fitted}[1]{\resizebox*{!}{\atmost{\totalheight}{0.85\textheight}}{%
+  \resizebox{\atmost{\width}{0.9\linewidth}}{!}{$#1$}}}
 \begin{document}"""
 
 
 def document(body: str) -> str:
     """A whole LaTeX document around what a `Writer` wrote."""
+    body = body.replace(r"\begin{array}", r"\fitted{\begin{array}")
+    body = body.replace(r"\end{array}", r"\end{array}}")
     return f"{PREAMBLE}\n{body}\n\\end{{document}}"
 
 
@@ -156,7 +163,7 @@ class Writer:
             }
         if self.style == "text":
             return [str(named)]
-        if named.is_table:
+        if named.is_table and max(map(len, str(named).splitlines())) <= MAX_ARRAY_LETTERS:
             return [named.latex()]
         return [
             f"({latex_name(str(row))}, {latex_name(str(column))}) = {written_latex(entry)}"
@@ -217,11 +224,12 @@ class Writer:
         }
 
     def _factor(self, factor: Factor) -> dict[str, Any]:
+        is_expanded = factor.is_expanded(self.max_terms)
         return {
             "polynomial": None if factor.is_summarised(self.max_terms) else str(factor.polynomial),
             "multiplicity": factor.multiplicity,
-            "n_terms": factor.n_terms if factor.is_counted else None,
-            "degree": int(factor.polynomial.total_degree()) if factor.is_counted else None,
+            **(_size(factor.polynomial) if is_expanded else {"n_terms": None, "degree": None}),
+            "homogeneous": _size(factor.homogeneous),
             "meaning": factor.meaning,
         }
 
@@ -238,6 +246,10 @@ class Writer:
         )
         sentence += "." if is_full else f" (too low with probability under {error:.1e})."
         return [rf"\mbox{{{sentence}}}" if self.style == "latex" else sentence]
+
+
+def _size(polynomial: Any) -> dict[str, int]:
+    return {"n_terms": len(polynomial), "degree": int(polynomial.total_degree())}
 
 
 PARTS: dict[str, Callable[[Writer], Any]] = {

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sysconfig
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,21 @@ def test_printed_equations_read_back(cli):
 
 def test_long_factors_are_summarised(cli):
     assert "with 6 terms" in cli("equations", EXAMPLE_3, "--show", "pure", "--max-terms", 5).out
+
+
+def test_a_huge_factor_has_its_sizes_once_it_is_expanded(monkeypatch):
+    monkeypatch.setattr("incidence.symbolic.factors.MAX_COUNTED_TERMS", 1)
+    for max_terms, sizes in (1, (None, None)), (2, (2, 1)):
+        record = Writer(load(EXAMPLE_3), "json", max_terms=max_terms).write("pure")
+        (factor,) = (f for f in record["blocks"][-1]["factors"] if "dependent" in f["meaning"])
+        # The determinant of two pins' b's becomes a difference.
+        assert factor["homogeneous"] == {"n_terms": 2, "degree": 2}
+        assert (factor["n_terms"], factor["degree"]) == sizes
+
+
+def test_a_tex_file_gets_latex(cli, tmp_path):
+    cli("equations", EXAMPLE_3, "-o", tmp_path / "part.tex")
+    assert (tmp_path / "part.tex").read_text() == cli("equations", EXAMPLE_3, "--latex").out
 
 
 @pytest.mark.parametrize("export", ["singular", "msolve"])
@@ -163,11 +179,28 @@ def test_latex_compiles_whatever_the_labels(cli, awkward, tmp_path, part):
 
 
 @pytest.mark.slow
-def test_wide_matrices_compile(tmp_path):
-    (tmp_path / "page.tex").write_text(
-        document(Writer(System(20, [(0, 1)]), "latex").write("matrices"))
-    )
+@pytest.mark.parametrize(
+    ("system", "part"),
+    [
+        (System(40, [(0, 1)]), "matrices"),
+        (System(3, [(0, 1)], weights=60), "rigidity"),
+        (System(6, [range(5)]), "equations"),
+        (System(6, [range(5)]), "jacobian"),
+    ],
+)
+def test_large_formulas_stay_on_the_page(system, part, tmp_path):
+    (tmp_path / "page.tex").write_text(document(Writer(system, "latex").write(part)))
+    log = run(program("pdflatex"), "-halt-on-error", "-no-shell-escape", "page.tex", cwd=tmp_path)
+    assert "Overfull" not in log
+
+
+@pytest.mark.slow
+def test_labels_read_back_from_the_page(tmp_path):
+    system = System(3, [("Erdős", "a—b“c”")])
+    (tmp_path / "page.tex").write_text(document(Writer(system, "latex").write("matrices")))
     run(program("pdflatex"), "-halt-on-error", "-no-shell-escape", "page.tex", cwd=tmp_path)
+    text = unicodedata.normalize("NFC", run(program("pdftotext"), "page.pdf", "-", cwd=tmp_path))
+    assert all(label in text for label in system.vertices)
 
 
 @pytest.mark.parametrize("part", ["rigidity", "regrouped"])

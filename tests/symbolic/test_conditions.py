@@ -70,7 +70,7 @@ def test_factors_are_those_of_flint():
 def test_a_huge_factor_is_summarised_without_being_expanded(monkeypatch):
     monkeypatch.setattr("incidence.symbolic.factors.MAX_COUNTED_TERMS", 5)
     factor = max(symbolic.pure_condition(EXAMPLE_3).factors, key=lambda f: len(f.homogeneous))
-    assert "with 6 terms before" in factor.text(max_terms=5)
+    assert "degree 2 in 6 variables, with 6 terms, before" in factor.text(max_terms=5)
     assert "polynomial" not in vars(factor)
 
 

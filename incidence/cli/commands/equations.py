@@ -53,7 +53,7 @@ def command(
     ] = None,
     characteristic: Annotated[int, typer.Option(help="Export modulo this prime.")] = 0,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write to this file.")
+        Path | None, typer.Option("--output", "-o", help="Write to this file; LaTeX if it is .tex.")
     ] = None,
     dim: options.Dimension = None,
     format: options.Format = None,
@@ -62,7 +62,8 @@ def command(
     seed: options.Seed = 0,
 ) -> None:
     """Derive a system's equations, Jacobian, rigidity matrix or pure condition, or export it."""
-    latex = latex or standalone
+    is_tex_file = output is not None and output.suffix.lower() == ".tex"
+    latex = latex or standalone or (is_tex_file and not export)
     if export and (show or latex or on_variety):
         raise InputError("--export cannot be combined with --show, --latex or --on-variety")
     if not export and (form or characteristic):
