@@ -14,7 +14,7 @@ from incidence.draw.lettering import Labels, Lettering, point_size, vertex_names
 from incidence.draw.plane import Floats, directions, lengths, turned
 from incidence.draw.style import (
     INK,
-    SMALL_FONT_SIZE,
+    MEDIUM,
     UNCLIPPED,
     blank,
     fitted,
@@ -192,7 +192,7 @@ def maps(
                 f"$e^{{{found.edge[copy] + 1}}}_{{{found.row[copy] + 1},{found.pin[copy] + 1}}}$",
                 curve[0] if len(arms) > 2 else BERNSTEIN[len(BERNSTEIN) // 2] @ curve,
                 gap=3,
-                size=SMALL_FONT_SIZE + 1,
+                share=MEDIUM,
                 color=line_style(int(found.map[copy]))["color"],
             )
     entries = {f"map {number + 1}": sample(**line_style(number)) for number in range(found.k)}

@@ -16,9 +16,10 @@ from incidence.draw.style import (
     BLUE,
     GREY,
     PALE,
-    SMALL_FONT_SIZE,
+    SMALL,
     blank,
     fitted,
+    font_size,
     line_style,
     new_axes,
     require_at_most,
@@ -121,5 +122,5 @@ def learning_curve(errors: Any, ax: Axes | None = None, *, floor: float | None =
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.spines[["top", "right"]].set_visible(False)
     if entries:
-        ax.legend(entries.values(), entries.keys(), frameon=False, fontsize=SMALL_FONT_SIZE)
+        ax.legend(entries.values(), entries.keys(), frameon=False, fontsize=font_size(SMALL))
     return fitted(ax)

@@ -11,16 +11,16 @@ from matplotlib.axes import Axes
 
 from incidence.draw import layouts
 from incidence.draw.copies import Board
-from incidence.draw.lettering import Labels, short_name, text_extent
+from incidence.draw.lettering import Labels, own_names, text_extent, vertex_names
 from incidence.draw.style import (
     BLUE,
-    FONT_SIZE,
     INK,
     ORANGE,
     PALE,
     RED,
     any_glyphs,
     fitted,
+    font_size,
     legend,
     require_at_most,
     sample,
@@ -61,7 +61,7 @@ class Position:
 class Replay:
     """The positions of a recorded game, or of the paper's modified game on a system."""
 
-    def __init__(self, subject: System | Framework | PebbleGame) -> None:
+    def __init__(self, subject: System | Framework | PebbleGame, labels: Labels) -> None:
         # For each refused pin: the number of moves before it, its hyperedge and its copies.
         refusals: list[tuple[int, Edge, int]] = []
         if isinstance(subject, PebbleGame):
@@ -80,30 +80,32 @@ class Replay:
         require_at_most(len(game.vertices), MAX_VERTICES, "vertices")
         self.game = game
         self.copies = game.accepted + [edge for _, edge, count in refusals for _ in range(count)]
+        names = dict(enumerate(own_names(game.vertices))) | vertex_names(game.vertices, labels)
+        self._names = dict(zip(game.vertices, names.values(), strict=True))
         self.positions = list(self._play(refusals))
+
+    def _name(self, edge: Edge) -> str:
+        return f"{{{', '.join(self._names[vertex] for vertex in edge)}}}"
 
     def _play(self, refusals: list[tuple[int, Edge, int]]) -> Iterator[Position]:
         game, tails = self.game, dict[int, Hashable]()
         refused: tuple[int, ...] = ()
         yield Position(f"Start: {counted(game.k, 'pebble')} on each vertex", tails)
         for done, move in enumerate(game.moves, 1):
-            tails, tail = tails | {move.copy: move.tail}, short_name(move.tail)
+            tails, tail = tails | {move.copy: move.tail}, self._names[move.tail]
+            name = self._name(move.edge)
             if isinstance(move, AddEdge):
-                caption = f"Add {_name(move.edge)}: it takes a pebble from {tail}"
+                caption = f"Add {name}: it takes a pebble from {tail}"
             else:
-                caption = f"Shift along {_name(move.edge)}: {tail} to {short_name(move.old_tail)}"
+                caption = f"Shift along {name}: {tail} to {self._names[move.old_tail]}"
             yield Position(caption, tails, refused, move.copy)
             for _, edge, count in (refusal for refusal in refusals if refusal[0] == done):
                 first = len(game.accepted) + len(refused)
                 refused += tuple(range(first, first + count))
-                caption = f"Refuse {_name(edge)}: {counted(count, 'pebble')} cannot be fetched"
+                caption = f"Refuse {self._name(edge)}: {counted(count, 'pebble')} cannot be fetched"
                 yield Position(caption, tails, refused)
         left = counted(sum(game.pebbles.values()), "pebble")
         yield Position(f"End: {left} left, {counted(len(refusals), 'pin')} refused", tails, refused)
-
-
-def _name(edge: Edge) -> str:
-    return f"{{{', '.join(map(short_name, edge))}}}"
 
 
 class _Table:
@@ -147,7 +149,7 @@ class _Table:
         used = np.bincount(np.array([*tails.values()], np.int64), minlength=len(self.slots))
         free = np.arange(self.replay.game.k) >= used[:, None]
         self.shown.append(board.dots(self.slots[free], 6.5, gid="pebbles", **PEBBLE))
-        board.ax.set_title(position.caption, fontsize=FONT_SIZE, usetex=False)
+        board.ax.set_title(position.caption, fontsize=font_size(), usetex=False)
         return self.shown
 
 
@@ -161,7 +163,7 @@ class GameAnimation(FuncAnimation):
         assert figure is not None
         # The layout is fixed once, or the picture would jump with the captions.
         widths = [
-            text_extent(position.caption, FONT_SIZE)[0] for position in table.replay.positions
+            text_extent(position.caption, font_size())[0] for position in table.replay.positions
         ]
         table.show(int(np.argmax(widths)))
         fitted(self.ax)
@@ -201,7 +203,7 @@ def pebble_game(
 
     An arrow points at the tail whose pebble a copy holds. `interval` is in milliseconds.
     """
-    return GameAnimation(_Table(Replay(subject), ax, labels, layout, seed), interval)
+    return GameAnimation(_Table(Replay(subject, labels), ax, labels, layout, seed), interval)
 
 
 def pebble_position(
@@ -218,7 +220,7 @@ def pebble_position(
     >>> pebble_position(System(3, [(0, 1)], weights=5)).get_title()
     'End: 0 pebbles left, 1 pin refused'
     """
-    replay = Replay(subject)
+    replay = Replay(subject, labels)
     if not -len(replay.positions) <= frame < len(replay.positions):
         raise InputError(f"the game has the frames 0 to {len(replay.positions) - 1}, not {frame}")
     table = _Table(replay, ax, labels, layout, seed)

@@ -1,5 +1,6 @@
 """Labels beside points, each on the side where it hides the least."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,9 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import offset_copy
 
 from incidence.draw.plane import Floats, directions, lengths
-from incidence.draw.style import FONT_SIZE, INK, any_glyphs
+from incidence.draw.style import INK, any_glyphs, font_size
+from incidence.errors import InputError
+from incidence.text import label_text, listed
 
 Labels = bool | Mapping[Any, str] | None
 
@@ -34,18 +37,37 @@ def plain(label: object) -> str:
     return "".join(visible).replace("$", r"\$")
 
 
-def short_name(label: object) -> str:
-    """A vertex's label as plain text, without its middle if it is very long."""
-    text, half = str(label), MAX_LETTERS // 2
-    return plain(text if len(text) <= MAX_LETTERS else f"{text[:half]}…{text[-half:]}")
+def own_names(vertices: Sequence[Hashable]) -> list[str]:
+    """The labels as plain text. Very long ones lose their middle, unless two would look alike.
+
+    >>> own_names([2, "2", "a", ""])
+    ['2', "'2'", 'a', "''"]
+    """
+    half = MAX_LETTERS // 2
+    names = [
+        plain(text if len(text) <= MAX_LETTERS else f"{text[:half]}…{text[-half:]}")
+        for text in map(str, vertices)
+    ]
+    # A blank label looks like no label.
+    looks = Counter(["", *(name.strip() for name in names)])
+    return [
+        name if looks[name.strip()] == 1 else plain(label_text(vertex))
+        for vertex, name in zip(vertices, names, strict=True)
+    ]
 
 
 def vertex_names(vertices: Sequence[Hashable], labels: Labels) -> dict[int, str]:
     """The text for each labeled vertex number. Only a mapping's values may hold mathematics."""
     if isinstance(labels, Mapping):
-        return {place: labels[vertex] for place, vertex in enumerate(vertices) if vertex in labels}
+        names = {place: str(labels[v]) for place, v in enumerate(vertices) if v in labels}
+        if labels and vertices and not names:
+            raise InputError(f"no key of labels is a vertex; they are {listed(vertices, most=5)}")
+        return names
+    if not isinstance(labels, bool | np.bool_ | None):
+        kind = type(labels).__name__
+        raise InputError(f"labels must be True, False or a mapping from vertices, not {kind}")
     if labels or (labels is None and len(vertices) <= MAX_LABELED):
-        return dict(enumerate(map(short_name, vertices)))
+        return dict(enumerate(own_names(vertices)))
     return {}
 
 
@@ -97,10 +119,11 @@ class Lettering:
         point: Floats,
         anchor: Floats | None = None,
         gap: float = 5.0,
-        size: float = FONT_SIZE,
+        share: float = 1.0,
         color: str = INK,
     ) -> None:
         """Write beside the page point, which is at `anchor` in the coordinates of the axes."""
+        size = font_size(share)
         half_size = np.maximum(text_extent(text, size) / 2 + 0.5, [0, 0.45 * size])
         side, offset, is_clear = self.free_side(point, half_size, gap)
         # Aligning by the near end keeps the label clear whatever its true width is.

@@ -9,10 +9,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 from incidence.draw.lettering import Labels, point_size, vertex_names
 from incidence.draw.plane import Floats
 from incidence.draw.style import (
-    FONT_SIZE,
     INK,
     PALE,
     fitted,
+    font_size,
     legend,
     new_axes,
     require_at_most,
@@ -72,7 +72,7 @@ def matrix(
     ax = new_axes(ax, tuple(cell * [width, height]))
     ax.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5), aspect=cell[1] / cell[0])
     size = 1 / point_size(ax, np.array([width * cell[0] / cell[1], height]))
-    font = min(FONT_SIZE, 0.62 * size)
+    font = min(font_size(), 0.62 * size)
 
     found = find_labeling(graph, system.d, seed) if term is None else term
     key = {} if entries else {"nonzero": sample(marker="o", ms=4, color=INK, linestyle="")}

@@ -14,10 +14,11 @@ from incidence.draw.charts import (
     real_points,
 )
 from incidence.draw.lettering import Labels
-from incidence.draw.placing import require_drawable
+from incidence.draw.placing import laid_out, require_drawable
 from incidence.draw.scene import Scene
 from incidence.draw.style import (
-    SMALL_FONT_SIZE,
+    MEDIUM,
+    font_size,
     require_at_most,
 )
 from incidence.errors import InputError, NoAnswerError
@@ -40,14 +41,16 @@ def realizations(
 ) -> NDArray[Any]:
     """Draw real realizations side by side, and return their axes as a flat array.
 
-    `subject` is a system with pins, the result of `incidence.realizations`, or a list of
-    frameworks. With `shared`, all have one chart and one scale, so that the pins stay in place.
-    By default they do unless that would crowd them.
+    `subject` is a system, the result of `incidence.realizations`, or a list of frameworks. A system
+    without pins gets those of a random framework. With `shared`, all have one chart and one scale,
+    so that the pins stay in place. By default they do unless that would crowd them.
     """
     if isinstance(subject, System | Framework):
         from incidence import realization
 
         require_drawable(system := as_system(subject))
+        if system.pins is None:
+            system = laid_out(system, seed=seed).system
         subject = realization.realizations(system, seed=seed, time_limit=time_limit)
     found: list[Framework] = list(getattr(subject, "real", subject))
     if not found:
@@ -76,7 +79,7 @@ def realizations(
         scene.draw(labels if labels is not None or len(found) <= 12 else False)
         partial = "" if getattr(subject, "complete", True) else " or more"
         apart = "" if shared else ", in its own chart"
-        ax.set_title(f"{number} of {len(found)}{partial}{apart}", fontsize=SMALL_FONT_SIZE + 1)
+        ax.set_title(f"{number} of {len(found)}{partial}{apart}", fontsize=font_size(MEDIUM))
     for ax in panels[len(found) :]:
         ax.set_axis_off()
     return panels[: len(found)]

@@ -16,9 +16,10 @@ from incidence.draw.style import (
     GREY,
     INK,
     PALE,
-    SMALL_FONT_SIZE,
+    SMALL,
     blank,
     fitted,
+    font_size,
     legend,
     new_axes,
     require_at_most,
@@ -35,7 +36,9 @@ MAX_NODES = 20_000
 MAX_PICTURED_NODES, MAX_PICTURED_LEVELS, MAX_PICTURED_VERTICES = 14, 6, 40
 MAX_NAMED_LEAVES = 80
 # Lengths are in units of the distance between two leaves.
-INCHES_PER_UNIT, BOX = 0.16, 5.6
+INCHES_PER_UNIT, BOX, MAX_INCHES = 0.16, 5.6, 14
+# Marks and text keep their size until the tree is shrunk to this share.
+TIGHTEST = 0.75
 
 
 def plan(
@@ -73,13 +76,16 @@ def plan(
     points = np.reshape([*centres.values()] or [np.zeros(2)], (-1, 2))
     reach = np.array([[0.5 if node.is_leaf else half + 0.3] for node in centres] or [[0.5]])
     low, high = (points - reach).min(axis=0), (points + reach).max(axis=0)
+    leaf_font = min(font_size(SMALL), 0.85 * 72 * INCHES_PER_UNIT)
+    may_shrink = ax is not None or (high - low).max() * INCHES_PER_UNIT > MAX_INCHES
+    least_unit = 72 * INCHES_PER_UNIT * (TIGHTEST if may_shrink else 1)
     for leaf, name in names.items():
-        length = text_extent(name, SMALL_FONT_SIZE)[0] / (72 * INCHES_PER_UNIT)
+        length = text_extent(name, leaf_font)[0] / least_unit
         low[1] = min(low[1], centres[leaf][1] - 0.6 - length)
     size = (high - low) * INCHES_PER_UNIT
-    ax = new_axes(ax, tuple(size * min(1, 14 / size.max())))
+    ax = new_axes(ax, tuple(size * min(1, MAX_INCHES / size.max())))
     blank(ax, low, high)
-    scale = min(1.0, 1 / point_size(ax, high - low) / (0.75 * 72 * INCHES_PER_UNIT))
+    scale = min(1.0, 1 / point_size(ax, high - low) / (TIGHTEST * 72 * INCHES_PER_UNIT))
 
     drop = np.array([0, half * pictured])
     links = [
@@ -94,7 +100,7 @@ def plan(
     ax.plot(*tips.T, "o", ms=3 * scale, color=INK, markeredgewidth=0, gid="leaves")
     for leaf, name in names.items():
         x, y = centres[leaf]
-        font = SMALL_FONT_SIZE * scale
+        font = leaf_font * scale
         ax.text(x, y - 0.35, name, rotation=90, ha="center", va="top", size=font, usetex=False)
     places = layouts.layout(graph, layout, seed) if pictured else None
     for node in rigid:

@@ -13,8 +13,9 @@ from incidence.draw.style import (
     INK,
     MARKERS,
     RED,
-    SMALL_FONT_SIZE,
+    SMALL,
     fitted,
+    font_size,
     line_style,
     new_axes,
 )
@@ -38,7 +39,7 @@ def _finish(ax: Axes, xlabel: str, ylabel: str, **legend: Any) -> Axes:
     if ax.get_xscale() == "linear":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False, fontsize=SMALL_FONT_SIZE, handlelength=3, **legend)
+        ax.legend(frameon=False, fontsize=font_size(SMALL), handlelength=3, **legend)
     return fitted(ax)
 
 
@@ -126,7 +127,7 @@ def marks(table: Any, mark: str = "most_uses", ax: Axes | None = None) -> Axes:
             )  # fmt: skip
         share = f"{len(rigid):,} of\n{np.sum(values == value):,}"
         place = ax.get_xaxis_transform()
-        ax.text(value, 1.02, share, transform=place, ha="center", fontsize=SMALL_FONT_SIZE)
+        ax.text(value, 1.02, share, transform=place, ha="center", fontsize=font_size(SMALL))
     ax.set(yscale="log", xlim=(values.min() - 0.6, values.max() + 0.6))
     ax.set_title("Supports of the least size that are locally unique", pad=28)
     return _finish(ax, mark.replace("_", " "), "growth of errors (median)")

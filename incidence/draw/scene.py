@@ -18,11 +18,11 @@ from incidence.draw.style import (
     GREEN,
     GREY,
     INK,
+    MEDIUM,
     ORANGE,
     PURPLE,
     RED,
     SKY,
-    SMALL_FONT_SIZE,
     UNCLIPPED,
     blank,
     fitted,
@@ -262,9 +262,7 @@ class Scene:
                 texts[edge] = f"{texts.get(edge, '')} ×{self.graph.weights[edge]}".lstrip()
         for edge, text in texts.items():
             middle = self.pins[self.owners == edge].mean(axis=0)
-            self.write(
-                text, middle, size=SMALL_FONT_SIZE + 1, color=RED, gap=6.5 + 2 * is_single[edge]
-            )
+            self.write(text, middle, share=MEDIUM, color=RED, gap=6.5 + 2 * is_single[edge])
 
     def write(self, text: str, point: Floats, **style: Any) -> None:
         self.lettering.write(text, self.page(point), self._coordinates(point), **style)

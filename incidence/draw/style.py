@@ -11,6 +11,7 @@ from typing import Any
 from weakref import WeakSet
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -25,10 +26,16 @@ COLOURS = (BLUE, RED, GREEN, INK, PURPLE, ORANGE, SKY)
 MARKERS = ("o", "s", "^", "D", "v", "P", "*")
 # Empty strokes, and those in space, report sizes that would mislead the figure's layout.
 UNCLIPPED: dict[str, Any] = {"clip_on": False, "in_layout": False}
-FONT_SIZE, SMALL_FONT_SIZE = 10.0, 8.0
+# The sizes of lesser text, as shares of the font size.
+MEDIUM, SMALL = 0.9, 0.8
 MARGIN, TITLE_HEIGHT = 0.05, 0.3
 
 _OWN: WeakSet[Axes] = WeakSet()
+
+
+def font_size(share: float = 1.0) -> float:
+    """This share of matplotlib's `font.size`, in points."""
+    return share * float(rcParams["font.size"])
 
 
 def line_style(number: int) -> dict[str, Any]:
@@ -93,7 +100,7 @@ def legend(ax: Axes, entries: dict[str, Any], columns: int = 3, gap: float = 0.3
         borderaxespad=gap,
         ncols=columns,
         frameon=False,
-        fontsize=SMALL_FONT_SIZE,
+        fontsize=font_size(SMALL),
         handlelength=2.6,
         columnspacing=1.4,
     )

@@ -150,3 +150,15 @@ def test_long_labels_widen_the_figure_and_do_not_shrink_the_picture(picture):
     assert page.contains(*ink.min)
     assert page.contains(*ink.max)
     assert page.size.max() < 12
+
+
+def test_the_games_captions_use_the_given_names():
+    ax = draw.pebble_position(System(3, [(0, 1)]), flat(), frame=1, labels={0: "a", 1: "b"})
+    assert ax.get_title().startswith("Add {a, b}")
+
+
+def test_a_plans_names_stay_above_its_legend_in_small_axes():
+    ax = Figure((2, 1.5)).add_subplot()
+    draw.plan(System(3, [("a" * 12, "b" * 12)], weights=2).add_edge(["a" * 12]), ax)
+    ax.figure.draw_without_rendering()
+    assert min(text.get_window_extent().y0 for text in ax.texts) > ax.bbox.y0

@@ -117,7 +117,7 @@ def examples(pytestconfig):
         ("k5-spread", [], "e"),
         ("counterexample", ["--show", "explanation"], "dependent set"),
         ("counterexample", ["--show", "flex"], "a flex (1 degree of freedom)"),
-        ("example3", ["--show", "maps"], "map 2"),
+        ("example3", ["--show", "maps", "--rows"], "map 2"),
         ("example3", ["--show", "matrix"], "one Laplace term"),
         ("shared_base", ["--show", "plan"], "maximum fan-in 7"),
         ("shared_base", ["--show", "plan", "--method", "theorem17"], "maximum fan-in 8"),

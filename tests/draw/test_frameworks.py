@@ -4,6 +4,7 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 import pytest
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from scipy.spatial.distance import pdist
 
@@ -151,6 +152,19 @@ def test_pins_that_coincide_are_counted():
     assert [text.get_text() for text in ax.texts] == ["a", "b", "×3"]
 
 
+def test_different_labels_never_look_alike():
+    first, second = (f"{'a' * 30}{middle}{'z' * 30}" for middle in "12")
+    ax = draw.hypergraph(System(3, [], vertices=[first, second, "b" * 50, 2, "2"]), flat())
+    shortened = f"{'b' * 20}…{'b' * 20}"
+    assert [text.get_text() for text in ax.texts] == [first, second, shortened, "2", "'2'"]
+
+
+def test_text_follows_matplotlibs_font_size():
+    with rc_context({"font.size": 15}):
+        ax = draw.explanation(System(3, [(0,)]), flat())
+    assert [text.get_size() for text in (*ax.texts, *ax.get_legend().texts)] == [15, 12]
+
+
 def test_only_a_label_that_covers_lines_has_a_backing():
     ax = draw.hypergraph(System(3, nx.star_graph(20)), flat())
     assert [text.get_text() for text in ax.texts if text.get_bbox_patch()] == ["0"]
@@ -183,6 +197,11 @@ def test_realizations_share_their_pins(pytestconfig):
     assert pdist([points(ax, "vertices").ravel() for ax in axes]).min() > 1
 
 
+def test_realizations_without_pins_get_random_ones():
+    (ax,) = draw.realizations(system := System(3, TRIANGLE, weights=2))
+    assert off_line(system, points(ax, "vertices"), points(ax, "pins")) < 1e-9
+
+
 def test_what_cannot_be_drawn_is_refused():
     edge = System(3, [(0, 1)], pins=[(1, 0, 0)])
     with pytest.raises(InputError, match="not real"):
@@ -193,6 +212,9 @@ def test_what_cannot_be_drawn_is_refused():
         draw.hypergraph(edge, highlight=[(0, 2)])
     with pytest.raises(InputError, match="no place for vertex 1"):
         draw.hypergraph(edge, layout={0: (0, 0)})
+    for labels in ["a", "b"], {"0": "a"}:
+        with pytest.raises(InputError, match="labels"):
+            draw.hypergraph(edge, flat(), labels=labels)
     with pytest.raises(NoAnswerError, match="nothing to draw"):
         draw.realizations([])
     with pytest.raises(LimitError, match="labels"):

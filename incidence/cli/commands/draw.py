@@ -41,6 +41,8 @@ class Chart(StrEnum):
 ONLY_FOR = {
     "chart": (Show.framework, Show.flex),
     "method": (Show.plan,),
+    "rows": (Show.maps,),
+    "entries": (Show.matrix,),
     "frame": (Show.game,),
     "shape": (Show.atoms,),
 }
@@ -55,6 +57,7 @@ def command(
         Path,
         typer.Option(
             "--out",
+            "--output",
             "-o",
             help="A .png, .svg, .pdf, .tikz or .tex file; for the game, .gif, .html or .pdf.",
         ),
@@ -81,6 +84,12 @@ def command(
         typer.Option(help="Keep the given affine coordinates, or search for the best chart."),
     ] = None,
     method: Annotated[str | None, typer.Option(help="The plan: optimal or theorem17.")] = None,
+    rows: Annotated[
+        bool | None, typer.Option("--rows", help="Label each copy in the maps with its row.")
+    ] = None,
+    entries: Annotated[
+        bool | None, typer.Option("--entries", help="Write out the entries of the matrix.")
+    ] = None,
     frame: Annotated[
         int | None, typer.Option(help="Draw one position of the game; -1 is the last.")
     ] = None,
@@ -115,6 +124,7 @@ def command(
         elif out.suffix.lower() in (".gif", ".html"):
             show = Show.game
     given = {"chart": chart, "method": method, "frame": frame, "shape": shape}
+    given |= {"rows": rows, "entries": entries}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     for name in options:
         if show not in ONLY_FOR[name]:
@@ -135,6 +145,8 @@ def command(
             if show is Show.framework and system.pins is None and system.positions is None:
                 show = Show.hypergraph
                 options.clear()
+            if show is Show.realizations and system.pins is None:
+                note("the system has no pins, so these are random; --seed changes them")
             if show in (Show.framework, Show.flex, Show.realizations):
                 options["time_limit"] = time_limit
             try:
