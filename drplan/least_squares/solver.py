@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from drplan.least_squares.leaps import USEFUL_UNKNOWNS, leap
 from drplan.least_squares.linearization import (
     Floats,
     Linearization,
@@ -35,6 +36,7 @@ WORK_PER_CALL = 1e9  # Multiplications in one kernel call, so that Ctrl-C is hea
 FIRST_DAMPING = 0.05
 STALLS_BEFORE_FACTORING = 3
 SLOW_STEPS = 5
+STEPS_AROUND_LEAPS = 15
 
 # The places in the array that carries a descent from one kernel call to the next.
 COST, DAMPING, GROWTH, STEPS, STALLS, DONE, TOTAL, RTOL = range(8)
@@ -172,6 +174,7 @@ def fit(
     max_steps: int = 200,
     total_steps: float = math.inf,
     rtol: float = 1e-9,
+    independent: bool = False,
     on_step: Callable[[float], object] | None = None,
 ) -> Fit:
     """Place the vertices to minimize the squared distances from the pins to their spans.
@@ -179,8 +182,9 @@ def fit(
     `pins` are real rows, hyperedge after hyperedge; a longer pin counts for more. Vertices whose
     row of `start` is zero are given a start, and those in the mask `fixed` stay where they are.
     A descent ends when a step gains less than `rtol` of the cost. Up to `tries` descents are made,
-    until one is exact or `total_steps` are spent, and the best is returned. Memory is O(sd) for
-    each hyperedge.
+    until one is exact or `total_steps` are spent, and the best is returned. Say that the rows are
+    `independent` if none is spare: the later tries can then leap out of local minima. Memory is
+    O(sd) for each hyperedge.
 
     >>> lines = Hypergraph([(0, 2), (1, 2)])
     >>> start = np.array([[1.0, 0, 0], [0, 1, 0], [0, 0, 0]])
@@ -204,6 +208,7 @@ def fit(
     if tries < 1:
         raise ValueError(f"tries must be at least 1, not {tries}")
 
+    leaping = independent and int(free.sum()) * (shape[1] - 1) in USEFUL_UNKNOWNS
     rng = None
     best, steps = None, 0
     for attempt in range(tries):
@@ -212,6 +217,10 @@ def fit(
             rounds = {"rounds": int(rng.integers(0 if problem.pins.shape[1] < 8 else 1, 4))}
             drawn = spectral_start(hypergraph, problem.pins, rng, **(rounds if attempt else {}))
             positions = np.where(redraw[:, None], drawn, positions)
+        if attempt and leaping:
+            max_steps = STEPS_AROUND_LEAPS
+            _minimize(hypergraph, problem, found, positions, max_steps, rtol, on_step)
+            positions = leap(hypergraph, problem.pins, positions, ~free, on_step)
         state = _minimize(hypergraph, problem, found, positions, max_steps, rtol, on_step)
         steps += int(state[STEPS])
         residual = float(found.distances.max(initial=0.0))
@@ -238,7 +247,7 @@ def fit(
         if attempt + 1 < tries:
             # Most of a large fit is usually right, so three restarts in four mend the best one.
             positions, redraw = result.positions, free
-            if attempt % 4 != 3 and np.count_nonzero(free) > 12:
+            if attempt % 4 != 3 and not leaping and np.count_nonzero(free) > 12:
                 rng = rng or np.random.default_rng(seed)
                 worst = free & suspects(hypergraph, result.distances, best[2], rng)
                 redraw = worst if worst.any() else free

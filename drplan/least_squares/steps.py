@@ -1,5 +1,7 @@
 """Four ways to solve (JᵀJ + damping) step = descent."""
 
+from typing import Any
+
 import numpy as np
 
 from drplan.least_squares.linearization import (
@@ -176,18 +178,22 @@ def sparse_step(
     damping: float,
 ) -> tuple[Floats, bool]:
     """By a sparse factorization, for long systems. Also says whether it filled up."""
+    charts = tangent_charts(positions) * problem.free[:, None, None]
+    right = np.einsum("vij,vi->vj", charts, found.descent).ravel()
+    solution, is_dear = solve_damped(sparse_jacobian(hypergraph, found, charts), right, damping)
+    step: Floats = np.einsum("vij,vj->vi", charts, solution.reshape(len(charts), -1))
+    return np.ascontiguousarray(step), is_dear
+
+
+def solve_damped(matrix: Any, right: Floats, damping: float) -> tuple[Floats, bool]:
+    """The solution for a sparse J, and whether the factorization filled up."""
     from scipy.sparse import diags_array
     from scipy.sparse.linalg import splu
 
-    charts = tangent_charts(positions) * problem.free[:, None, None]
-    matrix = sparse_jacobian(hypergraph, found, charts)
     normal = (matrix.T @ matrix).tocsc()
     normal += diags_array(damping + 4e-16 * normal.diagonal(), format="csc")
-    right = np.einsum("vij,vi->vj", charts, found.descent).ravel()
     factors = splu(normal, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-    solution = factors.solve(right)
-    step: Floats = np.einsum("vij,vj->vi", charts, solution.reshape(len(charts), -1))
-    return np.ascontiguousarray(step), factors.nnz > DEAR_FILL * normal.nnz
+    return factors.solve(right), factors.nnz > DEAR_FILL * normal.nnz
 
 
 def factorization(hypergraph: Hypergraph, d: int, n_free: int) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 from drplan.least_squares import fit
 from drplan.solving.shape import Floats, unit
 from drplan.solving.solver import Solver
-from pebblegame.arrays import Ints, offsets_of, spans
+from pebblegame.arrays import offsets_of, spans
 from pebblegame.hypergraph import Hypergraph
 
 # Shadows are fitted to disturbances of this size, well above the fit's own noise, and scaled back.
@@ -15,11 +15,9 @@ _MAGNIFIED = 1e-8
 class Descent:
     """A block with all the pins that it completes, spare ones too, and its solved neighbours."""
 
-    def __init__(
-        self, solver: Solver, block: int, edges: Ints, pins: Ints, shadowed: Floats
-    ) -> None:
-        blocks = solver.stages.blocks
-        graph = blocks.hypergraph
+    def __init__(self, solver: Solver, block: int, shadowed: Floats) -> None:
+        blocks, (edges, starts) = solver.stages.blocks, solver.stages.completed
+        graph, edges = blocks.hypergraph, edges[starts[block] : starts[block + 1]]
         vertices, members = np.unique(graph.members[graph.places(edges)], return_inverse=True)
         self.solver, self.vertices, self.fixed = (
             solver,
@@ -29,7 +27,10 @@ class Descent:
         self.graph = Hypergraph.from_arrays(
             range(len(vertices)), offsets_of(graph.sizes[edges]), members, graph.weights[edges]
         )
-        self.pins = solver.known[:, spans(pins[edges], graph.weights[edges])].real
+        self.pins = solver.known[
+            :, spans(solver.stages.first_pins[edges], graph.weights[edges])
+        ].real
+        self.independent = not blocks.redundant[edges].any()
         self.starts = shadowed[:, vertices] * self.fixed[:, None]
 
     def solution(self, tries: int, near: Floats | None = None) -> Floats | None:
@@ -43,6 +44,7 @@ class Descent:
             tries=tries,
             seed=solver.rng,
             tolerance=solver.tolerance,
+            independent=self.independent,
             on_step=solver.budget.check,
         )
         if not found.exact:

@@ -84,7 +84,9 @@ def transport(
     for owner in np.unique(owners[troubled]).tolist():
         own, seen = Ends(*(array[owners == owner] for array in ends)), Counter[Event]()
         positions = _mend(shape, start, turned[owner], own, budget, seen)
-        if seen["lost"] and routes > 1 and not budget.spent:
+        # Paths that head for a family stall on every route, and the list is incomplete anyway.
+        in_family = seen["family"] or seen["singular degenerate"]
+        if seen["lost"] and not in_family and routes > 1 and not budget.spent:
             seen.clear()
             again = transport(shape, start, targets[owner, None], rng, budget, seen, routes - 1)
             if seen["lost"] or seen["unfinished"]:

@@ -8,6 +8,7 @@ from flint import arb, ctx, fmpz, fmpz_mat
 
 from drplan.solving.balls import enclose_block
 from drplan.solving.equations import Numbers
+from drplan.solving.monodromy import MAX_UNKNOWNS
 from drplan.solving.precise_path import as_balls
 from drplan.solving.shape import Complexes, unit
 from drplan.solving.solver import Solver
@@ -51,8 +52,10 @@ def solve_exactly(
         solver.budget.check()
         if stages.is_linear[block]:
             found = _linear(solver, block, points)
+        elif guess is None or stages.unknowns[block] > MAX_UNKNOWNS:
+            return None
         else:
-            found = None if guess is None else _reconstructed(solver, block, points, guess)
+            found = _reconstructed(solver, block, points, guess)
         if found is None:
             return None
         for vertex, point in found.items():

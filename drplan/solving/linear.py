@@ -76,9 +76,10 @@ def _orthogonalize(basis: Complexes, count: int, width: int) -> float:
 
 
 @inner
-def _add_point(
+def add_point(
     point: int, positions: Complexes, known: Complexes, basis: Complexes, count: int
 ) -> float:
+    """Extend an orthonormal basis by a point. Returns its sine to the span of the earlier rows."""
     source = positions[point] if point < len(positions) else known[point - len(positions)]
     for axis in range(len(source)):
         basis[count, axis] = source[axis]
@@ -86,11 +87,11 @@ def _add_point(
 
 
 @inner
-def _margin(members: Ints, positions: Complexes, known: Complexes, basis: Complexes) -> float:
+def margin_of(members: Ints, positions: Complexes, known: Complexes, basis: Complexes) -> float:
     """The margin of a constraint. `basis` gets the span of its vertices."""
     least = 1.0
     for place in range(1, len(members)):
-        length = _add_point(members[place], positions, known, basis, place - 1)
+        length = add_point(members[place], positions, known, basis, place - 1)
         least = length if not length >= least else least
     return least
 
@@ -109,12 +110,12 @@ def _measure(
         points, pins = positions[array], known[array % len(known)]
         for constraint in range(len(offsets) - 1):
             group = members[offsets[constraint] : offsets[constraint + 1]]
-            margins[array] = min(margins[array], _margin(group, points, pins, basis))
-            distances[array, constraint] = _add_point(group[0], points, pins, basis, len(group) - 1)
+            margins[array] = min(margins[array], margin_of(group, points, pins, basis))
+            distances[array, constraint] = add_point(group[0], points, pins, basis, len(group) - 1)
 
 
 @inner
-def _add_normal(basis: Complexes, count: int) -> None:
+def add_normal(basis: Complexes, count: int) -> None:
     """Extend an orthonormal basis by the axis that is farthest from its span."""
     d, best, least = len(basis), 0, 2.0
     for axis in range(d):
@@ -129,7 +130,7 @@ def _add_normal(basis: Complexes, count: int) -> None:
 
 
 @inner
-def _add_rows(
+def add_rows(
     members: Ints,
     places: Ints,
     positions: Complexes,
@@ -143,11 +144,11 @@ def _add_rows(
     for member in range(len(members)):
         if places[member] < 0:
             # A pin in the span of the solved vertices asks nothing of the others.
-            if _add_point(members[member], positions, known, basis, count) < _DEPENDENT:
+            if add_point(members[member], positions, known, basis, count) < _DEPENDENT:
                 return rank
             count += 1
     for normal in range(count, d):
-        _add_normal(basis, normal)
+        add_normal(basis, normal)
         for column in range(len(rows)):
             rows[rank, column] = 0
         for place in places:
@@ -180,7 +181,7 @@ def _solve_linear(
             rank = ZERO
             for j in range(starts[block], starts[block + 1]):
                 part = slice(offsets[j], offsets[j + 1])
-                rank = _add_rows(members[part], places[part], points, pins, basis, rows, rank)
+                rank = add_rows(members[part], places[part], points, pins, basis, rows, rank)
             freedom[array] += width - 1 - rank
             first = vertex_offsets[block]
             for column in range(width):
@@ -195,7 +196,7 @@ def _solve_linear(
                     points[vertices[first + place], axis] = basis[0, axis]
             for j in range(starts[block], starts[block + 1]):
                 least = min(
-                    least, _margin(members[offsets[j] : offsets[j + 1]], points, pins, basis)
+                    least, margin_of(members[offsets[j] : offsets[j + 1]], points, pins, basis)
                 )
             margins[array] = min(margins[array], least)
             if least < MIN_MARGIN:

@@ -23,7 +23,7 @@ from drplan.solving.tracker import CAREFUL, track
 from pebblegame.arrays import Ints, Mask
 
 # From the weakest to the strongest.
-Completeness = Literal["incomplete", "stopping rule", "trace test", "linear"]
+Completeness = Literal["incomplete", "stopping rule", "trace test", "closed form", "linear"]
 
 KEPT_ROUTES = 3
 SAMPLES = 24

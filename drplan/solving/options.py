@@ -1,7 +1,7 @@
 """The real solutions of one block on one branch, the cheap ones first."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from drplan.solving.compare import separations
 from drplan.solving.descent import Descent
 from drplan.solving.monodromy import MAX_UNKNOWNS
 from drplan.solving.shape import Complexes, Floats
-from drplan.solving.solver import Solver, are_real
-from pebblegame.arrays import Ints, offsets_of
+from drplan.solving.solver import Solver
 
 # Up to this many unknowns, all solutions of a block cost little more than one.
 SMALL_UNKNOWNS = 12
@@ -28,34 +27,54 @@ class Options:
 
     def __init__(self, solver: Solver, near: Floats | None) -> None:
         self.solver, self.stages, self.near = solver, solver.stages, near
-        self.branch = solver.root()
+        self.branch, self.vertices_of = solver.root(), cache(self.stages.blocks.vertices_of)
         # A block that is solved again stays near its last solution, to disturb the fewest others.
         self.preferred = np.zeros(self.branch.shape[2:]) if near is None else near.copy()
 
     def is_small(self, block: int) -> bool:
-        return self.stages.is_linear[block] or self.stages.unknowns[block] <= SMALL_UNKNOWNS
+        """Whether all its options cost little."""
+        stages = self.stages
+        closed = stages.is_linear[block] or stages.is_cycle[block]
+        return closed or stages.unknowns[block] <= SMALL_UNKNOWNS
+
+    def place(self, block: int, option: Complexes | Floats) -> bool:
+        """Write an option into the branch. Returns whether it may meet the block's spare pins."""
+        self.branch[0][:, self.vertices_of(block)] = option
+        starts, run = self.stages.spare[1], range(block, block + 1)
+        spare = starts[block] < starts[block + 1]
+        return not spare or bool(self.solver.meets_spare_pins(run, self.branch)[0])
+
+    def prefer(self, block: int) -> None:
+        """From now on, the options nearest to the block's present solution come first."""
+        vertices = self.vertices_of(block)
+        self.preferred[vertices] = self.branch[0, 0, vertices].real
 
     def of(self, block: int) -> Iterator[Complexes | Floats]:
         """Each distinct option, computed when it is asked for."""
-        solver, vertices = self.solver, self.stages.blocks.vertices_of(block)
+        solver, vertices = self.solver, self.vertices_of(block)
+        seen: list[Complexes | Floats] = []
         if self.stages.is_linear[block]:
             sound, loose = solver.fill_linear(range(block, block + 1), self.branch)
             if not (loose[0] and solver.is_tree(block)):
                 yield from [self.branch[0][:, vertices]] * int(sound[0])
                 return
-        seen: list[Complexes | Floats] = []
+        elif self.stages.is_cycle[block]:
+            (roots,), (sound,) = solver.cycle_roots(block, self.branch)
+            # Both are real, or neither.
+            if not np.count_nonzero(roots[0, 0].imag):
+                seen += self._nearest_first(block, roots if sound[0] & sound[1] else roots[sound])
+                yield from seen
+            if sound[0] & sound[1]:
+                return
         for option in self._candidates(block):
             if all(separations(option[0], other[0]).max() > 1e-6 for other in seen):
                 seen.append(option)
                 yield option
 
-    def real_solutions(self, block: int) -> Complexes:
-        """All of them in the shape's order, those nearest to the preferred positions first."""
-        positions = self.solver.solutions(block, self.branch)[1]
-        positions = positions[are_real(positions)].real.astype(complex)
-        distances = separations(positions, self.preferred[self.solver.free(block)]).sum(axis=1)
-        nearest_first: Complexes = positions[distances.argsort()]
-        return nearest_first
+    def _nearest_first(self, block: int, solutions: Complexes) -> list[Complexes]:
+        preferred = self.preferred[self.vertices_of(block)]
+        overlaps = np.abs(np.vecdot(solutions[:, 0].real, preferred)).tolist()
+        return [solutions[i] for i in sorted(range(len(overlaps)), key=lambda i: -sum(overlaps[i]))]
 
     def _candidates(self, block: int) -> Iterator[Complexes | Floats]:
         solver, unknowns = self.solver, self.stages.unknowns[block]
@@ -68,29 +87,17 @@ class Options:
             yield from self._descents(block, LAST_DESCENTS, min(unknowns, 100))
             return
         irregular = solver.events.total()
-        solutions = self.real_solutions(block)
+        solutions = solver.solutions(block, self.branch, real=True)[1]
         irregular = solver.events.total() - irregular
-        for positions in solutions:
-            solver.place(block, self.branch, positions[None])
-            yield self.branch[0][:, self.stages.blocks.vertices_of(block)]
+        yield from self._nearest_first(block, solutions)
         if irregular:
             # Paths lead only to complex members of a family.
             yield from self._descents(block, 5, 4)
 
     def _descents(self, block: int, count: int, tries: int) -> Iterator[Floats]:
-        edges, starts, pins = self._completed
-        own = edges[starts[block] : starts[block + 1]]
-        descent = Descent(self.solver, block, own, pins, self.branch[0].real)
-        ranks = self.stages.blocks.vertices_of(block).argsort().argsort()
+        descent = Descent(self.solver, block, self.branch[0].real)
+        ranks = self.vertices_of(block).argsort().argsort()
         guided = [] if self.near is None else [(1, self.near)]
         for attempt in guided + [(tries, None)] * count:
             if (option := descent.solution(*attempt)) is not None:
                 yield option[:, ranks]
-
-    @cached_property
-    def _completed(self) -> tuple[Ints, Ints, Ints]:
-        """The hyperedges by the block that completes them, their offsets, and their first pins."""
-        blocks = self.stages.blocks
-        edges = blocks.edge_block.argsort(kind="stable")
-        starts = blocks.edge_block[edges].searchsorted(np.arange(len(blocks) + 1))
-        return edges, starts, offsets_of(blocks.hypergraph.weights)

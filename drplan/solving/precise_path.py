@@ -1,5 +1,6 @@
 """Following one path in high precision, where doubles gave up."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ BITS = 192
 MAX_STEPS = 400
 # The parameters are doubles, so special ones are special only to about this distance.
 LAST_DISTANCE = 1e-13
+_DOUBLES_SUFFICE = 1e13
+_NEAR_END, _CHECKED_STEPS = 1e-3, 50
 
 as_balls = np.frompyfunc(acb, 1, 1)
 midpoints = np.frompyfunc(acb.mid, 1, 1)
@@ -36,8 +39,13 @@ def follow(
     with ctx.workprec(BITS):
         end = as_balls(target)
         back = as_balls(origin) - end
-        distance, step = 1.0 - time, 0.0
-        for _ in range(MAX_STEPS):
+        distance, step, mark = 1.0 - time, 0.0, np.inf
+        for count in range(MAX_STEPS):
+            if count % _CHECKED_STEPS == 0:
+                # Near the end, a path that does not halve its distance has no chance in time.
+                if mark / 2 < distance < _NEAR_END:
+                    break
+                mark = distance
             if budget.spent or (0 < step < 1e-15 * distance):
                 break
             state, moving = in_chart(shape, state)
@@ -54,13 +62,23 @@ def follow(
     return None
 
 
+def _correction(shape: Shape, state: Numbers, moving: Any, parameters: Numbers) -> Numbers:
+    """Newton's step. Only the residual needs many digits, unless it is ill-conditioned."""
+    values = residuals(shape, state, parameters)
+    rounded = jacobian(shape, state.astype(complex), parameters.astype(complex))[:, moving]
+    with suppress(np.linalg.LinAlgError):
+        inverse = np.linalg.inv(rounded)
+        if np.abs(inverse).max() < _DOUBLES_SUFFICE:
+            return inverse @ values.astype(complex)
+    return solved(jacobian(shape, state, parameters)[:, moving], values)
+
+
 def _newton(shape: Shape, state: Numbers, moving: Any, parameters: Numbers) -> Numbers | None:
     """Newton's method, refused unless it contracts from the first step on."""
     allowed = 0.2
     while True:
         try:
-            matrix = jacobian(shape, state, parameters)[:, moving]
-            change = solved(matrix, residuals(shape, state, parameters))
+            change = _correction(shape, state, moving, parameters)
         except ZeroDivisionError:
             return None
         length = np.abs(change.astype(complex)).max()

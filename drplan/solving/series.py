@@ -17,6 +17,8 @@ Lanes = Any
 _OPTIONS = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 inner = kernel(error_model="numpy", **_OPTIONS)
 inlined = kernel(error_model="numpy", forceinline=True, **_OPTIONS)
+# Every level of calls compiles all the code below it again. These are no level of their own.
+spliced = kernel(error_model="numpy", inline="always")
 
 
 class Work(NamedTuple):
@@ -115,7 +117,7 @@ def normalize(layout: Layout, z: Lanes, work: Work) -> None:
             z[base + member] /= length
 
 
-@inner
+@spliced
 def factor(layout: Layout, z: Lanes, work: Work) -> None:
     """Factor the Jacobian at z."""
     if _is_planar(layout):
@@ -223,7 +225,7 @@ def solve(layout: Layout, d: int, common_size: int, z: Lanes, work: Work, change
             change[base + start + member] = value
 
 
-@inner
+@spliced
 def expand(layout: Layout, series: Lanes, order: int, work: Work, change: Lanes) -> None:
     """One Taylor coefficient of the state, from the earlier ones. Order 0 is Newton's step.
 

@@ -6,11 +6,13 @@ few roundings. Their distance from it estimates its error, however deep the plan
 
 import math
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 
 from drplan.solving.budget import Budget
 from drplan.solving.compare import dephased, separations
+from drplan.solving.cycles import Roots, solve_cycle, two_valued
 from drplan.solving.endpoints import Event, count_degenerate, transport
 from drplan.solving.linear import MIN_MARGIN, measure, solve_linear
 from drplan.solving.local import polish
@@ -22,6 +24,7 @@ from pebblegame.arrays import Ints, Mask
 SHADOWS = 2
 DISTURBANCE = 1e-15
 REAL_WITHIN = 1e-8
+ILL_CONDITIONED = 1e-6
 
 
 class Solver:
@@ -42,9 +45,8 @@ class Solver:
         self.noise = self.rng.standard_normal(self.n * stages.d)
         self.events = Counter[Event]()
         self.completeness: Completeness = "linear"
-        self.drift = 0.0  # the largest error in the solved vertices that a nonlinear block met
         self.n_refused = 0  # branches that miss a spare pin
-        self.degrees: dict[int, int] = {}  # of the nonlinear blocks that were solved in full
+        self.listed: set[int] = set()  # the blocks that were solved by homotopy
         self._shapes: dict[int, tuple[Shape, Ints]] = {}
         self._starts: dict[Shape, StartSet] = {}
 
@@ -63,10 +65,13 @@ class Solver:
             self._shapes[block] = self.stages.shape(block)
         return self._shapes[block]
 
-    def free(self, block: int) -> Ints:
-        """The block's vertices in its shape's order."""
-        shape, points = self.shape(block)
-        return points[: shape.n_free]
+    @cached_property
+    def two_valued(self) -> set[int]:
+        return two_valued(self.stages)
+
+    def degree(self, block: int) -> int:
+        """A nonlinear block's number of solutions for generic pins."""
+        return 2 if block in self.two_valued else len(self.start(block).states)
 
     def start(self, block: int, most: float = math.inf) -> StartSet:
         """The block's start set. One that could not be finished is not sought again."""
@@ -105,26 +110,45 @@ class Solver:
             points[:, None] < self.n, branches[:, :, np.minimum(points, self.n - 1)], pins
         )
 
-    def solutions(self, block: int, branches: Complexes) -> tuple[Ints, Complexes]:
-        """All isolated solutions of a block, by homotopy: each one's branch and free points."""
+    def cycle_roots(self, block: int, branches: Complexes) -> Roots:
+        """A cycle's solutions in closed form. Real parents give real solutions no phase."""
+        self.completeness = weakest(self.completeness, "closed form")
+        return solve_cycle(self.stages, block, branches, self.known)
+
+    def solutions(
+        self, block: int, branches: Complexes, real: bool = False
+    ) -> tuple[Ints, Complexes]:
+        """All isolated solutions of a block, or the real ones, by homotopy.
+
+        Returns each one's branch, and its (1 + SHADOWS, k, d) array for the block's vertices.
+        """
         start = self.start(block)
         self.completeness = weakest(self.completeness, start.completeness)
-        self.degrees[block] = len(start.states)
-        shape, shadowed = self.shape(block)[0], self.parameters(block, branches)
-        targets = shadowed[:, 0]
-        self.drift = np.maximum(self.drift, separations(shadowed[:, 1], targets).max())
-        owners, positions = transport(shape, start, targets, self.rng, self.budget, self.events)
-        return owners, unit(dephased(positions))
+        self.listed.add(block)
+        (shape, points), shadowed = self.shape(block), self.parameters(block, branches)
+        owners, main = transport(shape, start, shadowed[:, 0], self.rng, self.budget, self.events)
+        main = unit(dephased(main))
+        if real:
+            chosen = are_real(main)
+            owners, main = owners[chosen], main[chosen].real.astype(complex)
+        solutions = main[:, None].repeat(1 + SHADOWS, axis=1)
+        if len(main):
+            with np.errstate(invalid="ignore", over="ignore"):
+                states = polish(shape, main.repeat(SHADOWS, axis=0), shadowed[owners, 1:])
+                solutions[:, 1:] = unit(shape.positions(states)).reshape(solutions[:, 1:].shape)
+        free, vertices = points[: shape.n_free], self.stages.blocks.vertices_of(block)
+        return owners, solutions[:, :, free.argsort()[vertices.argsort().argsort()]]
 
-    def place(self, block: int, branches: Complexes, positions: Complexes) -> None:
-        """Write a solution of the block into each branch, and move it to the shadows' pins."""
-        shape, free = self.shape(block)[0], self.free(block)
-        parameters = self.parameters(block, branches)[:, 1:]
-        starts = positions.repeat(SHADOWS, axis=0)
-        with np.errstate(invalid="ignore", over="ignore"):
-            moved = unit(shape.positions(polish(shape, starts, parameters)))
-        branches[:, 0, free] = positions
-        branches[:, 1:, free] = moved.reshape(-1, SHADOWS, *moved.shape[1:])
+    def doubt_failure(self, run: range, branches: Complexes) -> None:
+        """These blocks failed on these branches, which proves nothing if rounding may be why."""
+        stages = self.stages
+        offsets, members = stages.constraints
+        part = slice(offsets[stages.starts[run.start]], offsets[stages.starts[run.stop]])
+        parents = branches[
+            :, :, members[part][(stages.places[part] < 0) & (members[part] < self.n)]
+        ]
+        drifts = separations(parents[:, 1:], parents[:, :1]).max(axis=(1, 2), initial=0.0)
+        self.events["undecided"] += int((~(drifts < ILL_CONDITIONED)).sum())
 
     def meets_spare_pins(self, run: range, branches: Complexes) -> Mask:
         """Which branches may meet these blocks' spare pins, if all are off by the tolerance."""

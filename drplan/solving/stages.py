@@ -1,5 +1,6 @@
 """The constraints of every block, in solving order, as flat arrays."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -104,15 +105,28 @@ class Stages:
         return trees
 
     @cached_property
+    def is_cycle(self) -> list[bool]:
+        """Whether each block has as many links as vertices, each of one row and two vertices.
+
+        As the block is irreducible, they form a cycle, and each vertex slides on a line.
+        """
+        offsets = self.constraints.offsets
+        free = row_sums(self.places >= 0, offsets)
+        links = (free == 2) & (np.diff(offsets) == self.d)
+        others = row_sums((free > 1) & ~links, self.starts)
+        closed = row_sums(links, self.starts) == np.diff(self.vertex_offsets)
+        cycles: list[bool] = (closed & (others == 0)).tolist()
+        return cycles
+
+    @cached_property
     def unknowns(self) -> list[int]:
         """The number of each block's unknowns."""
         numbers: list[int] = (np.diff(self.vertex_offsets) * (self.d - 1)).tolist()
         return numbers
 
-    @property
-    def largest_nonlinear(self) -> int:
+    def largest_nonlinear(self, but: Container[int] = ()) -> int:
         """The most unknowns in a block that is not linear."""
-        return max((self.unknowns[block] for block in self.nonlinear), default=0)
+        return max((self.unknowns[b] for b in self.nonlinear if b not in but), default=0)
 
     @cached_property
     def nonlinear(self) -> list[int]:
@@ -129,6 +143,17 @@ class Stages:
         edges = edges[blocks.edge_block[edges].argsort(kind="stable")]
         starts = blocks.edge_block[edges].searchsorted(np.arange(len(self) + 1))
         return pin_constraints(graph, edges), offsets_of(graph.weights[edges])[starts]
+
+    @cached_property
+    def first_pins(self) -> Ints:
+        return offsets_of(self.blocks.hypergraph.weights)
+
+    @cached_property
+    def completed(self) -> tuple[Ints, Ints]:
+        """The hyperedges by the block that completes them, and where those of each block start."""
+        edge_block = self.blocks.edge_block
+        edges = edge_block.argsort(kind="stable")
+        return edges, edge_block[edges].searchsorted(np.arange(len(self) + 1))
 
     @cached_property
     def runs(self) -> list[range]:

@@ -26,6 +26,7 @@ from drplan.solving.series import (
     new_work,
     normalize,
     solve,
+    spliced,
     squared_norm,
 )
 from drplan.solving.shape import Complexes, Floats, Layout, Shape
@@ -169,7 +170,7 @@ def _predict(n_state: int, series: Lanes, origin: Lanes, table: Floats, trial: L
         trial[0, index] = origin[index] + time * trial[1, index]
 
 
-@inner
+@spliced
 def _correct(layout: Layout, trial: Lanes, work: Work, change: Lanes) -> tuple[Lanes, Lanes]:
     """Two Newton steps and the series from one factorization. Returns the squared steps."""
     normalize(layout, trial[0], work)

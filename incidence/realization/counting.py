@@ -3,6 +3,7 @@
 import math
 
 from drplan.solving.budget import Budget, Progress
+from drplan.solving.cycles import two_valued
 from drplan.solving.monodromy import Completeness, StartSet, start_set, weakest
 from drplan.solving.shape import Shape
 from drplan.solving.stages import Stages
@@ -38,14 +39,17 @@ def count_realizations(
     if dof or rank < system.n_constraints:
         return Count(system, 0 if rank < system.n_constraints else None, (), "counts", dof)
     stages = Stages.of(blocks(system, seed), system.d)
-    require_dense(stages.largest_nonlinear)
-    factors, starts = [1] * len(stages), dict[Shape, StartSet]()
+    cycles = two_valued(stages)
+    require_dense(stages.largest_nonlinear(but=cycles))
+    factors = [1 + (block in cycles) for block in range(len(stages))]
+    starts = dict[Shape, StartSet]()
     with budget.catching_interrupt(interruptible, grace=0):
-        for block in stages.nonlinear:
+        for block in (block for block in stages.nonlinear if block not in cycles):
             shape = stages.shape(block)[0]
             if shape not in starts:
                 starts[shape] = start_set(shape, seed, budget)
             factors[block] = len(starts[shape].states)
     known: Completeness = weakest(*(start.completeness for start in starts.values()))
+    known = weakest(known, "closed form") if cycles else known
     stopped = budget.cause if known == "incomplete" and budget.spent else None
     return Count(system, math.prod(factors), tuple(factors), known, stopped=stopped)

@@ -10,7 +10,7 @@ from drplan.solving.budget import Budget, BudgetSpentError, Progress
 from drplan.solving.compare import distinct, signatures
 from drplan.solving.listing import all_branches
 from drplan.solving.shape import Complexes, Floats
-from drplan.solving.solver import are_real
+from drplan.solving.solver import ILL_CONDITIONED, are_real
 from incidence.errors import LimitError
 from incidence.model import Framework, System
 from incidence.model.points import Points
@@ -19,7 +19,6 @@ from incidence.realization.disagreement import disagreement
 from incidence.realization.notes import ROWS_ONLY, event_notes
 from incidence.realization.problem import (
     DEFAULT_TOLERANCE,
-    ILL_CONDITIONED,
     MAX_COORDINATES,
     Problem,
     require_dense,
@@ -79,7 +78,9 @@ def realizations(
     with budget.catching_interrupt(interruptible):
         if not problem.is_rigid:
             return _of_flexible(problem)
-        require_dense(problem.stages.largest_nonlinear)
+        require_dense(problem.stages.largest_nonlinear(but=problem.solver.two_valued))
+        if certify or digits:
+            require_dense(max(problem.stages.unknowns, default=0), "certifying or refining")
         return _of_rigid(problem, certify, exact and one.wants_exact(problem), time_limit is None)
 
 
@@ -156,7 +157,7 @@ def _list(problem: Problem, unlimited: bool) -> tuple[list[_Listed], str | None]
     """The solutions that pass the check, in an order that no seed changes, and any early stop."""
     solver, budget = problem.solver, problem.budget
     most = min(MAX_LISTED, MAX_COORDINATES // max(problem.system.n_vertices * problem.system.d, 1))
-    expected = math.prod(len(solver.start(block).states) for block in problem.stages.nonlinear)
+    expected = math.prod(map(solver.degree, problem.stages.nonlinear))
     if expected > most and unlimited and not problem.is_overconstrained:
         raise LimitError(
             f"there are more than {most:,} realizations, which is too many to list; count them, "

@@ -6,18 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drplan.solving.budget import Budget, BudgetSpentError, Progress
-from drplan.solving.linear import solve_linear
-from drplan.solving.options import SMALL_UNKNOWNS
+from drplan.solving.linear import MIN_MARGIN, solve_linear
+from drplan.solving.nudging import solve_nudged
+from drplan.solving.options import SMALL_UNKNOWNS, Options
 from drplan.solving.peeling import peel
 from drplan.solving.search import Search
 from drplan.solving.shape import Complexes, Floats
-from drplan.solving.solver import SHADOWS
+from drplan.solving.solver import ILL_CONDITIONED, Solver
+from drplan.solving.stages import Stages
+from drplan.solving.strategy import real_branches
 from incidence.errors import InputError, NoAnswerError
 from incidence.model import Framework, System
 from incidence.model.points import kind_of, unit_rows
 from incidence.realization.disagreement import disagreement
 from incidence.realization.notes import ROWS_ONLY, event_notes
-from incidence.realization.problem import DEFAULT_TOLERANCE, ILL_CONDITIONED, Problem, require_dense
+from incidence.realization.problem import DEFAULT_TOLERANCE, Problem, require_dense
 from incidence.realization.results import (
     HOW_KNOWN,
     NoRealizationError,
@@ -97,9 +100,12 @@ def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bo
     if exact and linear and (rational := exact_realization(problem, None, notes, certify)):
         return rational
     found = _find(problem, near)
-    degrees = {problem.solver.degrees.get(block) for block in problem.stages.nonlinear}
     # Spare pins can be proved only exactly, and they usually leave one solution, a rational one.
-    unique = exact and not linear and (degrees == {1} or (certify and problem.is_overconstrained))
+    unique = (
+        exact
+        and not linear
+        and (_has_degree_1(problem) or (certify and problem.is_overconstrained))
+    )
     if unique and (rational := exact_realization(problem, found.positions, notes, certify)):
         return rational
     notes += [*found.notes, *event_notes(problem.solver, "family", "multiple")]
@@ -125,6 +131,16 @@ def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bo
     )
 
 
+def _has_degree_1(problem: Problem) -> bool:
+    """Whether every block is known to have one solution, or is small and found to."""
+    solver, stages = problem.solver, problem.stages
+    return all(
+        (block in solver.listed or stages.unknowns[block] <= SMALL_UNKNOWNS)
+        and solver.degree(block) == 1
+        for block in stages.nonlinear
+    )
+
+
 def wants_exact(problem: Problem) -> bool:
     return problem.is_rigid and problem.digits is None and kind_of(problem.given) == "exact"
 
@@ -146,7 +162,7 @@ def _find(problem: Problem, near: Floats | None) -> Found:
         if found is not None and problem.check(found.positions[None])[1][0]:
             return found
     solver, pins = problem.solver, tuple[Pin, ...]()
-    complete = _is_settled(problem)
+    complete = solver.is_exhaustive
     if complete:
         how = HOW_KNOWN[solver.completeness]
         sentences = [f"There is no real realization. The search was complete: {how}."]
@@ -160,18 +176,13 @@ def _find(problem: Problem, near: Floats | None) -> Found:
     raise NoRealizationError(" ".join(sentences + event_notes(solver)), complete, pins)
 
 
-def _is_settled(problem: Problem) -> bool:
-    """Whether the search along the plan has shown that there is no real realization."""
-    return problem.solver.is_exhaustive and problem.solver.drift < ILL_CONDITIONED
-
-
 def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]:
     stages, solver = problem.stages, problem.solver
-    if problem.is_overconstrained and stages.largest_nonlinear > SMALL_UNKNOWNS:
+    if problem.is_overconstrained and stages.largest_nonlinear() > SMALL_UNKNOWNS:
         # Spare pins guide a descent, while a large block alone has many false solutions.
         yield _fitted(problem, near, WHOLE_TRIES // 4)
     search, attempts = Search(solver, near), 0
-    for branch in search.run():
+    for branch in real_branches(search):
         if problem.is_rigid:
             yield from _finished(problem, branch)
             continue
@@ -179,9 +190,9 @@ def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]
         yield from _with_flexible_part(problem, branch[0, 0].real, near)
         if (attempts := attempts + 1) == FLEXIBLE_ATTEMPTS:
             break
-    if not _is_settled(problem):
+    if not solver.is_exhaustive:
         note = "Solving block by block failed, so the whole system was refined by least squares."
-        found = _fitted(problem, np.nan_to_num(search.branch[0, 0].real), 1)
+        found = _fitted(problem, problem.steadied(search.branch[0, 0].real), 1)
         found = found or _fitted(problem, None, WHOLE_TRIES if len(problem.pins) < 2000 else 4)
         yield found and found._replace(notes=(note,) * problem.is_rigid)
 
@@ -201,14 +212,24 @@ def _with_flexible_part(
         if not held.all():
             without = system.pin_offsets[last.blocks.edges]
             positions = problem.refit(positions, 8, held, without).positions
-        branch = np.tile(positions.astype(complex), (1 + SHADOWS, 1, 1))
-        solve_linear(last, range(len(last)), branch, solver.known, noise.ravel())
+        branch = _placed_last(problem, last, positions, noise)
         if problem.check(branch[:1])[1][0]:
             error = problem.errors(branch[None])[0]
             if len(last) < system.n_vertices:
                 error = max(error, problem.fit_error(branch[0].real))
             yield Found(branch[0].real, float(error))
     yield _fitted(problem, start, 8, fixed)
+
+
+def _placed_last(problem: Problem, last: Stages, positions: Floats, noise: Floats) -> Complexes:
+    """The positions and their shadows, with the peeled vertices placed as `noise` chooses."""
+    solver = Solver(last, problem.shadowed, problem.seed, problem.budget, problem.tolerance)
+    options, solver.noise = Options(solver, None), noise.ravel()
+    branch = options.branch[0]
+    branch[:] = positions
+    if solve_linear(last, range(len(last)), branch, solver.known, solver.noise)[0][0] < MIN_MARGIN:
+        solve_nudged(options)
+    return branch
 
 
 def _finished(problem: Problem, branch: Complexes) -> Iterator[Found | None]:
@@ -221,7 +242,7 @@ def _finished(problem: Problem, branch: Complexes) -> Iterator[Found | None]:
 
 def refined(problem: Problem, positions: Floats, error: float) -> Found | None:
     """Fit a near miss to all pins. The solver hears why, if that fails."""
-    found = _fitted(problem, positions, 1)
+    found = _fitted(problem, problem.steadied(positions), 1)
     if found is None and not problem.is_overconstrained:
         problem.solver.events["nearly degenerate"] += 1
     elif found is None and error > ILL_CONDITIONED:

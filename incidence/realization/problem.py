@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from drplan.least_squares import Fit, fit
+from drplan.solving.averaging import averaged
 from drplan.solving.budget import Budget
 from drplan.solving.compare import distinct, separations
 from drplan.solving.linear import MIN_MARGIN, measure
 from drplan.solving.monodromy import MAX_UNKNOWNS
 from drplan.solving.shape import Complexes, Floats, unit
-from drplan.solving.solver import DISTURBANCE, SHADOWS, Solver
+from drplan.solving.solver import DISTURBANCE, ILL_CONDITIONED, SHADOWS, Solver
 from drplan.solving.stages import Constraints, Stages, pin_constraints
 from incidence.errors import InputError, LimitError
 from incidence.model import System
@@ -23,7 +24,6 @@ from pebblegame.arrays import Ints, Mask, spans
 
 DEFAULT_TOLERANCE = 1e-8
 MAX_COORDINATES, MAX_DIMENSION = 20_000_000, 512
-ILL_CONDITIONED = 1e-6
 
 
 def require_dense(unknowns: int, purpose: str = "listing or counting realizations") -> None:
@@ -142,8 +142,22 @@ class Problem:
             tries=tries,
             seed=self.solver.rng,
             tolerance=self.tolerance,
+            independent=not self.is_overconstrained,
             on_step=self.budget.check,
         )
+
+    def steadied(self, positions: Floats) -> Floats:
+        """A start for a fit: these positions or, if the spare pins lead to better ones, those."""
+        positions = np.nan_to_num(positions)
+        if not (self.is_rigid and self.is_overconstrained):
+            return positions
+        distances, sound = self.distances(positions[None])
+        if sound[0] and distances.max() < ILL_CONDITIONED:
+            return positions
+        starts = np.stack([positions, averaged(self.solver, positions)])
+        distances, sound = self.distances(starts)
+        best: Floats = starts[np.argmin((distances**2).mean(axis=1) + ~sound)]
+        return best
 
     def fit_error(self, positions: Floats) -> float:
         """The error of a least-squares solution, from a second fit to disturbed pins.

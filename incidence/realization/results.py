@@ -15,6 +15,7 @@ SHOWN_VERTICES, SHOWN_CHARACTERS = 20, 120
 
 HOW_KNOWN = {
     "linear": "every block is linear",
+    "closed form": "every block is linear or has a closed form",
     "trace test": "by the trace test, which is numerical",
     "stopping rule": "by the stopping rule, which is heuristic",
     "counts": "by counting dimensions",

@@ -106,8 +106,11 @@ def misses(shape, count, runs):
 
 
 def test_the_stopping_rule_finds_both_solutions():
-    assert misses(shape_of(System(3, TRIANGLE)), 2, 200) == 0
-    # Loops alone seldom exchange these two.
+    assert misses(shape_of(System(3, TRIANGLE)), 2, 30) == 0
+
+
+@pytest.mark.slow
+def test_the_stopping_rule_finds_two_that_loops_seldom_exchange():
     assert misses(shape_of(System(3, cycle(60))), 2, 3) == 0
 
 

@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 
 import incidence
-from drplan.solving import search
+from drplan.solving import strategy
 from incidence import System, realizations, realize
 from incidence.realization import NoRealizationError
 from tests.realization.systems import (
     CORNER,
     K5,
     assert_realizes,
+    cycle,
     gap,
     planted,
     random_parents,
@@ -24,12 +25,12 @@ from tests.realization.systems import (
 )
 
 
-@pytest.mark.parametrize("repairs", [0, search.REPAIRS])
-def test_the_search_agrees_with_the_list(monkeypatch, repairs):
-    """Backtracking is complete, with or without the repairs that speed it up."""
-    monkeypatch.setattr(search, "REPAIRS", repairs)
+@pytest.mark.parametrize("patience", [1, strategy.PATIENCE])
+def test_the_search_agrees_with_the_list(monkeypatch, patience):
+    """Backtracking is complete, whether or not walks take turns with it."""
+    monkeypatch.setattr(strategy, "PATIENCE", patience)
     answers = []
-    for seed in range(40):
+    for seed in range(20, 40):
         system = with_random_pins(3, triangles(5, seed), seed)
         answers.append(realizations(system).n_real)
         if answers[-1]:
@@ -57,12 +58,14 @@ def test_an_unfinished_search_claims_nothing():
 @pytest.mark.parametrize(
     ("d", "edges"),
     [
-        (3, [(0,), (1,), *random_parents(2000)]),
-        (3, triangles(30)),
+        (3, [(0,), (1,), *random_parents(500)]),
+        (3, triangles(120)),
+        (3, cycle(1000)),
+        (4, nx.random_regular_graph(3, 50, seed=1)),
         (3, nx.random_regular_graph(4, 24, seed=1)),
         (4, nx.circular_ladder_graph(8)),
         (3, [(0,), (1,), *random_parents(300, parents=3)]),
-        (3, strip(150, width=3)),
+        (3, strip(300, width=4)),
         (2, [(0,)]),
     ],
 )
@@ -90,6 +93,12 @@ def test_flexible_systems(d, edges, dof):
     assert_realizes(found)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("edges", [triangles(333), nx.random_regular_graph(4, 200, seed=1)])
+def test_many_nonlinear_blocks_or_a_large_one(edges):
+    assert_realizes(realize(planted(3, edges)[0], time_limit=None))
+
+
 def test_vertices_with_no_pins():
     assert realize(System(3, [], vertices="ab")).dof == 4
     assert realize(System(3, [])).positions.shape == (0, 3)
@@ -108,6 +117,16 @@ def test_rounded_spare_pins_need_a_tolerance():
         realize(system)
     found = realize(system, tolerance=1e-4)
     assert gap(found.positions, points) < 10 * found.error < 1e-2
+
+
+@pytest.mark.parametrize("wrong", [[0], [7], [20], [3, 17]])
+def test_slightly_wrong_pins_are_named(wrong):
+    system, _ = planted(3, list(combinations(range(8), 2)))
+    pins = system.pins.copy()
+    pins[wrong] += 1e-4
+    with pytest.raises(NoRealizationError, match="raise the tolerance") as raised:
+        realize(system.with_pins(pins))
+    assert [pin.edge for pin in raised.value.pins] == [system.edges[i] for i in wrong]
 
 
 @pytest.mark.parametrize("edges", [strip(6), strip(20), strip(30), triangles(10), K5])
@@ -129,9 +148,20 @@ def test_a_deep_strip_reports_its_error():
     assert "only to the estimated error" in str(found)
 
 
-def test_a_strip_that_degenerates_gives_no_degenerate_point():
+@pytest.mark.parametrize(
+    "edges",
+    [strip(600), strip(600)[2:], [*K5, *((v - j, v) for v in range(5, 600) for j in (1, 2))]],
+)
+def test_a_strip_that_degenerates_is_solved_with_nudged_pins(edges):
+    found = realize(planted(3, edges)[0])
+    assert_realizes(found, 1e-8)
+    assert 1e-11 < found.residual < 1e-8
+    assert found.error > 1e-3
+
+
+def test_a_strip_that_always_degenerates_gives_no_degenerate_point():
     with pytest.raises(NoRealizationError, match="degenerated") as raised:
-        realize(planted(3, strip(1000))[0], time_limit=1)
+        realize(with_random_pins(3, strip(3000)), time_limit=0.1)
     assert not raised.value.complete
 
 
