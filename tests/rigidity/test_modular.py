@@ -33,8 +33,10 @@ def exact(array, prime):
     return nmod_mat(*array.shape, array.astype(np.int64).ravel().tolist(), prime)
 
 
-def test_factorization_agrees_with_flint():
+def test_factorization_agrees_with_flint(monkeypatch):
     for seed in range(120):
+        # Half of the time, crowded rows are taken out of turn.
+        monkeypatch.setattr("incidence.rigidity.modular.matrix.LARGE", 1000 * (seed % 4 // 2))
         rng = np.random.default_rng(seed)
         # A small prime makes entries cancel often.
         prime = 11 if seed % 2 else random_prime(rng)

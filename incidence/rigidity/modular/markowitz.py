@@ -8,6 +8,8 @@ its column is added as a column of L, both scaled by −1/pivot.
 
 import math
 
+import numpy as np
+
 from incidence.rigidity.modular.field import Residues, add_multiple, add_product, inverse
 from pebblegame.arrays import Ints
 from pebblegame.jit import kernel, wide
@@ -15,7 +17,7 @@ from pebblegame.jit import kernel, wide
 # The fields of a line. A live column's START is its first link. A row is SEEN once postponed.
 COUNT, START, ROOM, BUCKET, BEFORE, AFTER, MARK, SEEN = range(8)
 # The fields of the state.
-POOL_END, LINKS_END, N_PIVOTS, LIVE_ROWS, LIVE_COLUMNS, WANTED = range(6)
+POOL_END, LINKS_END, N_PIVOTS, LIVE_ROWS, LIVE_COLUMNS, WANTED, N_FIRST = range(7)
 # Why `eliminate` returned.
 FINISHED, PAUSED, NEEDS_ROOM = range(3)
 
@@ -27,6 +29,8 @@ N_BUCKETS = LONG + 32
 SPARSE_COST = 40
 # A pivot that rewrites this many times the entries that it changes waits for others.
 LOPSIDED = 64
+# Rows that outnumber their columns by this factor are likely to determine some of them.
+CROWDED = 1.05
 
 
 @kernel
@@ -76,16 +80,47 @@ def load(n_rows: int, lines: Ints, heads: Ints, indices: Ints, links: Ints, stat
 
 
 @kernel
+def crowded_rows(lines: Ints, indices: Ints, links: Ints, column: int, found: Ints) -> int:
+    """List the rows around a column until they well outnumber their columns; 0 if they do not."""
+    seen = np.zeros(len(lines), np.bool_)
+    queue, n_found = [column], 0
+    seen[column] = True
+    for reached in queue:
+        link = lines[reached, START]
+        while link != NONE:
+            row, link = links[link, 0], links[link, 1]
+            if seen[row]:
+                continue
+            if n_found == len(found):
+                return 0
+            seen[row], found[n_found] = True, row
+            n_found += 1
+            for place in range(lines[row, START], lines[row, START] + lines[row, COUNT]):
+                if not seen[indices[place]]:
+                    seen[indices[place]] = True
+                    queue.append(wide(indices[place]))
+        if n_found > CROWDED * len(queue):
+            return n_found
+    return 0
+
+
+@kernel
+def _shortest_column(lines: Ints, indices: Ints, row: int) -> int:
+    column = wide(indices[lines[row, START]])
+    for place in range(lines[row, START], lines[row, START] + lines[row, COUNT]):
+        if lines[indices[place], COUNT] < lines[column, COUNT]:
+            column = wide(indices[place])
+    return column
+
+
+@kernel
 def _choose(lines: Ints, heads: Ints, indices: Ints, links: Ints) -> tuple[int, int, int]:
     """The cheaper of the best pivots in a shortest row and in a shortest column, and its cost."""
     bucket = 1
     while heads[0, bucket] == NONE:
         bucket += 1
     row = wide(heads[0, bucket])
-    column = wide(indices[lines[row, START]])
-    for place in range(lines[row, START], lines[row, START] + lines[row, COUNT]):
-        if lines[indices[place], COUNT] < lines[column, COUNT]:
-            column = wide(indices[place])
+    column = _shortest_column(lines, indices, row)
     least = lines[row, COUNT] - 1
     cost = least * (lines[column, COUNT] - 1)
     bucket = 1
@@ -173,6 +208,7 @@ def eliminate(
     values: Residues,
     links: Ints,
     pivots: Ints,
+    first_rows: Ints,
     state: Ints,
     prime: float,
     budget: int,
@@ -180,7 +216,15 @@ def eliminate(
     """Pivot until what is left is better treated as dense, or `budget` updates are spent."""
     rows_side, columns_side, none = wide(0), wide(1), wide(0)
     while state[LIVE_ROWS] and budget > 0:
-        row, column, cost = _choose(lines, heads, indices, links)
+        if state[N_FIRST] < len(first_rows):
+            row = wide(first_rows[state[N_FIRST]])
+            if lines[row, BUCKET] <= 0:
+                state[N_FIRST] += 1
+                continue
+            column = _shortest_column(lines, indices, row)
+            cost = (lines[row, COUNT] - 1) * (lines[column, COUNT] - 1)
+        else:
+            row, column, cost = _choose(lines, heads, indices, links)
         if SPARSE_COST * cost > state[LIVE_ROWS] * state[LIVE_COLUMNS]:
             return FINISHED
         wanted, link = 0, lines[column, START]

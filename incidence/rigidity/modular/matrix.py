@@ -17,6 +17,8 @@ MAX_CORE_ENTRIES = 300_000_000
 # Sparse elimination ends when what is left has this many entries, plus twice those of the matrix.
 MAX_FILL = 8_000_000
 UPDATES_BETWEEN_PAUSES = 20_000_000
+# In a matrix of at least so many columns, up to so many rows may be taken out of turn.
+LARGE, MAX_FIRST_ROWS = 5000, 2000
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,9 @@ class Factorization:
         indices, values = matrix.indices + np.int32(n_rows), matrix.values.copy()
         links = np.empty((n_entries, 2), np.int32)
         pivots = np.empty((min(n_rows, matrix.n_columns), 2), np.int64)
-        state = np.array([n_entries, n_entries, 0, 0, 0, 4 * n_entries], np.int64)
+        state = np.array([n_entries, n_entries, 0, 0, 0, 4 * n_entries, 0], np.int64)
         markowitz.load(n_rows, lines, heads, indices, links, state)
+        first_rows = _first_rows(matrix, lines, indices, links)
         status, rows = markowitz.NEEDS_ROOM, lines[:n_rows]
         while status != markowitz.FINISHED:
             if state[markowitz.LINKS_END] > MAX_FILL:
@@ -91,7 +94,7 @@ class Factorization:
                 values = _with_room(values, pool_end, wanted)
                 links = _with_room(links, links_end, wanted)
             status = markowitz.eliminate(
-                lines, heads, indices, values, links, pivots, state,
+                lines, heads, indices, values, links, pivots, first_rows, state,
                 float(self.prime), UPDATES_BETWEEN_PAUSES,
             )  # fmt: skip
         self._lines, self._indices, self._values = lines, indices, values
@@ -135,6 +138,22 @@ class Factorization:
             targets - first, vectors, vectors, prime,
         )  # fmt: skip
         return vectors
+
+
+def _first_rows(matrix: Matrix, lines: Ints, indices: Ints, links: Ints) -> Ints:
+    """A few rows that are likely to determine their unknowns, to be eliminated first.
+
+    In an overconstrained mesh, what is determined then spreads with no fill. The cheapest pivots
+    alone are scattered over all of it, and finish no part until the end.
+    """
+    found = np.empty(MAX_FIRST_ROWS, np.int64)
+    if not LARGE <= matrix.n_columns < matrix.n_rows:
+        return found[:0]
+    counts = lines[matrix.n_rows :, COUNT]
+    longest = np.flatnonzero(counts == counts.max())
+    start = matrix.n_rows + int(longest[len(longest) // 2])
+
+    return found[: markowitz.crowded_rows(lines, indices, links, start, found)]
 
 
 def require_entries(n_entries: int) -> None:
