@@ -16,7 +16,7 @@ from incidence.rigidity.repairs import Repair, repair
 from incidence.rigidity.subjects import as_system
 from incidence.rigidity.theorem import count_orientation
 from incidence.rigidity.verdict import Verdict
-from incidence.text import Report, counted, edge_text, listed, titled
+from incidence.text import Report, counted, edge_text, titled
 from pebblegame.crowding import general_position
 from pebblegame.maps import overload
 
@@ -58,14 +58,19 @@ class Explanation(Report):
         }
 
     def __str__(self) -> str:
-        rigid_part = listed(self.rigid_part) if self.moving else "all vertices"
+        rigid_part = _vertices(self.rigid_part) if self.moving else "all vertices"
         return titled(
             ("Rigid part", f"{rigid_part} ({certainty(self.error_bound)})"),
-            ("Can move", listed(self.moving)),
+            ("Can move", _vertices(self.moving)),
             ("Dependent", self.dependent or "none"),
             ("Cause", self.cause),
             ("Repair", self.repair),
         )
+
+
+def _vertices(labels: tuple[Hashable, ...]) -> str:
+    """In braces, so that the vertex 3 is not read as three vertices."""
+    return edge_text(labels) if labels else "none"
 
 
 def explain(system: System | Framework | Verdict, seed: int = 0) -> Explanation:
@@ -79,7 +84,7 @@ def explain(system: System | Framework | Verdict, seed: int = 0) -> Explanation:
     """
     verdict = system if isinstance(system, Verdict) else None
     system = system.system if isinstance(system, Verdict) else as_system(system)
-    if verdict and verdict.rigid:
+    if verdict is not None and verdict.rigid:
         part = FixedPart(np.ones(system.n_vertices, np.bool_), 0.0, Rank(verdict.rank, 0.0))
     else:
         part = fixed_part(system, seed)

@@ -18,6 +18,7 @@ class Verdict(Report):
     `dof` is the unknowns less the rank and `redundancy` the constraints less the rank.
     `error_bound` bounds the probability that the rank is too low, and is 0 for a proof. `pins` and
     `framework` hold the findings about given pins and positions; they change nothing else.
+    As a truth value, a verdict is `minimally_rigid`.
     """
 
     system: System = field(repr=False)
@@ -31,6 +32,9 @@ class Verdict(Report):
     theorem12: Theorem12
     pins: Any = None
     framework: Any = None
+
+    def __bool__(self) -> bool:
+        return self.minimally_rigid
 
     @property
     def summary(self) -> str:
@@ -109,10 +113,11 @@ def check(system: System | Framework, seed: int = 0, *, error: float = DEFAULT_E
     rank = generic_rank(system, seed, error=error, orientation=orientation)
     dof, redundancy = system.n_unknowns - rank.rank, system.n_constraints - rank.rank
     pins = framework = None
-    if system.pins is not None:
+    if system.pins is not None or system.positions is not None:
         from incidence.rigidity import frameworks
 
-        pins = frameworks.pin_findings(system)
+        if system.pins is not None:
+            pins = frameworks.pin_findings(system)
         if system.positions is not None:
             framework = frameworks.framework_findings(system, rank.rank)
     return Verdict(

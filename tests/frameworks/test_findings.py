@@ -10,7 +10,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from incidence import System, load
+from incidence import System, check, load
+from incidence.errors import InputError
 from incidence.model import Framework
 from incidence.rigidity.frameworks import (
     Degenerate,
@@ -137,3 +138,17 @@ def test_an_ordinary_framework_needs_no_sympy():
         "sys.exit('sympy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_positions_without_pins_are_not_passed_over_and_pins_can_be_drawn_for_them(exact):
+    line = [(0, 0), (Fraction(1, 3), 0), (3, 0)]
+    triangle = System(3, [(0, 1), (1, 2), (0, 2)], weights=2)
+    assert "positions but no pins" in str(check(triangle.with_positions(line)))
+    # Each vertex slides along the line.
+    found = check(random_framework(triangle, exact=exact, positions=line)).framework
+    assert (found.dof, found.special) == (3, True)
+    coincident = random_framework(triangle, exact=exact, positions=[(0, 0), (0, 0), (1, 1)])
+    assert not check(coincident).framework.validation
+    with pytest.raises(InputError, match="integers or fractions"):
+        random_framework(triangle, exact=True, positions=[(0.5, 0), (1, 0), (1, 1)])

@@ -188,7 +188,7 @@ def test_the_rigid_part_says_how_sure_it_is():
     lines = explain(System(4, [(0, 1), (0, 2)], weights=2))
     assert lines.rigid_part == (0,)
     assert 0 < lines.error_bound == lines.to_json()["error_bound"] < 2e-12
-    assert "Rigid part:  0 (error probability under" in str(lines)
+    assert "Rigid part:  {0} (error probability under" in str(lines)
     pinned = explain(System(4, [(0,), (0, 1)]))
     assert (pinned.rigid_part, pinned.error_bound) == ((0,), 0)
 

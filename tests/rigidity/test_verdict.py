@@ -148,6 +148,17 @@ def test_no_long_row_is_carried_round_a_flexible_ring(monkeypatch):
     assert len(calls) < 5
 
 
+def test_an_overconstrained_grid_is_ranked_with_little_fill(monkeypatch):
+    monkeypatch.setattr(matrix, "MAX_ENTRIES", 1_500_000)
+    # The cheapest pivots alone make several million entries.
+    assert check(System(4, nx.grid_2d_graph(110, 110))).rigid
+
+
+def test_a_verdict_is_true_when_it_is_minimally_rigid():
+    triangle = [(0, 1), (1, 2), (0, 2)]
+    assert [bool(check(System(3, triangle, weights=m))) for m in (1, 2, 3)] == [False, True, False]
+
+
 @pytest.mark.parametrize(
     "system",
     [System(4096, [range(4095)]), System(4096, [(v, v + 1) for v in range(40_000)], weights=2)],

@@ -71,11 +71,8 @@ def command(
                 extra = {"explanation": reasons.to_json()} if reasons else {}
                 print_json({"index": index} | verdict.to_json() | extra)
             else:
-                heading = titled(("Name", system.name))
-                print(
-                    "\n" * bool(index)
-                    + "\n".join(map(str, filter(None, [heading, verdict, reasons])))
-                )
+                parts = titled(("Name", system.name)), str(verdict), str(reasons or "")
+                print("\n" * bool(index) + "\n".join(filter(None, parts)))
             if evidence:
                 evidence.write(msgspec.json.encode(rigidity.certificate(system, seed)) + b"\n")
 

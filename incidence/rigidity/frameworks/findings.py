@@ -41,7 +41,7 @@ class SingularBlock:
 class FrameworkFindings(Report):
     """The framework's own rank. It is `special` when that is under the generic rank.
 
-    `analysis` is None if this is no framework, or if it is past a limit that `note` then names.
+    `analysis` is None if this is no framework, or for the reason in `note`, such as a limit.
     """
 
     validation: Validation | None
@@ -99,6 +99,9 @@ def framework_findings(system: System, generic_rank: int | None) -> FrameworkFin
     Where a minimally rigid system's framework is special, the blocks that lose rank are listed,
     and for small ones the factors of the pure condition that vanish.
     """
+    if system.pins is None and system.n_edges:
+        note = "there are positions but no pins; random_framework(system, positions=…) draws some"
+        return FrameworkFindings(None, None, generic_rank, note=note)
     framework = Framework(system)
     digits = correct_digits(framework.coordinates) or correct_digits(framework.pins)
     limit = {None: QUICK_EXACT, DOUBLE_DIGITS: QUICK_DOUBLES}.get(digits, QUICK_MULTIPRECISION)

@@ -1,10 +1,12 @@
 """Random frameworks."""
 
+from typing import Any
+
 import numpy as np
 
-from incidence.errors import LimitError
+from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
-from incidence.model.points import unit_rows
+from incidence.model.points import kind_of, unit_rows
 from incidence.rigidity.frameworks.exact import ExactGeometry
 from incidence.rigidity.frameworks.geometry import size_classes
 from incidence.rigidity.subjects import as_system
@@ -15,12 +17,17 @@ INTEGER_RANGE = 10**6
 
 
 def random_framework(
-    system: System, seed: int | np.random.Generator = 0, exact: bool = False
+    system: System,
+    seed: int | np.random.Generator = 0,
+    exact: bool = False,
+    *,
+    positions: Any = None,
 ) -> Framework:
     """New positions, and new pins that are random combinations of their hyperedge's points.
 
     Points are uniform on the unit sphere. With `exact` they have integer coordinates instead, of
-    at most six digits, and no hyperedge is degenerate. Linear time.
+    at most six digits, and no hyperedge is degenerate. Linear time. Given `positions`, which may
+    be special or degenerate, only the pins are drawn.
 
     >>> framework = random_framework(System(3, [("a", "b"), ("b", "c")]), exact=True)
     >>> framework.is_exact, framework.pins.shape
@@ -29,6 +36,11 @@ def random_framework(
     system = as_system(system)
     if (count := (system.n_pins + system.n_vertices) * system.d) > MAX_COORDINATES:
         raise LimitError(f"{count:,} coordinates are past the limit of {MAX_COORDINATES:,}")
+    given = None if positions is None else system.with_positions(positions).positions
+    if given is not None and not exact:
+        given = unit_rows(given)
+    elif given is not None and kind_of(given) != "exact":
+        raise InputError("exact pins need positions that are integers or fractions")
     rng = np.random.default_rng(seed)
 
     def draw(*shape: int) -> np.ndarray:
@@ -37,14 +49,16 @@ def random_framework(
         return rng.standard_normal(shape)
 
     while True:
-        positions = draw(system.n_vertices, system.d)
-        pins = np.zeros((system.n_pins, system.d), positions.dtype)
+        points = draw(system.n_vertices, system.d) if given is None else given
+        pins = np.zeros((system.n_pins, system.d), points.dtype)
         for group in size_classes(system):
             for vertices in group.members[group.owners].T:
-                pins[group.pins] += draw(len(vertices), 1) * positions[vertices]
-        pins, positions = (x.astype(object) if exact else unit_rows(x) for x in (pins, positions))
+                pins[group.pins] += draw(len(vertices), 1) * points[vertices]
+        pins, points = (x.astype(object) if exact else unit_rows(x) for x in (pins, points))
         framework = Framework(
-            System.from_parts(system.d, system.hypergraph, pins, positions, system.metadata)
+            System.from_parts(system.d, system.hypergraph, pins, points, system.metadata)
         )
-        if not exact or (ExactGeometry(framework).dimensions == system.hypergraph.sizes).all():
+        if given is not None or not exact:
+            return framework
+        if (ExactGeometry(framework).dimensions == system.hypergraph.sizes).all():
             return framework
