@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from incidence.sparse.batches import REFUSED, Trimmed, emit, new_codes, trimmed
+from incidence.sparse.batches import FINISHED, REFUSED, Trimmed, emit, new_codes, trimmed
 from incidence.sparse.checks import Array
 from incidence.sparse.rows import (
     DRIFT,
@@ -83,7 +83,7 @@ def sketched_pursuit(
             back_substitute(factor, projections, count, coefficients)
             finished = energy <= max(goal, (DRIFT * rounding) ** 2 * growth)
         emit(codes, signal, norm, lengths, support, coefficients, count, finished)
-    return trimmed(codes, 0)
+    return trimmed(codes, FINISHED)
 
 
 @inner

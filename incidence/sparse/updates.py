@@ -163,10 +163,10 @@ def accumulate(
         # Unsigned indices are spared the test for a negative one.
         slots = range(np.uint64(ends[signal]), np.uint64(ends[signal + 1]))
         for slot in slots:
-            atom, value = np.uint32(indices[slot]), values[slot]
+            atom, value = indices[slot], values[slot]
             add_multiple(moments, atom, value, signals, signal)
             for other in slots:
-                gram[atom, np.uint32(indices[other])] += value * values[other]
+                gram[np.uint32(atom), np.uint32(indices[other])] += value * values[other]
 
 
 @outer
