@@ -74,7 +74,13 @@ def dependent_pins(system: System | Framework, seed: int = 0) -> DependentSet | 
         # An unlucky draw can show a dependence that is not there.
         if rank.rank < part.n_constraints:
             pins = pins_from_counts(system, weights)
-            return DependentSet(pins, part, rank.rank, not orientation.is_sparse, rank.error_bound)
+            by_counts = is_crowded(part) or not orientation.is_sparse
+            return DependentSet(pins, part, rank.rank, by_counts, rank.error_bound)
+
+
+def is_crowded(minimal: System) -> bool:
+    """Whether a minimal dependent system breaks general position. No smaller part of it can."""
+    return minimal.n_vertices < min(minimal.d, minimal.n_pins)
 
 
 def _minimal_weights(system: System, rng: np.random.Generator) -> Ints | None:

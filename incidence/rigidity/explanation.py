@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from incidence.model import Framework, System
-from incidence.rigidity.dependence import DependentSet, dependent_pins
+from incidence.rigidity.dependence import DependentSet, dependent_pins, is_crowded
 from incidence.rigidity.generic import pebble_orientation
 from incidence.rigidity.obstructions import Obstruction, find_obstruction
 from incidence.rigidity.pins import pins_json
@@ -17,7 +17,6 @@ from incidence.rigidity.subjects import as_system
 from incidence.rigidity.theorem import count_orientation
 from incidence.rigidity.verdict import Verdict
 from incidence.text import Report, counted, edge_text, titled
-from pebblegame.crowding import general_position
 from pebblegame.maps import overload
 
 
@@ -112,11 +111,10 @@ def _cause(part: System) -> tuple[str, Obstruction | None]:
 
 def _failed_count(part: System) -> str | None:
     """The simplest count that the system breaks, in a sentence."""
-    if crowded := general_position(part.hypergraph, part.d).crowded:
-        pins = part.subsystem(crowded).n_pins
+    if is_crowded(part):
         return (
-            f"The span of {edge_text(crowded)} has dimension {len(crowded)} and holds {pins} pins, "
-            "so they cannot be in general position."
+            f"The span of {edge_text(part.vertices)} has dimension {part.n_vertices} and holds "
+            f"{part.n_pins} pins, so they cannot be in general position."
         )
     if not (plain := count_orientation(part)).is_sparse:
         found = overload(plain)

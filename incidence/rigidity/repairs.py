@@ -1,5 +1,6 @@
 """A way from any system to a minimally rigid one on the same vertices."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,9 +85,16 @@ def repair(system: System | Framework, seed: int = 0, *, rank: Rank | None = Non
     )
     if not result.n_unknowns == result.n_constraints == generic_rank(result, seed).rank:
         return Repair((), (), None, tuple(notes))
+    removed = pins_from_counts(system, system.weights - kept)
     return Repair(
-        pins_from_counts(system, system.weights - kept), addition.pins, result, tuple(notes)
+        _less(removed, addition.pins), _less(addition.pins, removed), result, tuple(notes)
     )
+
+
+def _less(pins: Pins, others: Pins) -> Pins:
+    """These pins without the others, so that none is both removed and added."""
+    counts = Counter({frozenset(edge): n for edge, n in others})
+    return tuple((edge, left) for edge, n in pins if (left := n - counts[frozenset(edge)]) > 0)
 
 
 def _independent_pins(system: System, rank: Rank | None, seed: int) -> tuple[Ints, list[str]]:

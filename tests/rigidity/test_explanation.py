@@ -1,6 +1,7 @@
 from itertools import combinations, combinations_with_replacement, product
 
 import networkx as nx
+import numpy as np
 import pytest
 
 from incidence import System, check, explain, repair
@@ -52,6 +53,21 @@ def test_dependent_sets_are_dependent_and_minimal(trials):
             assert all(is_independent(part.remove_pin(edge)) for edge in part.edges)
             kinds.add(found.by_counts)
     assert kinds == {True, False}
+
+
+def test_too_many_pins_in_a_span_are_a_count_too():
+    explanation = explain(
+        System(5, [(0, 1, 2), (0, 1, 3), (0, 2, 3), (1, 2, 3)], weights=[2, 1, 1, 1])
+    )
+    assert explanation.dependent.by_counts
+    assert "{0, 1, 2, 3} has dimension 4 and holds 5 pins" in explanation.cause
+
+
+def test_a_repair_does_not_add_a_pin_that_it_removes(monkeypatch):
+    kept = np.array([0, 2, 2])
+    monkeypatch.setattr("incidence.rigidity.repairs._independent_pins", lambda *_: (kept, []))
+    found = repair(System(3, [(1, 0), (1, 2), (0, 2)], weights=[3, 2, 2]))
+    assert (found.remove, found.add) == ((((1, 0), 1),), ())
 
 
 def test_a_dependence_that_no_count_shows_is_found_inside_a_large_system():

@@ -149,8 +149,8 @@ def test_no_long_row_is_carried_round_a_flexible_ring(monkeypatch):
 
 
 def test_an_overconstrained_grid_is_ranked_with_little_fill(monkeypatch):
-    monkeypatch.setattr(matrix, "MAX_ENTRIES", 1_500_000)
-    # The cheapest pivots alone make several million entries.
+    monkeypatch.setattr(matrix, "MAX_ENTRIES", 1_000_000)
+    # The cheapest pivots alone pass this limit, and take quadratic time.
     assert check(System(4, nx.grid_2d_graph(110, 110))).rigid
 
 
