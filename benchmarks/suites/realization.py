@@ -1,10 +1,11 @@
 """Realizations: all of them against msolve, one against scipy, and the stopping rule's misses."""
 
 import ast
+import math
 import resource
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
+from networkx import random_regular_graph
 from scipy.optimize import least_squares
 from scipy.sparse import csr_array
 
@@ -34,6 +36,7 @@ CAP, CAP_FLOOR = 55, 8
 def run() -> Iterator[Row]:
     yield from _all_realizations()
     yield from _one_realization()
+    yield from _nonlinear()
     yield from _stopping_rule()
 
 
@@ -157,6 +160,51 @@ def _one_realization() -> Iterator[Row]:
 def _cycle(n: int) -> System:
     ring = [(3 + i, 3 + (i + 1) % n) for i in range(n)]
     return System(3, [(0,), (1,), (2,), *ring, *((i % 3, 3 + i) for i in range(n))])
+
+
+def _triangles(count: int, seed: int) -> System:
+    """Each triangle slides on lines through three random earlier vertices."""
+    rng, edges = np.random.default_rng(seed), list[tuple[int, ...]]([(0,), (1,), (2,)])
+    for v in range(3, 3 * count + 3, 3):
+        edges += [(v, v + 1), (v + 1, v + 2), (v, v + 2)]
+        edges += [(int(u), v + i) for i, u in enumerate(rng.choice(v, 3, replace=False))]
+    return System(3, edges)
+
+
+def _searches(build: Callable[[int], System], runs: int, limit: float) -> tuple[float, str]:
+    """The median time on planted systems, with failures as infinite, and how many were solved."""
+    times = []
+    for seed in range(runs):
+        system = random_framework(build(seed), seed).system
+        try:
+            times.append(seconds(partial(incidence.realize, system, time_limit=limit), repeats=1))
+        except incidence.NoAnswerError:
+            times.append(math.inf)
+    return float(np.median(times)), f"{sum(map(math.isfinite, times))} of {runs} in {limit} s"
+
+
+def _nonlinear() -> Iterator[Row]:
+    incidence.realize(random_framework(_triangles(3, 0)).system)
+    families: list[tuple[str, Callable[[int], System], int]] = [
+        ("a cycle of 10,000 vertices on lines", lambda _: _cycle(10_000), 3),
+        (
+            "a 4-regular block of 200 vertices",
+            lambda s: System(3, random_regular_graph(4, 200, s)),
+            3,
+        ),
+        ("100 triangles on random parents", partial(_triangles, 100), 5),
+        ("333 triangles on random parents", partial(_triangles, 333), 5),
+        ("3,333 triangles on random parents (10,002 vertices)", partial(_triangles, 3333), 1),
+    ]
+    medians = []
+    for index, (name, build, runs) in enumerate(families, 1):
+        median, solved = _searches(build, runs, 10)
+        medians.append(median)
+        ours = duration(median) if median < math.inf else "none found"
+        goal, met = "", None
+        if index == len(families):
+            goal, met = "linear: at most 12× the 333", median < 12 * medians[-2]
+        yield Row(f"one realization, {name}", ours, "", solved, goal, met)
 
 
 def _stopping_rule() -> Iterator[Row]:

@@ -44,6 +44,7 @@ class Descent:
             tries=tries,
             seed=solver.rng,
             tolerance=solver.tolerance,
+            min_independence=solver.min_independence,
             independent=self.independent,
             on_step=solver.budget.check,
         )

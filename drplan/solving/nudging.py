@@ -24,6 +24,9 @@ MAX_RETREATS = 150
 def solve_nudged(options: Options) -> bool:
     """Fill in `options.branch`, or give up."""
     solver, stages = options.solver, options.stages
+    if len(stages) <= STRETCH:
+        # A shallow plan degenerates because its pins are special, which nudges would only disguise.
+        return False
     stretches = [run[i : i + STRETCH] for run in stages.runs for i in range(0, len(run), STRETCH)]
     nudged, done, record, retreats = solver.known.copy(), 0, 0, 0
     while done < len(stretches):

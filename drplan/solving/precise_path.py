@@ -69,7 +69,8 @@ def _correction(shape: Shape, state: Numbers, moving: Any, parameters: Numbers) 
     with suppress(np.linalg.LinAlgError):
         inverse = np.linalg.inv(rounded)
         if np.abs(inverse).max() < _DOUBLES_SUFFICE:
-            return inverse @ values.astype(complex)
+            change: Numbers = inverse @ values.astype(complex)
+            return change
     return solved(jacobian(shape, state, parameters)[:, moving], values)
 
 

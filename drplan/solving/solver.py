@@ -56,6 +56,11 @@ class Solver:
         harmless = self.events["degenerate"] + self.events["multiple"]
         return self.completeness != "incomplete" and self.events.total() == harmless
 
+    @property
+    def min_independence(self) -> float:
+        """For fits from random starts, which stop well short of a singular degenerate point."""
+        return 1e-4 if self.events["degenerate"] + self.events["singular degenerate"] else 1e-7
+
     def root(self) -> Complexes:
         """The one branch on which nothing is solved."""
         return np.zeros((1, 1 + SHADOWS, self.n, self.stages.d), complex)

@@ -16,7 +16,7 @@ from incidence.model import Framework, System
 from incidence.model.points import Points
 from incidence.realization import one
 from incidence.realization.disagreement import disagreement
-from incidence.realization.notes import ROWS_ONLY, event_notes
+from incidence.realization.notes import event_notes, rows_only
 from incidence.realization.problem import (
     DEFAULT_TOLERANCE,
     MAX_COORDINATES,
@@ -217,9 +217,11 @@ def _prove(problem: Problem, listed: list[_Listed], notes: list[str]) -> bool:
         if proof:
             entry.coordinates, entry.real = proof.coordinates, bool(proof.enclosure.is_real)
             entry.error = problem.refined_error(entry.error)
+            entry.residual = max(entry.residual, proof.misfit)
             entry.certified = not problem.is_overconstrained
     if failed := proofs.count(None):
         cause = "there was no time" if problem.budget.spent else "singular or ill-conditioned"
         notes.append(f"Neither proved nor refined ({cause}): {counted(failed, 'realization')}.")
-    notes += [ROWS_ONLY] * (problem.is_overconstrained and bool(listed))
+    if problem.is_overconstrained and any(proofs):
+        notes.append(rows_only(max(proof.misfit for proof in proofs if proof)))
     return proves_all(proofs) and not problem.is_overconstrained

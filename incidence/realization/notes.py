@@ -19,7 +19,13 @@ _TEXTS: dict[Event, str] = {
     "unfinished": "The search stopped with {} unfinished.",
 }
 
-ROWS_ONLY = "Proofs and further digits are for the selected rows; spare pins are met in doubles."
+
+def rows_only(misfit: float) -> str:
+    """What is proved of an overconstrained system whose answer is not exact."""
+    return (
+        "Proved: independent rows have an exact solution here, and it misses no spare pin by more "
+        f"than {1.1 * misfit + 1e-300:.1e}. That the spare pins are met exactly is not proved."
+    )
 
 
 def event_notes(solver: Solver, *kinds: Event) -> list[str]:

@@ -19,7 +19,7 @@ from incidence.errors import InputError, NoAnswerError
 from incidence.model import Framework, System
 from incidence.model.points import kind_of, unit_rows
 from incidence.realization.disagreement import disagreement
-from incidence.realization.notes import ROWS_ONLY, event_notes
+from incidence.realization.notes import event_notes, rows_only
 from incidence.realization.problem import DEFAULT_TOLERANCE, Problem, require_dense
 from incidence.realization.results import (
     HOW_KNOWN,
@@ -110,13 +110,15 @@ def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bo
         return rational
     notes += [*found.notes, *event_notes(problem.solver, "family", "multiple")]
     coordinates, error, certified = problem.presented(found.positions), found.error, False
+    residual = float(problem.check(found.positions[None])[0][0])
     if certify or problem.digits:
         from incidence.realization.precision import prove
 
         if proof := prove(problem, found.positions):
             coordinates, certified = proof.coordinates, not problem.is_overconstrained
             error = problem.refined_error(error)
-            notes += [ROWS_ONLY] * problem.is_overconstrained
+            residual = max(residual, proof.misfit)
+            notes += [rows_only(proof.misfit)] * problem.is_overconstrained
         elif problem.digits:
             raise NoAnswerError("the realization is singular or too ill-conditioned to be refined")
         else:
@@ -124,7 +126,7 @@ def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bo
     return problem.realization(
         coordinates,
         error,
-        residual=float(problem.check(found.positions[None])[0][0]),
+        residual=residual,
         dof=problem.dof,
         certified=certified,
         notes=tuple(notes),
@@ -225,7 +227,7 @@ def _placed_last(problem: Problem, last: Stages, positions: Floats, noise: Float
     """The positions and their shadows, with the peeled vertices placed as `noise` chooses."""
     solver = Solver(last, problem.shadowed, problem.seed, problem.budget, problem.tolerance)
     options, solver.noise = Options(solver, None), noise.ravel()
-    branch = options.branch[0]
+    branch: Complexes = options.branch[0]
     branch[:] = positions
     if solve_linear(last, range(len(last)), branch, solver.known, solver.noise)[0][0] < MIN_MARGIN:
         solve_nudged(options)

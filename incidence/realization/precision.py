@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,10 +36,11 @@ def exact_coordinates(problem: Problem, guess: Points | None, notes: list[str]) 
 
 
 class Proof(NamedTuple):
-    """An enclosure, and its centre in the user's coordinates."""
+    """An enclosure, its centre in the user's coordinates, and a bound on the spare pins' sines."""
 
     enclosure: Enclosure
     coordinates: Points
+    misfit: float
 
 
 def prove(problem: Problem, positions: Points) -> Proof | None:
@@ -57,8 +59,27 @@ def prove(problem: Problem, positions: Points) -> Proof | None:
             points = enclosure.points @ np.array(acb_mat(frame.tolist()).inv().tolist())
             points = np.array([_normalized(point) for point in points]).reshape(points.shape)
             if all(ball.rad() < arb(10) ** (-digits - 2) for ball in points.flat):
-                return Proof(enclosure, _centres(points, problem.digits, bool(enclosure.is_real)))
+                misfit = _misfit(problem, np.vstack([enclosure.points, pins]))
+                centres = _centres(points, problem.digits, bool(enclosure.is_real))
+                return Proof(enclosure, centres, misfit) if misfit <= problem.tolerance else None
     return None
+
+
+def _misfit(problem: Problem, points: Points) -> float:
+    """A bound on the sine of each spare pin's angle to its span, by Gram determinants."""
+    offsets, members = problem.stages.spare[0]
+    largest = 0.0
+    for start, stop in pairwise(offsets):
+        pin, span = points[members[start : start + 1]], points[members[start + 1 : stop]]
+        square = _gram(np.vstack([pin, span])) / (_gram(pin) * _gram(span))
+        bound = float(square.abs_upper().sqrt().upper()) if square.is_finite() else math.inf
+        largest = max(largest, bound)
+    return largest
+
+
+def _gram(rows: Points) -> acb:
+    matrix = acb_mat(rows.tolist())
+    return (matrix * matrix.transpose().conjugate()).det()
 
 
 def proves_all(proofs: list[Proof | None]) -> bool:

@@ -142,6 +142,7 @@ class Problem:
             tries=tries,
             seed=self.solver.rng,
             tolerance=self.tolerance,
+            min_independence=self.solver.min_independence if start is None else 1e-7,
             independent=not self.is_overconstrained,
             on_step=self.budget.check,
         )

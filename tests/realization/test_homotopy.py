@@ -21,7 +21,16 @@ from drplan.solving.stages import Stages
 from drplan.solving.tracker import track
 from incidence import System, realizations, realize
 from incidence.realization.plan_blocks import blocks
-from tests.realization.systems import K5, TRIANGLE, cycle, gap, planted, strip, with_random_pins
+from tests.realization.systems import (
+    K5,
+    TRIANGLE,
+    assert_realizes,
+    cycle,
+    gap,
+    planted,
+    strip,
+    with_random_pins,
+)
 
 BUDGET = Budget(threads=1)
 
@@ -172,4 +181,14 @@ def test_digits_are_correct(edges):
 def test_spare_pins_are_certified_only_exactly():
     edges = list(combinations(range(6), 2))
     assert realizations(planted(3, edges, whole=True)[0], certify=True).certified
-    assert realizations(planted(3, edges)[0], certify=True).certified is False
+    found = realizations(planted(3, edges)[0], certify=True)
+    assert found.certified is False
+    assert "misses no spare pin by more than" in found.notes[0]
+
+
+def test_refined_positions_report_their_own_residual():
+    """They meet the selected rows exactly, so the spare pins bear all the rounding."""
+    system = planted(3, list(combinations(range(6), 2)))[0]
+    found = realize(system.with_pins(system.pins.round(7)), certify=True, tolerance=1e-4)
+    assert "Proved" in found.notes[0]
+    assert_realizes(found, found.residual)

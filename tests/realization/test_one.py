@@ -229,6 +229,13 @@ def test_a_path_that_ends_in_a_family_is_not_taken_for_a_complex_solution():
         assert_realizes(realize(system, seed=seed))
 
 
+def test_a_fit_that_nears_a_degenerate_double_root_is_no_realization():
+    pins = np.random.default_rng(213).integers(-1, 2, (11, 3)).astype(float)
+    pins[~pins.any(axis=1)] = 1
+    with pytest.raises(NoRealizationError, match="There is no real"):
+        realize(System(3, cycle(4), pins=pins))
+
+
 def test_spare_pins_of_one_vertex_do_not_distort_the_coordinates():
     edges = [(3, 0), (2,), (2,), (2,), (2,), (2, 3, 0), (0,), (4, 3)]
     repeated = np.outer([1, 2, -3, -2], [1, 1, -1, 0])
