@@ -14,6 +14,9 @@ from incidence.sparse.measures import root_mean_square, row_norms
 from incidence.sparse.renewal import is_due, renew
 from incidence.sparse.updates import Approximation, optimal_directions, rank_one_sweep
 
+# After this share of the iterations, only splits that are sure to pay are made.
+_BOLD_SHARE = 0.6
+
 
 class _Alternating(Learner):
     def __init__(
@@ -62,8 +65,9 @@ class _Alternating(Learner):
                 break
             if self.renewal != "none":
                 split = self.renewal == "split-merge" and is_due(iteration, self.max_iter)
+                careful = self.n_iter_ > _BOLD_SHARE * self.max_iter
                 with one_blas_thread():
-                    renew(fit, fit.energies(), split=split)
+                    renew(fit, fit.energies(), split=split, careful=careful)
         return self
 
 

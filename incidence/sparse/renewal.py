@@ -21,12 +21,13 @@ def is_due(iteration: int, iterations: float) -> bool:
     return (iteration + 1) % _PERIOD == 0 and iteration + _PERIOD < iterations
 
 
-def renew(fit: Approximation, energies: Array, *, split: bool) -> list[int]:
+def renew(fit: Approximation, energies: Array, *, split: bool, careful: bool = False) -> list[int]:
     """Move atoms of `fit`, whose codes then no longer apply, and return those that moved.
 
     `energies` are the sums of the atoms' squared coefficients. Dead and duplicate atoms go to
     the signals with the worst fit. With `split`, an atom is also given up if that should cost
-    less than is gained by splitting another in two.
+    less than is gained by splitting another in two. Unless `careful` that is a gamble, which can
+    give up and win back the same good atom for ever.
     """
     nearest, cosines = nearest_atoms(fit.atoms)
     errors = fit.errors()
@@ -39,7 +40,8 @@ def renew(fit: Approximation, energies: Array, *, split: bool) -> list[int]:
     moved: list[int] = []
     needed = np.zeros(len(costs), bool)
     if split:
-        moved = _split_and_merge(fit, energies, costs, cheapest, nearest, needed)
+        prices = costs if careful else costs / _SPLIT_GAIN
+        moved = _split_and_merge(fit, energies, prices, cheapest, nearest, needed)
     useless = (energies == 0) | (cosines > _DUPLICATE_COSINE)
     # Of two duplicates the one with less energy goes.
     place = np.argsort(np.argsort(energies, kind="stable"))
@@ -71,7 +73,7 @@ def _split_and_merge(
             continue
         used[atom] = True
         donor = next((other for other in donors if not used[other]), None)
-        if donor is None or costs[donor] >= _SPLIT_GAIN * variances[atom]:
+        if donor is None or costs[donor] >= variances[atom]:
             break
         used[donor] = used[nearest[donor]] = True
         offset = min(np.sqrt(variances[atom] / energies[atom]), 0.5) * spreads[atom]

@@ -16,7 +16,16 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from incidence.sparse import KSVD, MOD, MiniBatchLearner, atoms_recovered, coherence, omp, planted
+from incidence.sparse import (
+    KSVD,
+    MOD,
+    MiniBatchLearner,
+    atoms_recovered,
+    coherence,
+    dct_dictionary,
+    omp,
+    planted,
+)
 
 DATA = planted(400, 10, 16, 2, snr=25)
 LEARNERS = {
@@ -99,6 +108,13 @@ def test_splitting_escapes_a_minimum_that_replacing_does_not():
     }
     assert atoms_recovered(data.atoms, found["replace"].components_) < 49
     assert atoms_recovered(data.atoms, found["split-merge"].components_) == 50
+
+
+def test_splitting_does_not_go_round_in_circles():
+    waves = dct_dictionary((8, 8), 64)
+    noise = 0.02 * np.random.default_rng(0).normal(size=(4000, 64))
+    signals = planted(4000, 64, 64, 3).codes @ waves + noise
+    assert KSVD(64, 3, max_iter=25, random_state=0).fit(signals).errors_[-1] < 0.021
 
 
 def test_only_the_seed_matters(make, tmp_path):
