@@ -14,7 +14,7 @@ from pebblegame.jit import kernel
 Lanes = Any
 
 # These kernels allocate nothing, so counting references would be their main cost.
-_OPTIONS = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS = {"_nrt": False, "no_cpython_wrapper": True}
 inner = kernel(error_model="numpy", **_OPTIONS)
 inlined = kernel(error_model="numpy", forceinline=True, **_OPTIONS)
 # Every level of calls compiles all the code below it again. These are no level of their own.
@@ -32,7 +32,7 @@ class Work(NamedTuple):
     residuals: Lanes
 
 
-@kernel(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@kernel(no_cpython_wrapper=True)
 def new_work(layout: Layout) -> Work:
     d, n_constraints = layout.d, len(layout.offsets) - 1
     n = layout.n_free * (d - 1)

@@ -12,8 +12,8 @@ from pebblegame.jit import Function, kernel, wide
 
 # These kernels allocate nothing, so they go without reference counts. Numba has only its private
 # `_nrt` for that; with the counts, which its pruning leaves in, coding takes up to twice as long.
-outer = kernel(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
-inner = kernel(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
+outer = kernel(_nrt=False, error_model="numpy")
+inner = kernel(_nrt=False, error_model="numpy", no_cpython_wrapper=True)
 inlined = kernel(inline="always")
 
 # In units of epsilon: what may be rounding error in one number, and in a sum over a whole code.

@@ -25,11 +25,14 @@ def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile with numba on first use, cached on disk and free of the interpreter lock."""
 
+    # No kernel is called through a C pointer, and that wrapper is a tenth of the time to compile.
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
+
     def decorate(plain: Function) -> Function:
-        compiled = numba.njit(nogil=True, **options)(plain)
+        compiled = numba.njit(**options)(plain)
         # With no writable folder at all, the kernel is compiled anew in each process.
         with suppress(RuntimeError):
-            compiled._cache = KernelCache(plain)
+            compiled._cache = KernelCache(plain, options)
         return cast(Function, compiled)
 
     return decorate if function is None else decorate(function)

@@ -80,13 +80,14 @@ class _KernelFile(IndexDataCacheFile):  # type: ignore[misc]
 class KernelCache(FunctionCache):  # type: ignore[misc]
     """Keeps each compilation of a kernel in a file of its own."""
 
-    def __init__(self, function: Any) -> None:
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
         super().__init__(function)
+        self._options = options
         _digests[inspect.getfile(function)] = repr(self._impl.locator.get_source_stamp())
 
     def _choose_file(self, signature: Any, codegen: Any) -> None:
-        versions = sys.version, numba.__version__
-        key = self._index_key(signature, codegen), _ingredients(self._py_func), versions
+        compiler = sys.version, numba.__version__, self._options
+        key = self._index_key(signature, codegen), _ingredients(self._py_func), compiler
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
         name = f"{self._py_func.__name__}-{digest}"
         self._cache_file = _KernelFile(self.cache_path, name, digest)
