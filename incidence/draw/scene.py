@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba
+from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 
 from incidence.draw import plane, space
 from incidence.draw.charts import ChartChoice, chart_for, real_points
@@ -67,7 +68,7 @@ class Scene:
             self.view = space.best_view(placed, self.graph)
         self.camera = space.camera(self.view) if self.in_space else np.eye(3)
         side = float(np.clip(1.1 * n**0.5, 4.2, 9))
-        self.ax = new_axes(ax, (side, side), projection="3d" if self.in_space else None)
+        self.ax = new_axes(ax, (side, side), axes_class=space.Room if self.in_space else None)
         self.is_3d = self.ax.name == "3d"
         if self.is_3d and not self.in_space:
             raise InputError("only a framework with d = 4 is drawn on 3D axes")
@@ -116,8 +117,6 @@ class Scene:
         self.lettering.avoid_segments(self.page(segments))
         style = {"capstyle": "round", "zorder": 3, **UNCLIPPED, **style}
         if self.is_3d:
-            from mpl_toolkits.mplot3d.art3d import Line3DCollection
-
             self.ax.add_collection(Line3DCollection(segments, **style), autolim=False)
         else:
             self.ax.add_collection(
@@ -131,8 +130,6 @@ class Scene:
             return
         style = {"zorder": 1, "linewidth": 0, **UNCLIPPED, **style}
         if self.is_3d:
-            from mpl_toolkits.mplot3d.art3d import Poly3DCollection
-
             self.ax.add_collection(Poly3DCollection(corners, **style), autolim=False)
         else:
             self.ax.add_collection(PolyCollection(corners, **style), autolim=False)

@@ -4,6 +4,10 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
+from mpl_toolkits.mplot3d import Axes3D
+from mpl_toolkits.mplot3d.art3d import Text3D
 
 from incidence.draw import plane
 from incidence.draw.plane import Floats, lengths
@@ -50,6 +54,33 @@ def with_gaps(segments: Floats, seen_by: Floats, half_gap: float) -> tuple[Float
     return np.reshape(pieces, (-1, 2, 3)), np.array(numbers, np.int64)
 
 
+def filled_part(ax: Any) -> Bbox:
+    """The part of 3D axes that their room fills, in shares of their sides."""
+    corners = np.array([*product(ax.get_xlim(), ax.get_ylim(), ax.get_zlim(), [1])])
+    projected = corners @ ax.get_proj().T
+    shares = (projected[:, :2] / projected[:, 3:] - ax.viewLim.min) / ax.viewLim.size
+    return Bbox([shares.min(axis=0), shares.max(axis=0)])
+
+
+class Room(Axes3D):  # type: ignore[misc]
+    """3D axes that are saved with all their text, and without the empty part of their square."""
+
+    def get_tightbbox(self, renderer: Any = None, **_: Any) -> Bbox:
+        self.apply_aspect()
+        texts = [self._flat(x) for x in self.get_children() if isinstance(x, Text) and x.get_text()]
+        boxes = [x.get_window_extent(renderer) for x in (*texts, self.get_legend()) if x]
+        return Bbox.union([filled_part(self).transformed(self.transAxes), *boxes])
+
+    def _flat(self, text: Any) -> Any:
+        """The text where the camera sees it. matplotlib cannot measure text in space."""
+        if not isinstance(text, Text3D):
+            return text
+        x, y, _, scale = self.get_proj() @ [*text.get_position_3d(), 1]
+        flat = Text(x / scale, y / scale, text.get_text(), figure=self.figure)
+        flat.update_from(text)
+        return flat
+
+
 def room(ax: Any, low: Floats, high: Floats, view: View) -> None:
     """Make 3D axes a plain room of these corners."""
     ax.computed_zorder = False
@@ -57,10 +88,7 @@ def room(ax: Any, low: Floats, high: Floats, view: View) -> None:
     ax.view_init(*view)
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), zlim=(low[2], high[2]))
     ax.set_box_aspect(high - low)
-    corners = np.array([(*corner, 1) for corner in product(*zip(low, high, strict=True))])
-    projected = corners @ ax.get_proj().T
-    filled = np.ptp(projected[:, :2] / projected[:, 3:], axis=0).max() / ax.viewLim.width
-    ax.set_box_aspect(high - low, zoom=ROOM_SHARE / filled)
+    ax.set_box_aspect(high - low, zoom=ROOM_SHARE / max(filled_part(ax).size))
     ax.set_facecolor("none")
     for axis, shade in zip((ax.xaxis, ax.yaxis, ax.zaxis), ("0.965", "0.98", "0.935"), strict=True):
         axis.set_ticks([])

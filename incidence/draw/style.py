@@ -15,7 +15,9 @@ from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
 
+from incidence.draw.space import filled_part
 from incidence.errors import LimitError
 
 INK, GREY, PALE = "#1a1a1a", "#808080", "#d4d4d4"
@@ -63,11 +65,13 @@ def fitted(ax: Axes) -> Axes:
     if ax in _OWN:
         figure: Any = ax.figure
         with any_glyphs():
-            whole = figure.get_tightbbox().padded(MARGIN)
+            ink = figure.get_tightbbox()
         inner = ax.get_position().transformed(figure.transFigure - figure.dpi_scale_trans)
+        # A room needs its whole square to be turned in.
+        whole = Bbox.union([ink, inner]).padded(MARGIN)
         size = np.add(whole.size, [0, TITLE_HEIGHT * (not ax.get_title())])
         figure.set_size_inches(size)
-        ax.set_position((*(inner.min - whole.min) / size, *inner.size / size))
+        ax.set_position((*np.subtract(inner.min, whole.min) / size, *inner.size / size))
     return ax
 
 
@@ -96,7 +100,7 @@ def legend(ax: Axes, entries: dict[str, Any], columns: int = 3, gap: float = 0.3
         entries.values(),
         entries.keys(),
         loc="upper center",
-        bbox_to_anchor=(0.5, 0),
+        bbox_to_anchor=(0.5, filled_part(ax).y0 if ax.name == "3d" else 0),
         borderaxespad=gap,
         ncols=columns,
         frameon=False,

@@ -172,3 +172,13 @@ def test_bad_commands_get_one_line(cli, tmp_path, monkeypatch, arguments, messag
     outcome = cli("draw", *arguments)
     assert (outcome.status, outcome.err.count("\n"), len(list(tmp_path.iterdir()))) == (2, 1, 3)
     assert message in outcome.err
+
+
+def test_a_picture_in_space_is_cut_to_its_ink(tmp_path):
+    ax = draw.hypergraph(System(4, [("a" * 40, "b"), ("b", "c"), ("c", "d" * 40)]))
+    draw.save(ax, tmp_path / "a.png", dpi=100)
+    rows, columns = np.nonzero(
+        pixels := np.array(Image.open(tmp_path / "a.png").convert("L")) < 255
+    )
+    margins = rows.min(), columns.min(), *np.subtract(pixels.shape, [rows.max(), columns.max()])
+    assert 0 < min(margins) <= max(margins) < 15
