@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 import incidence
+from incidence.files import atomic_write
 
 ROOT = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "incidence.cli"]
@@ -76,6 +77,22 @@ def test_an_output_that_cannot_be_written_is_named(cli, target):
     status, _, err = cli("check", EXAMPLE, "--certificate", target)
     assert status == 2
     assert err.startswith(f"incidence: error: {target}: ")
+
+
+def test_a_protected_file_is_not_replaced(tmp_path, monkeypatch):
+    (target := tmp_path / "kept.json").write_text("kept")
+    target.chmod(0o444)
+    # Root may write anything, so judge as the file's owner would be judged.
+    monkeypatch.setattr(os, "access", lambda path, mode: bool(os.stat(path).st_mode & 0o200))
+    with pytest.raises(PermissionError, match=r"kept\.json"):
+        incidence.save(incidence.load(EXAMPLE), target)
+    assert target.read_text() == "kept"
+
+
+def test_the_draft_of_a_private_file_is_private(tmp_path):
+    (target := tmp_path / "private").touch(0o600)
+    with atomic_write(target):
+        assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600] * 2
 
 
 def long_job(name, folder):
