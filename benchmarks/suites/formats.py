@@ -90,8 +90,9 @@ def _tables(path: Path) -> Iterator[Row]:
     assert np.array_equal(read_matrix(path), signals)
     for name, peer in (
         ("numpy", partial(np.loadtxt, path, delimiter=",")),
-        ("pandas", lambda: pd.read_csv(path, header=None).to_numpy()),
+        ("pandas, which rounds correctly too", lambda: pd.read_csv(path, header=None).to_numpy()),
     ):
+        assert np.array_equal(peer(), signals)
         yield _beside(f"Read {work}", partial(read_matrix, path), name, peer)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import PurePath
-from typing import TextIO
+from typing import Any, TextIO
 
 from incidence.errors import InputError
 from incidence.files import atomic_write
@@ -153,8 +153,11 @@ def save(
 
     What the format cannot hold is refused, and a failure leaves an existing file as it was.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"save takes the systems and then a path, not a {type(path).__name__}")
     format = format_of(path, format or ("jsonl" if path == "-" else None))
-    items = systems if isinstance(systems, Iterable) else [systems]
+    is_graph = hasattr(systems, "edges")
+    items: Iterable[Any] = systems if isinstance(systems, Iterable) and not is_graph else [systems]
     if format not in STREAMS:
         items = list(islice(items, 2))
         if len(items) != 1:

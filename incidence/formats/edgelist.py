@@ -5,10 +5,8 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from decimal import Decimal
 from itertools import chain, takewhile
 from typing import Any, NamedTuple
-from unicodedata import is_normalized, normalize
 
 import msgspec
 import numpy as np
@@ -25,6 +23,8 @@ from incidence.formats.headers import (
     may_be_counts,
 )
 from incidence.formats.jsontext import plain_data
+from incidence.formats.labels import BREAKS, misread_label, whole_number
+from incidence.formats.lookalikes import refuse_column_numbers, refuse_other_formats
 from incidence.formats.reading import excerpt, located
 from incidence.formats.sheet import EMPTY, Sheet
 from incidence.formats.values import LabelList, coded_system, joined, packed
@@ -35,16 +35,9 @@ Row = tuple[int, list[str]]
 
 METADATA_MARK = "# metadata: "
 MOST_TITLE_ROWS = 10
-MOST_LABEL_DIGITS = 100
 IF_WEIGHT = "if the last field is a weight, pass --format weighted-edgelist"
 
-_BREAKS = re.compile(r"[\s,;|]+")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
-_ARROWS = {"-", "--", "->", "<->", "=>", "→", "–"}
 _JOINED = re.compile(r"\w+(?:\s*(?:<?-+>?|=>|[→–])\s*\w+)+")
-_MISSING = {"na", "n/a", "nan", "inf", "none", "null"}
-# Passes quickly over labels, one to a line, that no rule doubts.
-_NOT_PLAIN = re.compile(r"\n(?!\w[\w.@/+-]*+\n)(.+)", re.ASCII)
 _THOUSAND = re.compile(r"[1-9]\d{0,2}\.000")
 
 
@@ -73,11 +66,15 @@ class Table(NamedTuple):
 
 def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
     """The system of a list. With `weighted`, each row's last field is its weight."""
+    if header is None:
+        refuse_other_formats(text)
     sheet = Sheet.of(text)
     top = [(int(line), sheet.fields(row)) for row, line in enumerate(sheet.lines[:MOST_TITLE_ROWS])]
     if not top:
         raise InputError("it holds no hyperedge")
-    layout = _layout(sheet, top, header, weighted)
+    layout = _layout(text, sheet, top, header, weighted)
+    if header is None and not layout.heading and not weighted:
+        layout = layout._replace(columns=_commented_columns(text, *top[0]))
     table = _read_table(sheet, layout)
     del sheet
     if not len(table.lines):
@@ -97,34 +94,72 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
     if is_bare and may_be_counts(codes, table.offsets):
         raise InputError(f"line {top[0][0]}: this may count the vertices or the rows; {HOW_TO_SAY}")
     try:
-        return coded_system(
+        system = coded_system(
             d, names, codes, table.offsets, None, weights=table.weights, metadata=_metadata(text)
         )
     except HyperedgeError as error:
-        start, stop = table.offsets[error.index : error.index + 2]
-        hint = ""
-        may_be_weight = stop - start > 2 and not has_weights
-        if may_be_weight and (not names or is_number(str(names[codes[stop - 1]]))):
-            hint = f"; {IF_WEIGHT}"
+        hint = "" if has_weights else _hint(table._replace(codes=codes, names=names), error.index)
         raise InputError(f"line {table.lines[error.index]}: {error.cause}{hint}") from None
+    if is_bare and not has_weights:
+        refuse_column_numbers(text, system.hypergraph)
+    return system
 
 
-def _layout(sheet: Sheet, top: list[Row], header: bool | None, weighted: bool) -> Layout:
+def _hint(table: Table, row: int) -> str:
+    """What else the file may be, if this row is no hyperedge."""
+    codes, names, (start, stop) = table.codes, table.names, table.offsets[row : row + 2]
+    if stop - start < 3 or (names and not is_number(str(names[codes[stop - 1]]))):
+        return ""
+    if not names and len(table.lines) > 2:
+        if 0 <= codes.min() <= codes.max() <= 1:
+            return "; a matrix of 0 and 1 is not read, so list each hyperedge's vertices"
+        if _counts_rows(codes[table.offsets[:-1]]):
+            return f"; if the first column numbers the rows, remove it, and {IF_WEIGHT}"
+    return f"; {IF_WEIGHT}"
+
+
+def _counts_rows(cells: Ints) -> bool:
+    return any(np.array_equal(cells, np.arange(len(cells)) + start) for start in (0, 1))
+
+
+def _commented_columns(text: str, line: int, first: list[str]) -> Columns:
+    """numpy and people write a header as a comment. It matters if it names a column of weights."""
+    above = text[:100_000].split("\n", line)[line - 2 : line - 1] or [""]
+    heading = BREAKS.split(above[0].strip("# \t"))
+    if len(heading) == len(first) and is_header(heading):
+        with suppress(InputError):
+            if (columns := columns_of(heading)).weight is not None:
+                return columns
+    return Columns()
+
+
+def _layout(text: str, sheet: Sheet, top: list[Row], header: bool | None, weighted: bool) -> Layout:
     n_skipped = 0 if header is False else _header_rows(sheet, top, bool(header), weighted)
     if not n_skipped:
         return Layout(0, None, Columns(), weighted)
     number, heading = top[n_skipped - 1]
+    # R quotes its headings, and writes none over its row numbers.
+    is_short = text[0] == '"' and len(heading) > 1 and _has_row_numbers(sheet, n_skipped)
     try:
-        columns = columns_of(heading)
+        columns = columns_of(["", *heading] if is_short else heading)
     except InputError as error:
         raise located(f"line {number}", error) from None
     return Layout(n_skipped, heading, columns, weighted and columns.weight is None)
 
 
+def _has_row_numbers(sheet: Sheet, start: int) -> bool:
+    """Whether the rows from `start` on are numbered, and one field longer than the row above."""
+    body = sheet.between(start)
+    return bool((body.sizes == sheet.sizes[start - 1] + 1).all()) and _counts_rows(body.column(0))
+
+
 def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool) -> int:
     """How many of the first rows are titles and a header."""
     known = [is_header(fields) for _, fields in top]
-    if known[0]:
+    # pandas leaves the heading of its index empty, and two more columns are the ends of an edge.
+    corner, *others = top[0][1]
+    has_index = not corner and len(others) == 2 and not any(map(is_number, others))
+    if known[0] or (has_index and len(top) > 1 and _counts_rows(sheet.column(0)[1:])):
         return 1
     if not declared:
         verdict = _judge_row(sheet, top[0][1], 1, weighted)
@@ -181,7 +216,8 @@ def _read_table(sheet: Sheet, layout: Layout) -> Table:
     if layout.weight_is_last:
         _refuse(sheet, sheet.sizes < 2, "a row needs its vertices and then its weight")
         weights = _read_cells(sheet, sheet.last, sheet.lines, _weight)
-        sheet = sheet.without(sheet.offsets[1:] - 1)
+        _refuse_unweighted_edges(sheet)
+        sheet = _without_ends(sheet, np.ones(len(sheet), np.bool_))
     elif weights is None:
         sheet, weights = _take_dicts(sheet)
     if sheet.cells.min(initial=0) >= 0:
@@ -191,13 +227,14 @@ def _read_table(sheet: Sheet, layout: Layout) -> Table:
 
 
 def _without_repeats(sheet: Sheet, heading: Ints) -> Sheet:
-    """Files that were joined repeat their header."""
-    repeats = sheet.sizes == len(heading)
+    """Files that were joined repeat their header. One that could be a hyperedge stays one."""
+    repeats = (sheet.sizes == len(heading)) & (heading.min() < 0)
     for column, cell in enumerate(heading):
         if not repeats.any():
             return sheet
         repeats &= sheet.column(column) == cell
-    return sheet.rows(~repeats)
+    rest = sheet.rows(~repeats)
+    return sheet if heading[0] != EMPTY and np.isin(heading, rest.cells).all() else rest
 
 
 def _refuse(sheet: Sheet, faulty: Mask, cause: str) -> None:
@@ -244,13 +281,26 @@ def _take_dicts(sheet: Sheet) -> tuple[Sheet, Any]:
     weights[has_dict] = given
     cause = "it holds a dict and no vertex; for JSON, pass --format json"
     _refuse(sheet, has_dict & (sheet.sizes == 1), cause)
-    # A loop is networkx's only way to write a hyperedge of one vertex.
-    pairs = sheet.offsets[:-1][has_dict & (sheet.sizes == 3)]
+    return _without_ends(sheet, has_dict), weights
+
+
+def _without_ends(sheet: Sheet, chosen: Mask) -> Sheet:
+    """Drop these rows' last fields. Before one, a loop is networkx's hyperedge of one vertex."""
+    pairs = sheet.offsets[:-1][chosen & (sheet.sizes == 3)]
     loops = pairs[sheet.cells[pairs] == sheet.cells[pairs + 1]]
-    return sheet.without(np.concatenate([places, loops])), weights
+    return sheet.without(np.concatenate([sheet.offsets[1:][chosen] - 1, loops]))
+
+
+def _refuse_unweighted_edges(sheet: Sheet) -> None:
+    """networkx leaves out a weight that was never set, and one vertex seldom has several pins."""
+    doubtful = (sheet.sizes == 2) & (sheet.last > 1) & (sheet.sizes.max(initial=0) <= 3)
+    if (sheet.cells[sheet.offsets[:-1]] >= 0).all():
+        cause = "this may be an edge with no weight; give it one, or write one vertex as v v weight"
+        _refuse(sheet, doubtful, cause)
 
 
 def _weight(text: str) -> Any:
+    text = re.sub(r",00?$", "", text)
     if not is_number(text):
         raise InputError(f"the weight {excerpt(text)} is not a whole number")
     value = float(text)
@@ -284,14 +334,16 @@ def _refuse_other_layouts(table: Table, has_weights: bool) -> None:
         )
     if has_weights or sizes.min() < 2 or sizes.max() < 3:
         return
-    is_decimal = np.array(["." in name and is_number(name) for name in names])[table.codes]
-    last = is_decimal[table.offsets[1:] - 1]
-    # pandas writes decimals in a column with gaps, but then some rows are shorter and end in none.
-    if 0 < last.sum() == is_decimal.sum() and (last.all() or sizes.min() == sizes.max()):
-        raise InputError(
-            f"line {table.lines[last.argmax()]}: only last fields are decimals; {IF_WEIGHT}, "
-            "and if it is a vertex, put it in double quotes"
-        )
+    numbers = np.array(list(map(is_number, names)))
+    decimals = numbers & ["." in name for name in names]
+    for kind, fitting in ("decimals", decimals[table.codes]), ("numbers", numbers[table.codes]):
+        last = fitting[table.offsets[1:] - 1]
+        # pandas writes decimals in a column with gaps, but then shorter rows end in none.
+        if 0 < last.sum() == fitting.sum() and (last.all() or sizes.min() == sizes.max()):
+            raise InputError(
+                f"line {table.lines[last.argmax()]}: only last fields are {kind}; {IF_WEIGHT}, "
+                "and if it is a vertex, put it in double quotes"
+            )
 
 
 def _settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:
@@ -303,7 +355,7 @@ def _settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:
         labels.extend(numbers)
         codes, names = labels.finish()
         return codes[table.codes], names
-    if fault := _misread_label(table.names, text):
+    if fault := misread_label(table.names, text):
         raise InputError(f"line {table.line_of(fault[0])}: {excerpt(fault[0])} {fault[1]}")
     return table.codes, table.names
 
@@ -316,54 +368,6 @@ def _refuse_thousands(table: Table) -> None:
             f"line {table.line_of(decimals[0])}: {decimals[0]} may have a decimal mark or a "
             "thousands mark; write whole numbers without either"
         )
-
-
-def whole_number(label: str) -> int | None:
-    """The integer that a label spells, also as numpy and pandas write it: 2.0 or 2.000e+00."""
-    if len(label) > MOST_LABEL_DIGITS or not is_number(label):
-        return None
-    value = Decimal(label)
-    return int(value) if value == value.to_integral_value() else None
-
-
-def is_ordinary(label: str) -> bool:
-    """Whether a label needs no quotes and raises no doubt."""
-    is_word = label.isalnum() or label.isidentifier()
-    return is_word and label.lower() not in _MISSING and is_normalized("NFKC", label)
-
-
-def _misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None:
-    """A label that is more likely a slip than a name, and why. Quotes in `text` make it a name."""
-    odd = [x for x in _NOT_PLAIN.findall("\n".join(["", *labels, ""])) if not is_ordinary(x)]
-    numeric = all(is_number(label) or label.lower() in _MISSING for label in labels)
-    odd += [label for label in labels if label.lower() in _MISSING] if numeric else []
-    if not odd:
-        return None
-    known = set(labels)
-    quoted = set(re.findall(r'"((?:[^"\n]|"")*+)"', text))
-    alone = set(re.findall(r"^[ \t]*+(\([^()\n]*+\))[\s,;]*?$", text, re.MULTILINE))
-    for label in odd:
-        if label.replace('"', '""') in quoted:
-            continue
-        parts = _BREAKS.split(label)
-        if label in _ARROWS or (label.lower() in _MISSING and numeric):
-            cause = "is no vertex; remove it"
-        elif sum(map(label.count, "([{")) != sum(map(label.count, ")]}")):
-            cause = "has an unmatched bracket; write hyperedges without brackets"
-        elif label[-1] == ":":
-            cause = "ends in a colon; write a hyperedge on each line, not a vertex's neighbours"
-        elif _CONTROL.search(label):
-            cause = "holds a control character; remove it"
-        elif label[0] in "[{" or label in alone:
-            cause = "is in brackets; write hyperedges without them"
-        elif (usual := normalize("NFKC", label)) != label and (usual in known or is_number(usual)):
-            cause = f"looks like {excerpt(usual)} but has other characters; retype it"
-        elif len(parts) > 1 and all(not p or is_number(p) or p in known for p in parts):
-            cause = "has another separator than most rows; use one separator throughout"
-        else:
-            continue
-        return label, f"{cause}, or put it in double quotes if it is a label"
-    return None
 
 
 def _metadata(text: str) -> Any:

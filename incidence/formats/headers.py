@@ -15,14 +15,16 @@ Verdict = Literal["header", "data", "doubt"]
 
 HOW_TO_SAY = "pass --header to skip it or --no-header to read it (in Python, header=)"
 
-_SOURCES = {"source", "src", "from", "start", "tail", "origin"}
-_TARGETS = {"target", "tgt", "dst", "dest", "destination", "to", "end", "head"}
-_WEIGHTS = {"weight", "weights", "multiplicity", "count", "pins", "npins"}
-# What pandas, Gephi and networkx put beside the ends of an edge.
-_NOTES = {"id", "index", "unnamed0", "key", "label", "name", "type", "color", "colour", "edgeid"}
-_VERTEX = re.compile(r"(?:(?:from|to|source|target)?(?:node|vertex)(?:id)?|nodes|vertices)")
+_SOURCES = {"source", "src", "from", "start", "tail", "origin", "von", "quelle"}
+_TARGETS = {"target", "tgt", "dst", "dest", "destination", "to", "end", "head", "nach", "ziel"}
+_WEIGHTS = {"weight", "weights", "multiplicity", "count", "pins", "npins", "gewicht", "anzahl"}
+_EDGES = {"edge", "edgeid", "hyperedge"}
+# What people, pandas, Gephi and networkx put beside the ends of an edge.
+_NOTES = _EDGES | {"id", "index", "unnamed0", "key", "label", "name", "type", "color", "colour"}
+_NOTES |= {"timeset", "note", "notes", "comment", "comments", "remark", "remarks"}
+_VERTEX = re.compile(r"(?:(?:from|to|source|target)?(?:node|vertex)(?:id)?|nodes|vertices|knoten)")
 # These name columns in some files and vertices in others.
-_SHORT = re.compile(r"[uvwij]|(?:v|node|vertex|atom|col|column)(?:\d+|[abc])")
+_SHORT = re.compile(r"[uvwij]|(?:v|node|vertex|knoten|atom|col|column)(?:\d+|[abc])")
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]{1,3})?")
 
 
@@ -67,7 +69,7 @@ def judge(fields: list[str], others: Set[str]) -> Verdict:
     >>> judge(["4", "5"], others), judge(["u", "v"], others), judge(["My", "graph"], others)
     ('data', 'header', 'doubt')
     """
-    fields = [field for field in fields if field]
+    fields = list(dict.fromkeys(filter(None, fields)))
     unseen = [field for field in fields if field not in others]
     if not others or not unseen:
         return "data"
@@ -111,13 +113,17 @@ def columns_of(fields: list[str]) -> Columns:
     skipped = {column for column, name in enumerate(names) if not name and column == 0}
     if any(_is_word(name) or _SHORT.fullmatch(name) for name in names):
         skipped.update(column for column, name in enumerate(names) if name in _NOTES)
-    if _names_both_ends(names):
-        for field, name in zip(fields, names, strict=True):
-            if name and not _is_known(name):
-                raise InputError(
-                    f"the column {excerpt(field)} is not known; "
-                    "remove it, head it vertex or weight, or pass --no-header if this is no header"
-                )
+    ends = [name for name in names if _is_known(name) and name not in _NOTES | _WEIGHTS]
+    if len(ends) == 1 and "vertices" not in ends and "nodes" not in ends and _EDGES & set(names):
+        raise InputError("each row is one vertex of an edge; put an edge on a row, or write HIF")
+    for field, name in zip(fields, names, strict=True):
+        # In i, j, k and the like, one more letter is one more vertex.
+        is_odd = _names_both_ends(names) or (len(ends) > 1 and len(name) > 1 and name.isalpha())
+        if name and is_odd and not _is_known(name):
+            raise InputError(
+                f"the column {excerpt(field)} is not known; "
+                "remove it, head it vertex or weight, or pass --no-header if this is no header"
+            )
     return Columns(weights[0] if weights else None, frozenset(skipped), len(fields))
 
 

@@ -13,6 +13,7 @@ from incidence.formats.native import ALL_OR_NONE, pins_by_edge, read_weights
 from incidence.formats.numbering import by_appearance
 from incidence.formats.reading import dimension
 from incidence.formats.values import (
+    Label,
     LabelList,
     Point,
     PointList,
@@ -25,15 +26,13 @@ from incidence.formats.values import (
 from incidence.model import System
 from pebblegame.arrays import Ints, offsets_of, spans
 
-Identifier = Whole | str
-
 KEYS = ("network-type", "metadata", "nodes", "edges", "incidences")
 _UNDIRECTED = "and the hyperedges of a pinned system have no direction"
 
 
 class Incidence(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    edge: Identifier
-    node: Identifier
+    edge: Label
+    node: Label
     weight: float = 1.0
     direction: Literal["head", "tail"] | None = None
     attrs: dict[str, msgspec.Raw] | None = None
@@ -44,7 +43,7 @@ class NodeAttributes(msgspec.Struct, frozen=True, gc=False):
 
 
 class Node(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    node: Identifier
+    node: Label
     weight: float = 1.0
     attrs: NodeAttributes = NodeAttributes()
 
@@ -55,7 +54,7 @@ class EdgeAttributes(msgspec.Struct, frozen=True, gc=False):
 
 
 class Edge(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    edge: Identifier
+    edge: Label
     weight: int | float | None = None
     attrs: EdgeAttributes = EdgeAttributes()
 

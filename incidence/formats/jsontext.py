@@ -46,6 +46,11 @@ def _decoder(schema: Any) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(schema, dec_hook=lambda kind, value: kind(value))
 
 
+@cache
+def _or_null(schema: Any) -> Any:
+    return schema | None
+
+
 def documents(stream: TextIO) -> Iterator[tuple[int | None, Document]]:
     """Each top-level object with its values still encoded, and its line if it has a neighbour.
 
@@ -145,6 +150,7 @@ def decode(raw: Raw | bytes, schema: Any, path: str, first: int = 0) -> Any:
             cause = f"unknown key {excerpt(unknown[1])}"
         cause = re.sub(r"Object missing required field `(.*)`", r"the key '\1' is missing", cause)
         cause = re.sub(r"`float` (?:that's|[<>]).*", "a whole number", cause)
+        cause = cause.replace("int | float", "number")
         cause = cause[0].lower() + cause[1:].replace(" | null", "").replace("`", "").replace(
             " | ", " or "
         )
@@ -153,7 +159,7 @@ def decode(raw: Raw | bytes, schema: Any, path: str, first: int = 0) -> Any:
 
 def field(document: Document, key: str, schema: Any) -> Any:
     """One decoded value of a document; None if it is null or left out."""
-    return decode(document[key], schema | None, f"$.{key}") if key in document else None
+    return decode(document[key], _or_null(schema), f"$.{key}") if key in document else None
 
 
 def batches(document: Document, key: str, schema: Any) -> Iterator[tuple[int, list[Any]]]:

@@ -6,9 +6,11 @@ import msgspec
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.formats.edgelist import METADATA_MARK, MOST_TITLE_ROWS, is_ordinary, whole_number
-from incidence.formats.headers import is_header, judge, may_be_counts
+from incidence.formats.edgelist import METADATA_MARK, MOST_TITLE_ROWS
+from incidence.formats.headers import is_header, is_number, judge, may_be_counts
 from incidence.formats.jsontext import plain_data
+from incidence.formats.labels import is_ordinary, whole_number
+from incidence.formats.lookalikes import may_be_column_numbers, may_be_graph6
 from incidence.formats.numbering import by_appearance
 from incidence.formats.values import refuse_points, writable_labels
 from incidence.model import System
@@ -45,8 +47,13 @@ def write(system: System, format: str) -> bytes:
     pieces[:, 0] = np.array(_written_labels(system, format), object)[graph.members]
     pieces[:, 1] = separator
     pieces[graph.offsets[1:] - 1, 1] = ends[kind_of]
+    if format == "weighted-edgelist":
+        # networkx would read `3 2` as an edge, and reads `3 3 2` as a loop.
+        alone = graph.offsets[:-1][graph.sizes == 1]
+        pieces[alone, 0] += " " + pieces[alone, 0]
     rows = ["".join(pieces.ravel().tolist())]
-    if has_column or _needs_header(system):
+    looks_foreign = may_be_graph6(rows[0]) or may_be_column_numbers(rows[0], graph)
+    if has_column or looks_foreign or _needs_header(system):
         heading = ["source", "target"] if width == 2 else ["vertex"] * width
         heading = _unlike_labels([*heading, "weight"] if has_column else heading, system)
         rows.insert(0, separator.join(heading))
@@ -68,7 +75,7 @@ def _written_labels(system: System, format: str) -> list[str]:
             "and integers if they all look so; write JSON"
         )
     for index, name in enumerate(names):
-        if is_ordinary(name):
+        if is_ordinary(name) and not is_number(name):
             continue
         if not name or name[0] == "{" or re.search("[\n\r\0]", name):
             raise InputError(f"{format} cannot hold the label {name!r}; write JSON")

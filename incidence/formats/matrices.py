@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -39,6 +40,8 @@ _CONTENTS = {
     "U": "text",
     "S": "text",
 }
+_UNCOMPRESSED_TAGS = (b"\x0e\0\0\0", b"\0\0\0\x0e")
+_TRY_READING = "import io, sys, scipy.io; scipy.io.loadmat(io.BytesIO(sys.stdin.buffer.read()))"
 _ENTRIES_PER_WRITE = 2**16
 MOST_DENSE_ENTRIES = 250_000_000
 
@@ -123,6 +126,11 @@ def open_arrays(path: FilePath) -> Iterator[Mapping[str, Any]]:
                 loaded = {"": loaded}
             elif not all(name.endswith(".npy") for name in loaded.zip.namelist()):
                 raise InputError("it is a zip file, but not of NumPy's arrays")
+            elif {"format", "shape", "data"} <= set(loaded):
+                from scipy.sparse import load_npz
+
+                stream.seek(0)
+                loaded = {"": load_npz(stream)}
             yield loaded
 
 
@@ -134,6 +142,7 @@ def _matlab_arrays(stream: BinaryIO) -> dict[str, Any]:
         raise InputError("it is text; save it with -v7, or name it .txt")
     if matlab.matfile_version(stream)[0] == 2:
         raise InputError("MATLAB's format 7.3 is not read; save it with -v7")
+    _refuse_damaged(stream)
     contents = loadmat(stream, spmatrix=False)
     arrays = {name: value for name, value in contents.items() if not name.startswith("__")}
     # MATLAB packs whole doubles as integers. Asking for the true types would spoil complex arrays.
@@ -144,14 +153,24 @@ def _matlab_arrays(stream: BinaryIO) -> dict[str, Any]:
     return arrays | {name: restored[name] for name in whole}
 
 
+def _refuse_damaged(stream: BinaryIO) -> None:
+    """With no checksum to stop it, scipy's reader can crash, so another process tries first."""
+    stream.seek(128)
+    if stream.read(4) in _UNCOMPRESSED_TAGS:
+        stream.seek(0)
+        command = [sys.executable, "-P", "-c", _TRY_READING]
+        trial = subprocess.run(command, input=stream.read(), capture_output=True)
+        # Status 1 is an exception, which reading here will raise again.
+        if trial.returncode not in (0, 1):
+            raise InputError("it is damaged, and crashes scipy's reader")
+
+
 def choose(arrays: Mapping[str, Any], variable: str | None) -> str:
     """The name asked for, or that of the only array, or of the only matrix of numbers."""
     if variable is not None and variable not in arrays:
         raise InputError(f"it has no variable {variable!r}, only {listed(list(arrays))}")
     if variable is not None or len(arrays) == 1:
         return next(iter(arrays)) if variable is None else variable
-    if {"indptr", "indices", "format"} <= set(arrays):
-        raise InputError("it holds a sparse matrix, such as codes, where a dense one is needed")
     matrices = [name for name in arrays if _is_matrix(arrays, name)]
     if len(matrices) == 1:
         return matrices[0]

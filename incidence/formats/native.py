@@ -89,11 +89,12 @@ def read(document: Document, d: int | None) -> System:
 def _read_edges(document: Document, labels: LabelList, pins: PointList) -> tuple[Ints, Any]:
     """The hyperedges' offsets and weights; their labels and pins are added to the lists."""
     sizes, weights = [], []
-    pinned = False
+    pinned = is_weighted = False
     for first, edges in batches(document, "edges", list[Label] | Edge):
         if first == 0:
             pinned = bool(edges) and type(edges[0]) is Edge and edges[0].pins is not None
         if pinned or Edge in set(map(type, edges)):
+            is_weighted = True
             edges = [edge if type(edge) is Edge else Edge(edge) for edge in edges]
             stated = [edge.weight for edge in edges]
             weights.append(read_weights(stated, [edge.pins for edge in edges], pinned, pins, first))
@@ -102,7 +103,7 @@ def _read_edges(document: Document, labels: LabelList, pins: PointList) -> tuple
             weights.append(np.ones(len(edges), np.int64))
         sizes.append(lengths(edges))
         labels.extend(list(chain.from_iterable(edges)))
-    return offsets_of(joined(sizes)), joined(weights)
+    return offsets_of(joined(sizes)), joined(weights) if is_weighted else None
 
 
 def read_weights(

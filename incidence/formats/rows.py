@@ -7,6 +7,8 @@ from functools import cache
 from itertools import chain
 from operator import itemgetter
 
+import numpy as np
+
 from incidence.errors import InputError
 from incidence.formats.reading import excerpt
 
@@ -14,7 +16,7 @@ SEPARATORS = ";\t,|"
 # No text that is read holds a zero byte.
 GAP = "\0"
 SAMPLED_ROWS, SAMPLED_CHARACTERS = 200, 20_000
-BLOCK = 4096
+BLOCK = 16_384
 
 _TRAILING = SEPARATORS + " "
 _QUOTED = r'"(?:[^"]|"")*+"'
@@ -103,15 +105,16 @@ def _tidy_at_once(block: str, separator: str | None) -> str | None:
     if '"' in block:
         block = "".join(_NEEDLESS_QUOTES.split(block))
     tidy = block.replace(separator or " ", GAP)
-    special = tidy.encode().translate(None, _ORDINARY)
+    encoded = f"\n{tidy}\n".encode()
+    special = encoded.translate(None, _ORDINARY)
     # networkx ends each line in {}.
     if special and (special.strip(b"{") or len(special) > tidy.count("{}")):
         return None
+    codes = np.frombuffer(encoded, np.uint8)
+    is_gap, is_end = codes == ord(GAP), codes == ord("\n")
     if separator is None:
-        has_empty = 2 * GAP in f"\n{tidy}\n".replace("\n", GAP)
-    else:
-        has_empty = f"{GAP}\n" in f"{tidy}\n"
-    return None if has_empty else tidy
+        is_gap = is_end = is_gap | is_end
+    return None if (is_gap[:-1] & is_end[1:]).any() else tidy
 
 
 def _tidy_by_line(block: str, separator: str | None, before: int) -> str:

@@ -18,7 +18,7 @@ from incidence.formats.matrices import (
 )
 from incidence.formats.reading import FilePath, collector_paused, open_text, read_rest, source_name
 from incidence.formats.rows import GAP, find_separator, split_rows
-from incidence.formats.tables import Layout, Row, parse_rows
+from incidence.formats.tables import Layout, Row, counts_up, parse_rows
 from incidence.text import counted
 
 _WHOLE = re.compile(r"[-+]?\d{1,15}(?:[.,]0*)?")
@@ -33,7 +33,7 @@ def _is_word(field: str) -> bool:
 def _may_head(fields: list[str]) -> bool:
     """Whether the row has a word, or numbers the columns from 0 as pandas does."""
     filled = list(filter(None, fields))
-    return any(map(_is_word, filled)) or filled == list(map(str, range(len(filled))))
+    return any(map(_is_word, filled)) or counts_up(filled, 0)
 
 
 def _miscount(n_rows: int, n_signals: int) -> InputError:
@@ -53,11 +53,10 @@ def _body(rows: list[Row], n_signals: int) -> list[Row]:
         margin += 1
     if above and (headings := above[-1][margin:]):
         firsts = [fields[margin] for _, fields in body]
-        counts_up = any(firsts == list(map(str, range(k, k + n_signals))) for k in (0, 1))
         # R writes no heading over its row numbers.
         is_short = len(headings) == max(len(fields) for _, fields in body) - margin - 1
         is_named = len(headings) > 1 and headings[0].lower() in _INDEX_NAMES
-        margin += is_named or (is_short and counts_up)
+        margin += is_named or (is_short and counts_up(firsts, 0, 1))
     return [(line, fields[margin:]) for line, fields in body] if margin else body
 
 
@@ -66,10 +65,15 @@ def read_labels(path: FilePath, n_signals: int) -> Any:
     if suffix(path) in BINARY:
         return read_matrix(path).squeeze()
     with open_text(path) as stream:
-        rows = list(split_rows(read_rest(stream)))
+        rows = list(split_rows(text := read_rest(stream)))
         if len(rows) == 1 and len(rows[0][1]) == n_signals:
             rows = [(rows[0][0], [field]) for field in rows[0][1]]
         body = _body(rows, n_signals)
+        # A class may be several words. Names of signals before their classes would all differ.
+        phrases = [fields[0] for _, fields in body if len(fields) > 1]
+        repeats = len({tuple(fields[:1]) for _, fields in body}) < n_signals
+        if repeats and all(map(_is_word, phrases)) and find_separator(text) is None:
+            body = [(line, [" ".join(fields)] if fields else []) for line, fields in body]
         for line, fields in body:
             if len(fields) != 1:
                 raise InputError(f"line {line} has {counted(len(fields), 'field')}, not one class")
@@ -113,8 +117,6 @@ def _binary_table(path: FilePath) -> Any:
     from scipy import sparse
 
     with open_arrays(path) as arrays:
-        if {"format", "shape", "data"} <= set(arrays):
-            return checked_sparse(sparse.load_npz(path))
         value = arrays[choose(arrays, None)]
         return checked_sparse(value) if sparse.issparse(value) else np.atleast_2d(real_array(value))
 
@@ -139,9 +141,9 @@ def read_supports(path: FilePath, n_signals: int, n_atoms: int | None) -> Any:
     is_padded = numbers.min() == -1 and not repeats_zero
     if table.shape[1] == n_atoms and not is_padded:
         return codes
-    counts_up = len(table) > 3 and np.array_equal(np.diff(numbers[:, 0]), np.ones(len(table) - 1))
+    ascends = len(table) > 3 and np.array_equal(np.diff(numbers[:, 0]), np.ones(len(table) - 1))
     # A path or a cycle counts up too, but there the other columns reach as far.
-    if counts_up and 0 <= numbers[:, 1:].max(initial=-1) < numbers[-1, 0] - 1:
+    if ascends and 0 <= numbers[:, 1:].max(initial=-1) < numbers[-1, 0] - 1:
         raise InputError(
             f"{name}: the first column may number the rows; if so, remove it or head it index, "
             "and if not, swap it with another"

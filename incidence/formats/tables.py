@@ -1,11 +1,12 @@
 """A matrix of numbers from text or CSV, as spreadsheets, pandas, R and numpy save it."""
 
 import re
+import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 
 import msgspec
 import numpy as np
@@ -21,12 +22,16 @@ Row = tuple[int, list[str]]
 
 _HEAD_ROWS = 1000
 _COMPARED_ROWS = 20
-_FIELDS_PER_BATCH = 2**16
+_FIELDS_PER_BATCH = 2**12
 _INDEX_NAMES = {"", "unnamed: 0", "index", "id", "row", "no", "no.", "name", "label"}
 _SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 _OLD_INDEX = re.compile(r"Unnamed: 0|(?:index|level_0)\n")
 # Files whose lines of numbers would pass for one table.
 _OCTAVE_VARIABLE = re.compile(r"# name: .*\n# type: (.*)")
+_ONE_COLUMN = re.compile(r"[-+]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
+# No program writes the pair 0, 5 as -0,5 or 0,05.
+_NO_PAIR = re.compile(r"^-0,|,0\d")
+_ROWS = msgspec.json.Decoder(list[list[float]])
 _WHOLE = re.compile(r"-?\d+")
 # A label starts with a letter, or is a date or a time. Money and measurements are no labels.
 _LABEL = re.compile(r"^[^\W\d]|\d[-/.]\d+[-/.]\d|\d:\d")
@@ -66,6 +71,8 @@ def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
         raise InputError(f"the decimal mark is . or , and not {layout.decimal!r}")
     _refuse_other_formats(text)
     separator = find_separator(text)
+    if separator == "," and layout.decimal != "." and _is_one_column(text, layout.decimal):
+        separator = ";"
     return parse_rows(tidy_rows(text.replace("\N{MINUS SIGN}", "-"), separator), layout, separator)
 
 
@@ -102,6 +109,24 @@ def _refuse_other_formats(text: str) -> None:
         raise InputError("it is Octave's text format, and not one plain matrix; save it with -v7")
 
 
+def _is_one_column(text: str, decimal: str | None) -> bool:
+    """Whether the commas are decimal marks: a sheet of one column has no separator to tell by."""
+    first, *rest = text[:20_000].split("\n")
+    rows = list(filter(None, map(str.strip, rest[:-1] or rest)))
+    if _ONE_COLUMN.fullmatch(first):
+        rows.append(first)
+    elif "," in first:
+        return False
+    if not all(map(_ONE_COLUMN.fullmatch, rows)):
+        return False
+    if decimal is None and (odd := next(filter(_NO_PAIR.search, rows), None)):
+        raise InputError(
+            f"{odd} may be one number or two; pass --decimal , for one or --decimal . for two "
+            "(in Python, decimal=)"
+        )
+    return decimal == ","
+
+
 def _is_number(field: str) -> bool:
     special = field.lower().lstrip("+-") in ("nan", "inf", "infinity", "na", "n/a")
     return special or any(notation.fullmatch(field) for notation in _NOTATIONS.values())
@@ -116,8 +141,9 @@ def _usual_width(head: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=len(head[-1][1]))
 
 
-def _counts_up(fields: list[str], start: int) -> bool:
-    return fields == [str(number) for number in range(start, start + len(fields))]
+def counts_up(fields: list[str], *starts: int) -> bool:
+    """Whether these are consecutive numbers, from one of the starts."""
+    return any(fields == list(map(str, range(k, k + len(fields)))) for k in starts)
 
 
 def _split_header(
@@ -165,10 +191,11 @@ def _heads_columns(line: int, cells: list[str], below: list[Row], margin: int) -
     if not below or not cells:
         return False
     if cells[0].lower() in _INDEX_NAMES:
-        if cells[0] or _counts_up(cells[1:], 0):
+        if cells[0] or counts_up(cells[1:], 0) or _OLD_INDEX.match("\n".join(cells[1:])):
             return True
-    elif not (_counts_up(cells, 0) or (not _is_number(cells[0]) and _counts_up(cells[1:], 0))):
-        if not _stands_out(cells, below, margin):
+    elif not (counts_up(cells, 0) or (not _is_number(cells[0]) and counts_up(cells[1:], 0))):
+        # No two columns have one name.
+        if len(set(cells)) < len(cells) or not _stands_out(cells, below, margin):
             return False
     # pandas numbers its columns from 0, and gives every float a decimal mark.
     elif len(cells) > 2 and not any(map(_WHOLE.fullmatch, below[0][1][margin + 1 :])):
@@ -189,13 +216,15 @@ def _has_index(
         return True
     if width - margin == 1 or not all(map(_WHOLE.fullmatch, column)):
         return False
-    counts = _counts_up(column, 0) or _counts_up(column, 1)
+    counts = counts_up(column, 0, 1)
     # R writes no heading over its row numbers.
     if counts and len(headings) == width - margin - 1 > 1:
         return True
     # pandas keeps each row's number when rows are chosen or shuffled.
-    is_key = not headings and len(set(column)) == len(column) and _hardly_whole(head, margin + 1)
-    if (counts and column != ["1"]) or (is_key and (counts or len(column) > 3)):
+    is_odd = len(set(column)) == len(column) and _hardly_whole(head, margin + 1)
+    # Among whole numbers, one or two count up by chance.
+    is_count = counts and column != ["1"] and (is_odd or len(column) > 2)
+    if is_count or (is_odd and not headings and len(column) > 3):
         raise InputError(
             "the first column may number the rows or be data; "
             "pass --index to skip it or --no-index to read it (in Python, index=)"
@@ -242,42 +271,49 @@ def _numbers(
     batch: list[tuple[int, str]], margin: int, first: int, width: int, decimal: str
 ) -> NDArray[np.float64]:
     texts = [row for _, row in batch]
-    if first or {row.count(GAP) for row in texts} != {width - 1}:
+    if first:
         texts = [_unlabelled(*row, margin, first, width) for row in batch]
-    values = _plain_numbers(GAP.join(texts), len(batch) * (width - first), decimal)
-    if values is None:
+    if (values := _plain_numbers(texts, width - first, decimal)) is None:
+        for row in batch:
+            _require_width(*row, margin, width)
         rows = ((line, row.split(GAP)) for line, row in batch)
         values = np.array([_number(*cell, decimal) for cell in _cells(rows, first)])
     return values.reshape(len(batch), -1)
 
 
 def _unlabelled(line: int, row: str, margin: int, first: int, width: int) -> str:
-    """A row from its `first` column on, once its length and its label are checked."""
+    """A row from its `first` column on, once its label is checked."""
     *labels, numbers = row.split(GAP, first)
-    if row.count(GAP) != width - 1 or any(labels[:margin]):
-        fields = row.split(GAP)
-        found = counted(len(fields) - min(margin, _leading_blanks(fields)), "field")
-        shown = excerpt(" ".join(fields).strip())
-        raise InputError(f"line {line} has {found}, where most have {width - margin}: {shown}")
+    if len(labels) < first or any(labels[:margin]):
+        _require_width(line, row, margin, width)
     if first > margin and labels[margin].lower() in _SUMMARIES:
         raise InputError(f"line {line} is labelled {excerpt(labels[margin])}; remove it")
     return numbers
 
 
-def _plain_numbers(cells: str, count: int, decimal: str) -> NDArray[np.float64] | None:
-    """The numbers, unless some cell needs a closer look."""
+def _require_width(line: int, row: str, margin: int, width: int) -> None:
+    fields = row.split(GAP)
+    if len(fields) != width or any(fields[:margin]):
+        found = counted(len(fields) - min(margin, _leading_blanks(fields)), "field")
+        shown = excerpt(" ".join(fields).strip())
+        raise InputError(f"line {line} has {found}, where most have {width - margin}: {shown}")
+
+
+def _plain_numbers(texts: list[str], width: int, decimal: str) -> NDArray[np.float64] | None:
+    """The numbers, unless some cell or the length of some row needs a closer look."""
+    cells = f"]{GAP}[".join(texts)
     if "_" in cells or ("," if decimal == "." else ".") in cells:
         return None
-    cells = cells.replace(decimal, ".")
-    numbers: Iterable[float]
+    cells = cells.replace(decimal, ".").replace(GAP, ",")
+    rows: Iterable[Iterable[float]]
     try:
         # Most programs write numbers as JSON has them, and its parser is the faster by far.
-        numbers = msgspec.json.decode(f"[{cells.replace(GAP, ',')}]", type=list[float])
+        rows = _ROWS.decode(f"[[{cells}]]")
     except msgspec.DecodeError:
-        numbers = map(float, cells.split(GAP))
-    with suppress(ValueError):
-        values = np.fromiter(numbers, np.float64, count)
-        return values if np.isfinite(values).all() else None
+        rows = (map(float, row.split(",")) for row in cells.split("],["))
+    with suppress(ValueError, struct.error):
+        values = np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows)))
+        return values if len(values) == width * len(texts) and np.isfinite(values).all() else None
     return None
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import InputError
+from incidence.formats.jsontext import Whole
 from incidence.formats.numbering import by_appearance, code_fields, decoded
 from incidence.formats.reading import located
 from incidence.model import System
@@ -17,7 +18,7 @@ from incidence.model.points import Points, digits_to_write, format_number, kind_
 from incidence.model.system import relabelled
 from pebblegame.arrays import Ints
 
-Label = int | str
+Label = Whole | str
 Point = list[int | float | str]
 
 _ENCODER, _DECODER = msgspec.json.Encoder(), msgspec.json.Decoder()
@@ -72,7 +73,7 @@ class LabelList:
         if set(map(type, words)) == {str} and codes.max() < 0:
             return ~codes, tuple(words)
         distinct, places = by_appearance(codes)
-        # To JSON Schema, and so in HIF, 2.0 is the integer 2.
+        # To JSON Schema, 2.0 is the integer 2.
         labels = [int(x) if type(x) is float else x for x in decoded(distinct, words)]
         if (integers := packed(labels)).dtype != object:
             return integers[places], ()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from incidence.errors import HyperedgeError, InputError
+from incidence.model.inputs import listed
 from incidence.model.points import PointError, Points, as_points, is_row
 from incidence.text import counted
 from pebblegame.arrays import Ints, offsets_of
@@ -15,22 +16,22 @@ def gather_pins(
     pins: Any, n_edges: int, d: int, weights: Ints | None = None
 ) -> tuple[Points, Ints]:
     """All pins in one array, and how many each hyperedge has, which must agree with `weights`."""
-    if not is_row(pins):
-        raise InputError("pins must list a point, or a list of points, for each hyperedge")
+    if not is_row(pins := listed(pins)):
+        raise InputError("pins must list a point, or a list of points, for each hyperedge in turn")
     rows: Sequence[Any] | Points
     if isinstance(pins, np.ndarray) and pins.ndim == 2:
         rows, counts = pins, np.ones(len(pins), np.int64)
     else:
-        listed: list[Any] = []
+        points: list[Any] = []
         sizes = []
-        for entry in pins:
-            if is_row(entry) and (len(entry) == 0 or is_row(entry[0])):
-                listed.extend(entry)
+        for entry in map(listed, pins):
+            if is_row(entry) and (len(entry) == 0 or is_row(listed(entry[0]))):
+                points.extend(entry)
                 sizes.append(len(entry))
             else:
-                listed.append(entry)
+                points.append(entry)
                 sizes.append(1)
-        rows, counts = listed, np.array(sizes, np.int64)
+        rows, counts = points, np.array(sizes, np.int64)
     if weights is not None and len(counts) == len(rows) == weights.sum() and counts.all():
         counts = weights
     if len(counts) != n_edges:

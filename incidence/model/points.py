@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import InputError
+from incidence.model.inputs import listed
 from pebblegame.arrays import frozen
 
 Points = NDArray[Any]
@@ -146,6 +147,10 @@ def _number(value: Any, digits: int = 0) -> Any:
         return value
     if isinstance(value, str | Decimal):
         return parse_number(str(value), digits)
+    if getattr(value, "is_number", False) and not isinstance(value, Complex | Rational):
+        # sympy's roots and complex numbers have no exact kind here.
+        value = complex(value)
+        return value if value.imag else value.real
     if isinstance(value, bool) or not isinstance(value, Complex | Rational):
         raise InputError(f"{value!r} is not a number")
     if isinstance(value, Integral):
@@ -225,6 +230,7 @@ def _rectangle(rows: Sequence[Any] | Points, d: int) -> Points:
     if isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.dtype == object:
         return rows
     is_plain = set(map(type, rows)) <= {list, tuple} and set(map(len, rows)) in ({d}, {d - 1})
+    rows = rows if is_plain else list(map(listed, rows))
     for index, row in enumerate(() if is_plain else rows):
         if not is_row(row):
             raise PointError(index, f"is {row!r}, not a list of coordinates")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from incidence.errors import HyperedgeError, InputError, LimitError
+from incidence.model.inputs import in_vertex_order, listed, plain_edges, require_labels
 from incidence.model.pins import gather_pins
 from incidence.model.points import PointError, Points, as_points, is_row
 from incidence.text import Report, counted, edge_text
@@ -50,10 +51,10 @@ def _as_input_errors() -> Iterator[None]:
 class System(Report):
     """An immutable system in R^d, that is, in the projective space P^(d−1).
 
-    `edges` holds tuples of vertices, or is an (m, s) integer array or a networkx graph. A
-    hyperedge's weight is its number of pins, and a repeated hyperedge adds its pins. `pins` gives
-    each hyperedge a point or a list of points, and `positions` each vertex a point, in d
-    homogeneous or d − 1 affine coordinates.
+    `edges` holds tuples of vertices, or is an (m, s) integer array, a pandas frame, or a graph of
+    networkx or XGI. A hyperedge's weight is its number of pins, and a repeated hyperedge adds its
+    pins. `pins` gives each hyperedge a point or a list of points, and `positions` each vertex a
+    point, in d homogeneous or d − 1 affine coordinates.
 
     The attribute `pins` is one (n_pins, d) array, hyperedge after hyperedge.
 
@@ -83,7 +84,7 @@ class System(Report):
     ) -> None:
         require_size(d, len(vertices) if isinstance(vertices, Sized) else 0)
         with _as_input_errors():
-            labels, offsets, weights, vertices = unpack(edges, weights, vertices)
+            labels, offsets, weights, vertices = unpack(*plain_edges(edges, weights, vertices))
         built = self.from_flat(
             d,
             labels,
@@ -94,6 +95,7 @@ class System(Report):
             positions=positions,
             metadata=deepcopy(metadata),
         )
+        require_labels(built.vertices)
         self.__dict__.update(built.__dict__)
 
     @classmethod
@@ -251,12 +253,8 @@ class System(Report):
 
     def with_positions(self, positions: Any) -> Self:
         """New positions: a point for each vertex in order, a mapping from vertices, or None."""
-        if isinstance(positions, Mapping):
-            missing = [vertex for vertex in self.vertices if vertex not in positions]
-            if missing:
-                raise InputError(f"vertex {missing[0]!r} has no position")
-            positions = [positions[vertex] for vertex in self.vertices]
         if positions is not None:
+            positions = in_vertex_order(positions, self.vertices)
             if not is_row(positions) or len(positions) != self.n_vertices:
                 raise InputError(f"positions must list {counted(self.n_vertices, 'point')}")
             try:
@@ -272,13 +270,12 @@ class System(Report):
 
     def with_weights(self, weights: ArrayLike) -> Self:
         """Keep the first `weights[e]` pins of each hyperedge; 0 removes the hyperedge."""
-        kept = np.asarray(weights)
-        if (
-            kept.shape != self.weights.shape
-            or kept.dtype.kind not in "biuf"
-            or not ((kept >= 0) & (kept <= self.weights) & (kept == np.floor(kept))).all()
-        ):
-            raise InputError("each hyperedge must keep from 0 to all of its pins")
+        kept = np.asarray(listed(weights))
+        if kept.shape not in ((), self.weights.shape) or kept.dtype.kind not in "biuf":
+            raise InputError(f"give one weight, or one for each of {self.n_edges:,} hyperedges")
+        kept = np.broadcast_to(kept, self.weights.shape)
+        if not ((kept >= 0) & (kept <= self.weights) & (kept == np.floor(kept))).all():
+            raise InputError("each hyperedge must keep from 0 to all of its pins; add_edge adds")
         kept = kept.astype(np.int64)
         pins = None if self.pins is None else self.pins[spans(self.pin_offsets[:-1], kept)]
         hypergraph = self.hypergraph.with_weights(kept)
@@ -331,10 +328,16 @@ class System(Report):
         return self.from_parts(self.d, hypergraph, pins, self.positions, self.metadata)
 
     def subsystem(self, vertices: Iterable[Hashable]) -> Self:
-        """These vertices, in the system's order, with the hyperedges among them."""
+        """These vertices, or those of a mask, in the system's order, with their hyperedges."""
+        vertices = listed(vertices)
         chosen = np.zeros(self.n_vertices, np.bool_)
-        with _as_input_errors():
-            chosen[self.hypergraph.positions(vertices)] = True
+        if is_row(vertices) and {type(v) for v in vertices} in ({bool}, {np.bool_}):
+            if len(mask := np.asarray(vertices)) != self.n_vertices:
+                raise InputError(f"a mask needs a value for each of {self.n_vertices:,} vertices")
+            chosen = mask
+        else:
+            with _as_input_errors():
+                chosen[self.hypergraph.positions(vertices)] = True
         inside = self.with_weights(self.weights * self.hypergraph.edges_within(chosen))
         positions = None if self.positions is None else self.positions[chosen]
         return self.from_parts(self.d, inside.hypergraph.induced(chosen), inside.pins, positions)

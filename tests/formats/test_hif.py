@@ -127,7 +127,7 @@ PIN, PLACE = {"attrs": {"pins": [[1, 2]]}}, {"attrs": {"position": [1, 2]}}
         ({"nodes": [{"node": "a", **PLACE}]}, "node 'b' has no position"),
         ({"nodes": [{"node": "a"}, {"node": "b", **PLACE}]}, "$.nodes[1]: either every node"),
         ({"metadata": {"d": 2}}, "edge 'e': it has 2 vertices"),
-        ({"metadata": {"d": "3"}}, "$.metadata.d: expected int"),
+        ({"metadata": {"d": "3"}}, "$.metadata.d: expected number"),
         ({"incidences": [{"edge": 1, "node": 1, "direction": "head"}]}, "it has a direction"),
     ],
 )

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from incidence import System, load, save
+from incidence import InputError, System, load, save
 from incidence.formats import rows as splitting
 from incidence.formats.numbering import code_fields, decoded
 from incidence.formats.rows import split_rows
@@ -32,6 +32,7 @@ CLEAN = System(4, [(1, 2), (2, 3, 4), (4,), (1, 4)], weights=[2, 1, 1, 1])
         "weight vertex vertex vertex\n2 1 2\n1 2 3 4\n1 4\n1 1 4\n",
         '"","V1","V2","V3"\n"1",1,2,\n"2",2,3,4\n"3",4,,\n"4",1,4,\n"5",1,2,\n',
         "1 2 {'weight': 2, 'color': '#f00'} # note\n2 3 4 {}\n4 4 {}\n1 4 {'a': {'weight': 5}}\n",
+        "Knoten 1;Knoten 2;Knoten 3;Gewicht\n1;2;;2,0\n2;3;4;1,0\n4;;;1,0\n1;4;;1,0\n",
         "1,2,{'weight': np.float64(2.0), 'x': [1, 2]}\n2,3,4\n4\n1,4,{}\n",
     ],
 )
@@ -98,6 +99,13 @@ def test_titles_above_a_header(read, refusal):
         ("from,to,weight\n0,1,1\n1,2\n", "line 3: it has no weight in column 3"),
         ("from,to,weight\n0,1,2,5\n", "line 2: it has 4 fields, and the header 3"),
         ("source,target,length\n0,1,5\n", "line 1: the column 'length' is not known"),
+        ("Node ID,Edge ID\n1,0\n2,0\n", "line 1: each row is one vertex of an edge"),
+        ("a b\nb c\n% note\n", "line 3: '%' may start a comment"),
+        ("a b 2\nb c 1\n", "line 1: only last fields are numbers"),
+        ("0 1 1\n1 0 1\n1 1 0\n", "a matrix of 0 and 1"),
+        ("0,0,1\n1,0,2\n2,1,2\n", "if the first column numbers the rows"),
+        ("DFw\nDUw\n", "pass --format graph6"),
+        (":Fa@x^\n", "pass --format graph6"),
         ("u v w\n0 1 2\n", "line 1: the column w"),
         ("0 1 {}\n1 2 {'weig", "line 2: a field does not end at its closing quote or brace"),
         ('a,b\nb,"c\n', "line 2: a field does not end"),
@@ -172,6 +180,50 @@ def test_what_numpy_and_pandas_write(tmp_path):
     for index in (True, False):
         nx.to_pandas_edgelist(graph).to_csv(path, index=index)
         assert weights_of(load(path, 3)) == weights_of(System(3, graph))
+
+
+@pytest.mark.parametrize("first", ["0,1", "a,b"])
+def test_a_hyperedge_that_equals_the_header_is_kept(read, first):
+    rest = f"{first}\n{first[0]},2\n{first[2]},2\n"
+    assert read(f"{first}\n{rest}", "csv", 3, header=True) == read(rest, "csv", 3, header=False)
+
+
+def test_headers_in_other_places(read, refusal):
+    path = System(4, [(5, 6), (6, 7)], weights=[2, 1])
+    assert read("# by numpy\n# source,target,weight\n5,6,2\n6,7,1\n", "csv", 4) == path
+    assert read('"from" "to" "weight"\n"1" 5 6 2\n"2" 6 7 1\n', "txt", 4) == path
+    assert read(",a,b\n0,5,6\n1,6,7\n2,5,6\n", "csv", 4) == path
+    assert "'length' is not known" in refusal("u,v,length\n5,6,2\n", "csv", 4, header=True)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_pandas_column_numbers_are_no_edge(tmp_path, first):
+    pandas = pytest.importorskip("pandas")
+    edges, path = np.array(nx.complete_graph(4).edges) + first, tmp_path / "graph.csv"
+    pandas.DataFrame(edges).to_csv(path, index=False)
+    with pytest.raises(InputError, match="column numbers"):
+        load(path, 3)
+    assert load(path, 3, header=True) == System(3, edges)
+    save(literal := load(path, 3, header=False), path)
+    assert load(path, 3) == literal
+
+
+def test_what_networkx_writes_with_another_meaning(tmp_path):
+    graph, path = nx.Graph([(0, 1, {"weight": 2}), (1, 2)]), tmp_path / "g.weighted.edgelist"
+    nx.write_weighted_edgelist(graph, path)
+    with pytest.raises(InputError, match="line 2: this may be an edge with no weight"):
+        load(path, 3)
+    save(system := System(3, [(0, 1), (1,)], weights=2), path)
+    assert load(path, 3) == system == System(3, nx.read_weighted_edgelist(path, nodetype=int))
+    nx.write_adjlist(graph, path := tmp_path / "g.txt")
+    with pytest.raises(InputError, match="adjacency"):
+        load(path, 4)
+
+
+@pytest.mark.parametrize("edges", [[("DFw",), ("DUw",)], [("a", "b", "1"), ("b", "c", "2")]])
+def test_labels_that_look_like_another_format_survive_saving(tmp_path, edges):
+    save(System(4, edges), path := tmp_path / "list.txt")
+    assert load(path, 4) == System(4, edges)
 
 
 def test_rows_keep_inner_gaps_and_line_numbers():

@@ -17,6 +17,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from incidence import InputError
+from incidence.formats import matrices
 from incidence.formats.dictionaries import load_dictionary, save_dictionary
 from incidence.formats.matrices import read_matrix, write_matrix
 from incidence.formats.pictures import read_picture, write_picture
@@ -25,6 +26,13 @@ from tests.formats.samples import damaged
 
 MATRIX = np.random.default_rng(0).standard_normal((6, 3)) * [1, 1e-7, 1e20]
 SMALL = [[1.5, -2], [1234.5, 0.004]]
+
+
+@pytest.fixture(autouse=True)
+def no_trial_read(request, monkeypatch):
+    """Starting a process for each .mat file would take most of these tests' time."""
+    if "crash" not in request.node.name:
+        monkeypatch.setattr(matrices, "_refuse_damaged", lambda stream: None)
 
 
 def read_text(tmp_path, text, **options):
@@ -67,17 +75,48 @@ def test_what_pandas_writes(tmp_path, columns, index, style):
 @pytest.mark.parametrize("n_rows", [1, 2, 3, 4])
 @pytest.mark.parametrize("header", [True, False])
 @pytest.mark.parametrize("dtype", [float, int])
-def test_pandas_index_is_never_data(tmp_path, n_rows, header, dtype):
+def test_pandas_index_is_no_data(tmp_path, n_rows, header, dtype):
     matrix = (np.arange(3 * n_rows).reshape(-1, 3) + 7.5).astype(dtype)
     text = pd.DataFrame(matrix).to_csv(header=header)
-    if not header:
+    if not header and (dtype is float or n_rows > 2):
         with pytest.raises(InputError, match="pass --"):
             read_text(tmp_path, text)
     settled = {} if header else {"header": False, "index": True}
     assert_array_equal(read_text(tmp_path, text, **settled), matrix)
 
 
+@pytest.mark.parametrize("rows", [[[0, 4, 0]], [[1, 2], [2, 1]], [[1, 0, 0], [0.5, 0.25, 0.5]]])
+def test_small_typed_tables_need_no_option(tmp_path, rows):
+    assert read_text(tmp_path, "\n".join(",".join(map(str, row)) for row in rows)).tolist() == rows
+
+
+def test_scipys_sparse_matrices_are_data(tmp_path):
+    scipy.sparse.save_npz(tmp_path / "m.npz", scipy.sparse.csr_array(MATRIX))
+    assert_array_equal(read_matrix(tmp_path / "m.npz"), MATRIX)
+
+
+def test_a_class_may_be_several_words(tmp_path):
+    (path := tmp_path / "classes.csv").write_text("kind\nred fox\ncat\nred fox\n")
+    assert read_labels(path, 3).tolist() == ["red fox", "cat", "red fox"]
+    path.write_text("a cat\nb dog\nc cat\n")
+    with pytest.raises(InputError, match="not one class"):
+        read_labels(path, 3)
+
+
+@pytest.mark.slow
+def test_a_file_that_would_crash_scipy_is_refused(tmp_path):
+    write_matrix(path := tmp_path / "m.mat", MATRIX, "X")
+    assert_array_equal(read_matrix(path), MATRIX)
+    content = bytearray(path.read_bytes())
+    content[176] = 0  # the type of the array's numbers
+    path.write_bytes(content)
+    with pytest.raises(InputError, match=r"m\.mat: it"):
+        read_matrix(path)
+
+
 def test_an_index_that_pandas_saved_twice(tmp_path):
+    unnamed = pd.read_csv(io.StringIO(pd.DataFrame(SMALL).to_csv()))
+    assert_array_equal(read_text(tmp_path, unnamed.to_csv()), SMALL)
     frame = pd.read_csv(io.StringIO(pd.DataFrame(SMALL, columns=["x", "y"]).to_csv()))
     assert_array_equal(read_text(tmp_path, frame.to_csv()), SMALL)
     reset = frame[["x", "y"]].reset_index().reset_index()
@@ -96,6 +135,7 @@ def test_an_index_that_pandas_saved_twice(tmp_path):
         ),
         ("0,.5\n1,.5\n", "index", (True, [[0.5]] * 2), (False, [[0, 0.5], [1, 0.5]])),
         ("0,.5,.5\n", "index", (True, [[0.5, 0.5]]), (False, [[0, 0.5, 0.5]])),
+        ("3,5\n7,05\n", "decimal", (",", [[3.5], [7.05]]), (".", [[3, 5], [7, 5]])),
         ("1,234;5\n", "decimal", (",", [[1.234, 5]]), (".", [[1234, 5]])),
         ("1.234;5\n", "decimal", (".", [[1.234, 5]]), (",", [[1234, 5]])),
         (
@@ -128,6 +168,7 @@ def test_doubt_is_settled_by_an_option(tmp_path, text, option, one, other):
         ("1,2\nnan,3\n", "'nan' is not a finite number"),
         ("1,2\n1e999,3\n", "not a finite number"),
         ("1,2\n1_0,3\n", "'1_0'"),
+        ("5,2\n7,2\n3,4],[5,6\n", "line 3 has 4 fields"),
         ("5,2\n3,e4\n", "'e4' is not a finite number"),
         ("120,5 130,25\n140,5 150,75\n", "'5 130' may be parts of two numbers"),
         ("7,.5\n2,.5\n9,.5\n4,.5\n", "may number the rows"),
@@ -299,7 +340,6 @@ def test_other_contents_are_named(tmp_path):
     np.save(tmp_path / "complex.npy", MATRIX * 1j)
     np.save(tmp_path / "shape.npy", np.ones((2, 2, 2)))
     np.save(tmp_path / "empty.npy", np.ones((0, 2)))
-    scipy.sparse.save_npz(tmp_path / "sparse.npz", scipy.sparse.csr_array(MATRIX))
     scipy.io.savemat(tmp_path / "records.mat", {"s": {"X": MATRIX}})
     (tmp_path / "-v7.mat").write_bytes(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
     (tmp_path / "text.mat").write_text("   1.0000000e+00   2.0000000e+00\n")

@@ -1,0 +1,90 @@
+"""Systems from the objects of other libraries."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from scipy.sparse import eye_array
+
+from incidence import InputError, System
+
+EDGES = [(0, 1), (1, 2)]
+PATH = System(4, EDGES, weights=[2, 1])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame([*EDGES, (1, 0)]),
+        pd.DataFrame({"Weight": [2.0, None], "u": [0, 1], "v": [1, 2]}),
+        pd.DataFrame({"source": [0, 1], "target": [1, 2], "key": [7, 8], "weight": [2, 1]}),
+        pd.DataFrame([(0, None, 1), (1, 2, None), (0, 1, None)]),
+    ],
+)
+def test_frames_of_hyperedges(frame):
+    system = System(4, frame)
+    assert system == PATH
+    assert {type(vertex) for vertex in system.vertices} == {int}
+
+
+def test_xgis_hypergraphs():
+    hypergraph = pytest.importorskip("xgi").Hypergraph()
+    hypergraph.add_edge([0, 1], weight=2)
+    hypergraph.add_edge([1, 2])
+    hypergraph.add_node(3)
+    assert System(4, hypergraph) == System(4, EDGES, weights=[2, 1], vertices=range(4))
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pd.DataFrame,
+        pd.Series,
+        iter,
+        sympy.Matrix,
+        lambda rows: list(map(sympy.Point, rows)),
+        lambda rows: list(map(sympy.Matrix, rows)),
+    ],
+)
+def test_points_of_other_libraries(convert):
+    rows = [(1, 2), (3, 4), (5, 7)]
+    system = System(3, EDGES, pins=convert(rows[:2]), positions=convert(rows))
+    assert system == System(3, EDGES, pins=rows[:2], positions=rows)
+    assert system.pins.dtype == object
+
+
+def test_sympys_irrationals_become_doubles():
+    system = System(3, [(0,)], pins=[(sympy.sqrt(2), 1 + sympy.I)])
+    assert system.pins.tolist() == [[2**0.5, 1 + 1j, 1]]
+
+
+def test_positions_follow_a_frames_index():
+    frame = pd.DataFrame([(5, 0), (6, 0), (7, 0)], index=[2, 0, 1])
+    assert System(3, EDGES, positions=frame).positions[:, 0].tolist() == [6, 7, 5]
+    with pytest.raises(InputError, match="vertex 0 has no position"):
+        System(3, EDGES, positions=frame.set_axis([1, 2, 3]))
+
+
+@pytest.mark.parametrize(
+    ("edges", "cause"),
+    [
+        ([(0, None), (1, None)], "None is no vertex"),
+        ([(0, float("nan"))], "nan is no vertex"),
+        ([(0, pd.NA)], "<NA> is no vertex"),
+        (eye_array(2), "from_codes"),
+    ],
+)
+def test_what_lists_no_hyperedges_is_refused(edges, cause):
+    with pytest.raises(InputError, match=cause):
+        System(4, edges)
+
+
+def test_a_mask_is_not_the_vertices_0_and_1():
+    for convert in list, np.array, pd.Series:
+        assert PATH.subsystem(convert([False, True, True])).edges == ((1, 2),)
+    with pytest.raises(InputError, match="mask"):
+        PATH.subsystem([True])
+
+
+def test_one_weight_for_all():
+    assert PATH.with_weights(1) == System(4, EDGES)
