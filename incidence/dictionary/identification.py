@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, eye_array, issparse, vstack
 
 from drplan.least_squares.linearization import Floats
-from incidence.dictionary.crossings import crossed_atoms
+from incidence.dictionary.crossings import companions, crossed_atoms, sample
 from incidence.dictionary.result import as_rows, directions
 from incidence.dictionary.supports import code_pattern, support_pattern
 from incidence.dictionary.uniqueness import loose_atoms
@@ -26,22 +26,14 @@ from pebblegame.arrays import Ints, Mask
 MAX_UNKNOWNS = 10_000
 
 
-def _sample(pattern: Any, uses: int, rng: np.random.Generator) -> Any:
-    """Random rows, among which each atom has `uses` rows, or all that it has."""
-    shuffled = pattern[rng.permutation(pattern.shape[0])]
-    columns = shuffled.tocsc()
-    places = np.arange(columns.nnz) - np.repeat(columns.indptr[:-1], np.diff(columns.indptr))
-    return shuffled[np.unique(columns.indices[places < uses])]
-
-
 def _within(pattern: Any, atoms: Mask) -> Mask:
     """The rows that use only these atoms."""
     inside: Mask = pattern @ ~atoms == 0
     return inside
 
 
-def _rigid_core(d: int, pattern: Any, seed: int, limit: int) -> Mask:
-    """Atoms that are proved to be fixed, found cheaply by crossings or else in a lower dimension.
+def _rigid_core(d: int, pattern: Any, slides: Ints, seed: int, limit: int) -> Mask:
+    """Atoms that are proved fixed but for their `slides`, by crossings or in a lower dimension.
 
     A system that is rigid in dimension d′ is rigid in every higher one: on a framework that lies
     in R^d′, a flex in the other coordinates would be a flex in any one coordinate of R^d′.
@@ -49,7 +41,7 @@ def _rigid_core(d: int, pattern: Any, seed: int, limit: int) -> Mask:
     sizes, n = np.diff(pattern.indptr), pattern.shape[1]
     if len(sizes) == 0:
         return np.zeros(n, np.bool_)
-    core = crossed_atoms(d, pattern, seed, use_ranks=100 * n * d**3 <= limit**3)
+    core = crossed_atoms(d, pattern, slides, seed, use_ranks=100 * n * d**3 <= limit**3)
     rng = np.random.default_rng(seed)
     # The lowest dimension in which the supports that fit give twice as many rows as are needed.
     counts = np.bincount(sizes, minlength=d)
@@ -65,10 +57,10 @@ def _rigid_core(d: int, pattern: Any, seed: int, limit: int) -> Mask:
         size = usable.nnz / max(usable.shape[0], 1)
         uses = int(1.5 * size * (low - 1) / (low - size)) + 4
         while chosen.any():
-            inside = _sample(usable[_within(usable, chosen)][:, chosen], uses, rng)
+            inside = sample(usable[_within(usable, chosen)][:, chosen], uses, rng)
             system = System.from_codes(low, inside)
-            # The count finds most loose atoms without any elimination.
-            fixed = ~pebble_orientation(system).movable()
+            # Counts find most loose atoms without any elimination.
+            fixed = ~pebble_orientation(system).movable() & (companions(inside) == 0)
             if fixed.all():
                 if generic_rank(system, seed).rank == system.n_unknowns:
                     core |= chosen
@@ -93,21 +85,22 @@ def _freedom(d: int, pattern: Any, seed: int, limit: int) -> tuple[Ints, int, fl
     """The dimension in which each atom can move, that of all the flexes, and the error bound."""
     from flint import nmod_mat
 
-    core = _rigid_core(d, pattern, seed, limit)
-    freedom = np.where(core, 0, d - 1)
+    slides = companions(pattern)
+    core = _rigid_core(d, pattern, slides, seed, limit)
+    freedom = np.where(core, slides, d - 1)
     if core[pattern.indices].all():
         return freedom, int(freedom.sum()), 0.0
     system, atoms = _remainder(d, pattern, core, limit)
-    unused = int(freedom.sum() - freedom[atoms].sum())
+    freedom[atoms[~core[atoms]]] = 0
+    known = int(freedom.sum())
     draw, error = best_draw(system, pebble_orientation(system).size, seed)
     dof = system.n_unknowns - draw.rank()
-    freedom[atoms] = 0
     if dof:
         flexes = draw.flexes(min(dof, d - 1)).reshape(len(atoms), d - 1, -1)
         for vertex in np.flatnonzero(flexes.any(axis=(1, 2))):
             motions = nmod_mat(flexes[vertex].astype(np.int64).tolist(), draw.prime)
             freedom[atoms[vertex]] = motions.rank()
-    return freedom, unused + dof, error
+    return freedom, known + dof, error
 
 
 @dataclass(frozen=True, eq=False, repr=False)

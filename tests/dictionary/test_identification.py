@@ -7,7 +7,7 @@ from sklearn.decomposition import sparse_encode
 
 from incidence import InputError, LimitError, NoAnswerError
 from incidence.dictionary import balanced_supports, identifiability
-from incidence.dictionary.crossings import crossed_atoms
+from incidence.dictionary.crossings import companions, crossed_atoms
 from incidence.sparse import planted
 
 
@@ -55,11 +55,34 @@ def test_crossed_atoms_are_fixed_in_a_dense_null_space():
         shares = rng.dirichlet(np.full(n, 0.7)) + 1e-3
         sizes = rng.integers(1 + seed % (d - 1), d, rng.choice([15, 40, 80]))
         codes = codes_on([rng.choice(n, s, False, shares / shares.sum()) for s in sizes], n, rng)
-        core = crossed_atoms(d, csr_array(codes), seed, use_ranks=True)
+        slides = companions(csr_array(codes != 0))
+        core = crossed_atoms(d, csr_array(codes), slides, seed, use_ranks=True)
         freedom = np.array(dense_freedom(rng.standard_normal((n, d)), codes)[1])
-        assert not freedom[core].any()
+        assert np.array_equal(freedom[core], slides[core])
         counts.add((core.any(), core.all()))
     assert len(counts) == 3
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_atoms_slide_towards_those_in_all_their_codes(seed):
+    rng = np.random.default_rng(seed)
+    d, n, hubs = int(rng.integers(5, 9)), int(rng.integers(7, 11)), 1 + seed % 2
+    supports = [
+        [*range(hubs), *rng.choice(range(hubs, n), rng.integers(1, 3), False)]
+        for _ in range(rng.choice([12, 60]))
+    ]
+    codes = codes_on(supports, n, rng)
+    codes[: seed % 3, 0] = 0
+    dof, freedom = dense_freedom(rng.standard_normal((n, d)), codes)
+    found = identifiability(d, codes)
+    assert (found.dof, found.freedom.tolist()) == (dof, freedom)
+
+
+def test_an_atom_in_every_code_needs_no_rank():
+    codes = planted(2000, 64, 256, 7).codes.toarray()
+    codes[:, 0] = 1
+    found = identifiability(64, codes, max_unknowns=0)
+    assert (found.freedom.tolist(), found.error_bound) == ([0] + [1] * 255, 0)
 
 
 def test_long_supports_need_no_large_rank():
