@@ -21,7 +21,7 @@ from incidence.formats.reading import (
     FilePath,
     located,
     open_text,
-    read_rest,
+    read_pieces,
     refuse_packed,
     source_name,
 )
@@ -82,7 +82,7 @@ def read_array(path: FilePath, variable: str | None, layout: Layout) -> Array:
         raise InputError(f"{source_name(path)}: only .npz and .mat files have named variables")
     if kind not in BINARY:
         with open_text(path) as stream:
-            return parse_table(read_rest(stream), layout)
+            return parse_table(read_pieces(stream), layout)
     with open_arrays(path) as arrays:
         return real_array(arrays[choose(arrays, variable)])
 

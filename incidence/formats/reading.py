@@ -14,7 +14,7 @@ from incidence.model.system import require_size
 FilePath = str | os.PathLike[str]
 
 MAX_CHARACTERS = 1_000_000_000
-PIECE = 1 << 20
+PIECE = 1 << 16
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z")
@@ -67,19 +67,23 @@ def open_text(path: FilePath) -> Iterator[TextIO]:
         raise located(source_name(path), error) from None
 
 
-def read_rest(stream: TextIO, start: str = "") -> str:
-    """All that is left of a stream that holds one system, after the `start` already read."""
+def read_pieces(stream: TextIO) -> Iterator[str]:
+    """All that is left of a stream, in pieces of whole lines."""
     if stream.seekable():
         position = stream.buffer.tell()
         _require_length(stream.buffer.seek(0, os.SEEK_END) - position)
         stream.buffer.seek(position)
-    pieces = [start]
+    length = 0
     while piece := stream.read(PIECE):
-        if "\0" in piece:
+        if "\0" in (piece := _long_line(piece, stream)):
             raise InputError("it holds zero bytes, so it is not UTF-8 text; save it as UTF-8")
-        _require_length((len(pieces) - 1) * PIECE)
-        pieces.append(piece)
-    return "".join(pieces)
+        _require_length(length := length + len(piece))
+        yield piece
+
+
+def read_rest(stream: TextIO, start: str = "") -> str:
+    """All that is left of a stream that holds one system, after the `start` already read."""
+    return "".join([start, *read_pieces(stream)])
 
 
 def content_lines(stream: TextIO) -> Iterator[tuple[int, str, bool]]:

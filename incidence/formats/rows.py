@@ -45,16 +45,16 @@ def split_rows(text: str) -> Iterator[tuple[int, list[str]]]:
     return ((number, row.split(GAP)) for number, row in tidy_rows(text, find_separator(text)))
 
 
-def tidy_rows(text: str, separator: str | None) -> Iterator[tuple[int, str]]:
+def tidy_rows(text: str, separator: str | None, before: int = 0) -> Iterator[tuple[int, str]]:
     """The rows of `split_rows`, each as one string with `GAP` between its fields."""
-    lines = chain.from_iterable(block.split("\n") for block in tidy_blocks(text, separator))
-    return filter(itemgetter(1), enumerate(lines, 1))
+    lines = chain.from_iterable(block.split("\n") for block in tidy_blocks(text, separator, before))
+    return filter(itemgetter(1), enumerate(lines, before + 1))
 
 
-def tidy_blocks(text: str, separator: str | None) -> Iterator[str]:
+def tidy_blocks(text: str, separator: str | None, before: int = 0) -> Iterator[str]:
     """The text in blocks of whole lines, with nothing on a line but fields and `GAP` between."""
     text = text.removeprefix(f"sep={separator}") if _DECLARED.match(text) else text
-    n_lines = counted_to = start = 0
+    n_lines, counted_to, start = before, 0, 0
     for block in _blocks(text):
         if (tidy := _tidy_at_once(block, separator)) is None:
             n_lines, counted_to = n_lines + text.count("\n", counted_to, start), start

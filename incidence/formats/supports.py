@@ -7,6 +7,7 @@ from unicodedata import normalize
 import numpy as np
 
 from incidence.errors import InputError
+from incidence.formats.cells import Row
 from incidence.formats.matrices import (
     BINARY,
     checked_sparse,
@@ -18,7 +19,7 @@ from incidence.formats.matrices import (
 )
 from incidence.formats.reading import FilePath, collector_paused, open_text, read_rest, source_name
 from incidence.formats.rows import GAP, find_separator, split_rows
-from incidence.formats.tables import Layout, Row, counts_up, parse_rows
+from incidence.formats.tables import Layout, counts_up, parse_rows
 from incidence.text import counted
 
 _WHOLE = re.compile(r"[-+]?\d{1,15}(?:[.,]0*)?")
@@ -103,7 +104,7 @@ def _text_table(text: str, n_signals: int) -> Any:
     if not all(map(_WHOLE.fullmatch, filled)):
         for line in (line for line, fields in body if not fields):
             raise InputError(f"line {line} has no code beside its label")
-        tidy = ((line, GAP.join(fields)) for line, fields in body)
+        tidy = [(line, GAP.join(fields)) for line, fields in body]
         return parse_rows(tidy, Layout(False, False), find_separator(text))
     values = {cell: float(cell.replace(",", ".")) for cell in filled}
     sizes = np.array([len(fields) for _, fields in body])

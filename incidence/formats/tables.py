@@ -1,54 +1,43 @@
 """A matrix of numbers from text or CSV, as spreadsheets, pandas, R and numpy save it."""
 
 import re
-import struct
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, starmap
+from itertools import chain, islice
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import InputError
+from incidence.formats.cells import (
+    NOTATIONS,
+    Body,
+    Line,
+    Row,
+    cells_of,
+    leading_blanks,
+    number_rows,
+)
 from incidence.formats.headers import HOW_TO_SAY
 from incidence.formats.reading import excerpt
-from incidence.formats.rows import GAP, find_separator, tidy_rows
-from incidence.text import counted
+from incidence.formats.rows import GAP, find_separator
 
-Row = tuple[int, list[str]]
-
-_HEAD_ROWS = 1000
+_FEWEST_HEAD_ROWS, _MOST_HEAD_ROWS = 40, 1000
 _COMPARED_ROWS = 20
-_FIELDS_PER_BATCH = 2**12
+_PIECES_WORTH_COMPILING = 16
+_FILLED_LINE = re.compile(r"\n[ \t,;|]*+[^#\n]")
 _INDEX_NAMES = {"", "unnamed: 0", "index", "id", "row", "no", "no.", "name", "label"}
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 _OLD_INDEX = re.compile(r"Unnamed: 0|(?:index|level_0)\n")
 # Files whose lines of numbers would pass for one table.
-_OCTAVE_VARIABLE = re.compile(r"# name: .*\n# type: (.*)")
+_OCTAVE_VARIABLE = re.compile(r"# name: .*\n(?:# type: (.*)|\Z)")
 _ONE_COLUMN = re.compile(r"[-+]?\d+(?:,\d+(?:[eE][-+]?\d+)?)?")
 # No program writes the pair 0, 5 as -0,5 or 0,05.
 _NO_PAIR = re.compile(r"^-0,|,0\d")
-_ROWS = msgspec.json.Decoder(list[list[float]])
 _WHOLE = re.compile(r"-?\d+")
 # A label starts with a letter, or is a date or a time. Money and measurements are no labels.
 _LABEL = re.compile(r"^[^\W\d]|\d[-/.]\d+[-/.]\d|\d:\d")
 _AMOUNT = re.compile(r"[-+]?[$€£¥]? ?[\d.,]*\d ?[%$€£¥]?")
-_GAPS = "'’ \u00a0\u202f"
-
-
-def _notation(decimal: str, grouping: str) -> re.Pattern[str]:
-    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:[{grouping}{_GAPS}]\d{{3}})+)"
-    return re.compile(rf"[-+]?(?=[{decimal}]?\d){whole}(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?")
-
-
-_NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
-_TO_PLAIN = {
-    ".": str.maketrans("", "", "," + _GAPS),
-    ",": str.maketrans(",", ".", "." + _GAPS),
-}
 
 
 @dataclass(frozen=True)
@@ -60,51 +49,74 @@ class Layout:
     decimal: str | None = None
 
 
-def parse_table(text: str, layout: Layout) -> NDArray[np.float64]:
-    """The numbers of a table, without its titles, header and index.
+def parse_table(pieces: Iterator[str], layout: Layout) -> NDArray[np.float64]:
+    """The numbers of a table that comes in pieces of whole lines, without titles, header and index.
 
-    >>> parse_table("Readings\\n;a;b\\n0;1,5;2\\n1;3;-4,25\\n", Layout())
+    >>> parse_table(iter(["Readings\\n;a;b\\n0;1,5;2\\n1;3;-4,25\\n"]), Layout())
     array([[ 1.5 ,  2.  ],
            [ 3.  , -4.25]])
     """
-    if layout.decimal not in (None, *_NOTATIONS):
+    if layout.decimal not in (None, *NOTATIONS):
         raise InputError(f"the decimal mark is . or , and not {layout.decimal!r}")
-    _refuse_other_formats(text)
-    separator = find_separator(text)
-    if separator == "," and layout.decimal != "." and _is_one_column(text, layout.decimal):
+    head = _head(pieces)
+    variables = _octave_variables(head)
+    _refuse_other_formats(head, variables)
+    separator = find_separator(head)
+    if separator == "," and layout.decimal != "." and _is_one_column(head, layout.decimal):
         separator = ";"
-    return parse_rows(tidy_rows(text.replace("\N{MINUS SIGN}", "-"), separator), layout, separator)
+    ahead = list(islice(pieces, _PIECES_WORTH_COMPILING))
+    rows = list(number_rows(head, separator, 0))
+    body = _begin(rows, layout, separator, len(ahead) == _PIECES_WORTH_COMPILING)
+    n_lines = head.count("\n")
+    for piece in chain(ahead, pieces):
+        _refuse_other_formats("", variables + _octave_variables(piece))
+        n_lines += body.add_text(piece, n_lines)
+    return body.matrix()
 
 
-def parse_rows(
-    rows: Iterator[tuple[int, str]], layout: Layout, separator: str | None
-) -> NDArray[np.float64]:
+def parse_rows(rows: list[Line], layout: Layout, separator: str | None) -> NDArray[np.float64]:
     """As `parse_table`, for what `tidy_rows` gives."""
-    head = [(line, row.split(GAP)) for line, row in islice(rows, _HEAD_ROWS)]
+    return _begin(rows, layout, separator, False).matrix()
+
+
+def _head(pieces: Iterator[str]) -> str:
+    """Enough of the first pieces to judge the layout by."""
+    taken, wanted = [], _FEWEST_HEAD_ROWS
+    while wanted and (piece := next(pieces, "")):
+        taken.append(piece)
+        wanted -= len(list(islice(_FILLED_LINE.finditer("\n" + piece), wanted)))
+    return "".join(taken)
+
+
+def _begin(rows: list[Line], layout: Layout, separator: str | None, is_large: bool) -> Body:
+    """Judge the layout by the first rows, and read them."""
+    head = [(line, row.split(GAP)) for line, row in rows[:_MOST_HEAD_ROWS]]
     if not head:
         raise InputError("it holds no numbers")
     width = _usual_width(head)
     # A sheet's table need not start in the first column.
-    margin = min(_leading_blanks(fields) for _, fields in head if len(fields) == width)
-    headings, head = _split_header(head, margin, width, layout.header)
-    first = margin + _has_index(headings, head, margin, width, layout.index)
+    margin = min(leading_blanks(fields) for _, fields in head if len(fields) == width)
+    headings, below = _split_header(head, margin, width, layout.header)
+    first = margin + _has_index(headings, below, margin, width, layout.index)
     # pandas adds such a column each time that a table is read and saved again, or its index reset.
     while layout.index is None and _OLD_INDEX.match("\n".join(headings[first - margin :])):
         first += 1
     if first >= width:
         raise InputError("it holds no numbers beside its first column of labels")
     if separator == ",":
-        _refuse_spaced_cells(head, first)
-    decimal = layout.decimal or _decimal_mark(head, first, separator == ";")
-    body = chain(((line, GAP.join(fields)) for line, fields in head), rows)
-    batches = iter(lambda: list(islice(body, 1 + _FIELDS_PER_BATCH // width)), [])
-    return np.concatenate([_numbers(batch, margin, first, width, decimal) for batch in batches])
+        _refuse_spaced_cells(below, first)
+    body = Body(margin, first, width, separator, layout.decimal, is_large)
+    body.add_rows(rows[len(head) - len(below) :])
+    return body
 
 
-def _refuse_other_formats(text: str) -> None:
+def _octave_variables(text: str) -> list[str]:
+    return _OCTAVE_VARIABLE.findall(text) if "#" in text else []
+
+
+def _refuse_other_formats(text: str, variables: list[str]) -> None:
     if text.startswith("%%MatrixMarket"):
         raise InputError("Matrix Market files are not read; save the matrix as .npy or .mat")
-    variables = _OCTAVE_VARIABLE.findall(text) if "#" in text else []
     if variables not in ([], ["matrix"], ["float matrix"]):
         raise InputError("it is Octave's text format, and not one plain matrix; save it with -v7")
 
@@ -129,11 +141,7 @@ def _is_one_column(text: str, decimal: str | None) -> bool:
 
 def _is_number(field: str) -> bool:
     special = field.lower().lstrip("+-") in ("nan", "inf", "infinity", "na", "n/a")
-    return special or any(notation.fullmatch(field) for notation in _NOTATIONS.values())
-
-
-def _leading_blanks(fields: list[str]) -> int:
-    return next(place for place, field in enumerate(fields) if field)
+    return special or any(notation.fullmatch(field) for notation in NOTATIONS.values())
 
 
 def _usual_width(head: list[Row]) -> int:
@@ -156,7 +164,7 @@ def _split_header(
     for place, (line, fields) in enumerate(head):
         cells = fields[margin:]
         is_text = not any(map(_is_number, fields))
-        is_title = len(fields) < width - 1 and not _is_number(fields[_leading_blanks(fields)])
+        is_title = len(fields) < width - 1 and not _is_number(fields[leading_blanks(fields)])
         if is_text and header is None and all(map(_AMOUNT.fullmatch, filter(None, fields))):
             raise InputError(f"line {line} may be a header or data with units; {HOW_TO_SAY}")
         if is_text or is_title:
@@ -232,98 +240,12 @@ def _has_index(
     return False
 
 
-def _cells(rows: Iterable[Row], first: int) -> Iterator[tuple[int, int, str]]:
-    for line, fields in rows:
-        for column in range(first, len(fields)):
-            yield line, column + 1, fields[column]
-
-
 def _refuse_spaced_cells(head: list[Row], first: int) -> None:
     """Split at its commas, `120,5 130,25` would pass for 120, 5130 and 25."""
     if all(any(" " in cell for cell in fields[first:]) for _, fields in head):
-        for line, column, cell in _cells(head[:1], first):
+        for line, column, cell in cells_of(head[:1], first):
             if re.fullmatch(r"\d+ +-?\d+", cell):
                 raise InputError(
                     f"line {line}, column {column}: {excerpt(cell)} may be parts of two numbers; "
                     "with decimal commas, put semicolons or tabs between numbers"
                 )
-
-
-def _decimal_mark(head: list[Row], first: int, semicolons: bool) -> str:
-    """The mark that the first telling number uses. 1,234 and 1.234 tell nothing."""
-    doubtful = None
-    marked = (row for row in head if "." in (text := "".join(row[1])) or "," in text)
-    for line, _, cell in _cells(marked, first):
-        fitting = [mark for mark, notation in _NOTATIONS.items() if notation.fullmatch(cell)]
-        if len(fitting) == 1:
-            return fitting[0]
-        if fitting and ("," in cell or (semicolons and "." in cell)):
-            doubtful = doubtful or f"line {line}: {cell}"
-    if doubtful:
-        raise InputError(
-            f"{doubtful} may have a decimal mark or a thousands mark; "
-            "pass --decimal . or --decimal , (in Python, decimal=)"
-        )
-    return "."
-
-
-def _numbers(
-    batch: list[tuple[int, str]], margin: int, first: int, width: int, decimal: str
-) -> NDArray[np.float64]:
-    texts = [row for _, row in batch]
-    if first:
-        texts = [_unlabelled(*row, margin, first, width) for row in batch]
-    if (values := _plain_numbers(texts, width - first, decimal)) is None:
-        for row in batch:
-            _require_width(*row, margin, width)
-        rows = ((line, row.split(GAP)) for line, row in batch)
-        values = np.array([_number(*cell, decimal) for cell in _cells(rows, first)])
-    return values.reshape(len(batch), -1)
-
-
-def _unlabelled(line: int, row: str, margin: int, first: int, width: int) -> str:
-    """A row from its `first` column on, once its label is checked."""
-    *labels, numbers = row.split(GAP, first)
-    if len(labels) < first or any(labels[:margin]):
-        _require_width(line, row, margin, width)
-    if first > margin and labels[margin].lower() in _SUMMARIES:
-        raise InputError(f"line {line} is labelled {excerpt(labels[margin])}; remove it")
-    return numbers
-
-
-def _require_width(line: int, row: str, margin: int, width: int) -> None:
-    fields = row.split(GAP)
-    if len(fields) != width or any(fields[:margin]):
-        found = counted(len(fields) - min(margin, _leading_blanks(fields)), "field")
-        shown = excerpt(" ".join(fields).strip())
-        raise InputError(f"line {line} has {found}, where most have {width - margin}: {shown}")
-
-
-def _plain_numbers(texts: list[str], width: int, decimal: str) -> NDArray[np.float64] | None:
-    """The numbers, unless some cell or the length of some row needs a closer look."""
-    cells = f"]{GAP}[".join(texts)
-    if "_" in cells or ("," if decimal == "." else ".") in cells:
-        return None
-    cells = cells.replace(decimal, ".").replace(GAP, ",")
-    rows: Iterable[Iterable[float]]
-    try:
-        # Most programs write numbers as JSON has them, and its parser is the faster by far.
-        rows = _ROWS.decode(f"[[{cells}]]")
-    except msgspec.DecodeError:
-        rows = (map(float, row.split(",")) for row in cells.split("],["))
-    with suppress(ValueError, struct.error):
-        values = np.frombuffer(b"".join(starmap(struct.Struct(f"{width}d").pack, rows)))
-        return values if len(values) == width * len(texts) and np.isfinite(values).all() else None
-    return None
-
-
-def _number(line: int, column: int, cell: str, decimal: str) -> float:
-    if _NOTATIONS[decimal].fullmatch(cell):
-        value = float(cell.translate(_TO_PLAIN[decimal]))
-        if np.isfinite(value):
-            return value
-    cause = f"{excerpt(cell)} is not a finite number" if cell else "the cell is empty"
-    fitting = [mark for mark, notation in _NOTATIONS.items() if notation.fullmatch(cell)]
-    if fitting and decimal not in fitting:
-        cause += f" with {decimal!r} as the decimal mark; pass --decimal (in Python, decimal=)"
-    raise InputError(f"line {line}, column {column}: {cause}")
