@@ -95,11 +95,11 @@ class Enumeration(Source):
         # Another labelling would cut the same classes into other chunks.
         return vars(self.space) | extra | {"pynauty": _nauty().__version__}
 
-    def chunks(self, is_slow: bool = False) -> Iterator["_Subtrees"]:
+    def chunks(self, is_slow: bool = False, is_version1: bool = False) -> Iterator["_Subtrees"]:
         singles = SLOW_NODES_PER_CHUNK if is_slow else NODES_PER_CHUNK
         for n in self.space.orders:
             tree = self._tree(n)
-            frontier = tree.most + 1 if is_slow else tree.frontier()
+            frontier = tree.most + 1 if is_slow else tree.frontier(at_deepest=is_version1)
             for nodes, goes_on in tree.walk(np.empty((1, 0), np.int16), frontier):
                 step = ROOTS_PER_CHUNK if goes_on else singles
                 for start in range(0, len(nodes), step):
@@ -162,12 +162,14 @@ class _Tree:
     def _has_room(self, constraints: Ints) -> Mask:
         return constraints + self.space.d - self.space.sizes[-1] <= self.most
 
-    def frontier(self) -> int:
+    def frontier(self, at_deepest: bool) -> int:
         """The number of constraints from which on the workers take over.
 
         The tree's size is estimated by following some evenly spaced nodes of each level.
         """
         deepest = self.most + 1 - SUBTREE_DEPTH * (self.space.d - self.space.sizes[0])
+        if at_deepest:
+            return deepest
         # At c, the nodes whose parent has fewer than c constraints.
         made = np.zeros(max(self.most, 0) + 2)
         nodes, weight = np.empty((1, 0), np.int16), 1.0

@@ -31,7 +31,8 @@ from incidence.files import atomic_write
 if TYPE_CHECKING:
     import pandas as pd
 
-VERSION = 1
+# Version 1 cut enumerations into other chunks.
+VERSION = 2
 # By default a run of quick chunks stays in this process for so long: workers are slow to start.
 SECONDS_ALONE = 1.0
 CHUNKS_PER_WORKER = 4
@@ -51,7 +52,8 @@ class Piece(NamedTuple):
 class Job(NamedTuple):
     """`work` turns a chunk and its generator into a `Piece`; `merge` adds a tally to the total.
 
-    A chunk has a method `content`, whose bytes identify it.
+    A chunk has a method `content`, whose bytes identify it. A run that was begun in version 1
+    goes on with `version1_chunks`, where there are any.
     """
 
     parameters: dict[str, Any]
@@ -60,6 +62,7 @@ class Job(NamedTuple):
     work: Callable[[Any, np.random.Generator], Piece]
     merge: Callable[[Tally, Tally], None]
     seconds_alone: float = SECONDS_ALONE
+    version1_chunks: Iterable[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -226,8 +229,8 @@ class _Files:
             state = msgspec.json.decode(self.record.read_bytes(), type=_State)
         except msgspec.DecodeError as error:
             raise self.refusal(f"{self.record.name} is damaged ({error})") from None
-        if state.version != VERSION:
-            raise self.refusal(f"its run has format version {state.version}, not {VERSION}")
+        if not 1 <= state.version <= VERSION:
+            raise self.refusal(f"its run has format version {state.version}, not 1 to {VERSION}")
         for name in fresh.parameters | state.parameters:
             if (then := state.parameters.get(name)) != (now := fresh.parameters.get(name)):
                 raise self.refusal(f"its run had {name} = {then!r}, and this one has {now!r}")
@@ -282,7 +285,8 @@ class _Task(NamedTuple):
 def _remaining(job: Job, state: _State, files: _Files | None) -> Iterator[_Task]:
     """The tasks after those that are done, once the input has proved to be the same."""
     done, expected, digest, number = state.chunks, state.digest, "", 0
-    for number, chunk in enumerate(job.chunks, 1):
+    chunks = (state.version == 1 and job.version1_chunks) or job.chunks
+    for number, chunk in enumerate(chunks, 1):
         if files:
             digest = hashlib.sha256(digest.encode() + chunk.content()).hexdigest()
             if (number == done and digest != expected) or (number > done and not files.stream):

@@ -11,6 +11,7 @@ import numpy as np
 
 from incidence.errors import InputError
 from incidence.explore.batches import Batch, parse_edges
+from incidence.explore.enumeration import Enumeration
 from incidence.explore.measures import Columns, measure
 from incidence.explore.records import FIELDS, Predicate, Record, as_predicate, fingerprint
 from incidence.explore.runs import Destination, Job, Piece, Table, Tally, as_text, csv_text, run
@@ -127,11 +128,13 @@ def census(
     if out is not None:
         parameters["where"] = condition and fingerprint(condition)
     work = partial(_survey, condition, columns, keep or out is not None)
-    chunks = source.chunks(is_slow="realizations" in asked)
+    is_slow = "realizations" in asked
+    job = Job(parameters, require_whole("the seed", seed, 0), source.chunks(is_slow), work, _merge)
+    if isinstance(source, Enumeration):
+        job = job._replace(version1_chunks=source.chunks(is_slow, is_version1=True))
     table, tally = run(
-        Job(parameters, require_whole("the seed", seed, 0), chunks, work, _merge),
-        out=out, keep=keep, overwrite=overwrite, jobs=jobs, scheduler=scheduler, columns=columns,
-        progress=progress and (lambda tally: progress(tally.get("examined", 0))),
+        job, out=out, keep=keep, overwrite=overwrite, jobs=jobs, scheduler=scheduler,
+        columns=columns, progress=progress and (lambda tally: progress(tally.get("examined", 0))),
     )  # fmt: skip
     totals = tuple(sorted(_entries(tally), key=lambda entry: (entry["d"], entry["n_vertices"])))
     smallest = Record(**tally["smallest"]) if "smallest" in tally else None

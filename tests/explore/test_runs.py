@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from incidence import InputError
-from incidence.explore import Enumeration, File, Sample, census, enumeration, sources, sweep
+from incidence.explore import Enumeration, File, Sample, census, enumeration, runs, sources, sweep
 from incidence.explore.records import fingerprint
 
 
@@ -59,6 +59,19 @@ def test_a_run_resumes_without_loss_or_repeats(kind, out):
     assert (resumed.totals, resumed.smallest) == (whole.totals, whole.smallest)
     assert resumed_steps == steps[3:]
     assert not beside(out, ".partial").exists()
+
+
+def test_a_run_of_version_1_keeps_its_chunks(out, monkeypatch):
+    source, steps = Enumeration(4, 8), []
+    whole = census(source, jobs=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(runs, "VERSION", 1)
+        interrupt(source, out)
+    monkeypatch.setattr(enumeration, "FEW_NODES", 0)
+    assert next(source.chunks()).content() != next(source.chunks(is_version1=True)).content()
+    assert census(source, out=out, jobs=1).totals == whole.totals
+    assert census(source, out=out, progress=steps.append).totals == whole.totals
+    assert (out.read_text(), steps) == (whole.table.text, [])
 
 
 def test_a_finished_run_is_not_done_again(out):
@@ -111,7 +124,7 @@ def test_a_file_that_is_not_ours_is_kept_until_the_new_one_is_whole(out):
         (".partial", lambda text: text[:50], "lost rows"),
         (".partial", lambda text: text.replace("True", "\0\0\0\0", 1), "changed or damaged"),
         (".run.json", lambda text: text[:50], "damaged"),
-        (".run.json", lambda text: text.replace('"version":1', '"version":9'), "version 9"),
+        (".run.json", lambda text: text.replace('"version":2', '"version":9'), "version 9"),
     ],
 )
 def test_damage_is_reported(suffix, damage, words, out):
