@@ -19,6 +19,8 @@ VERTICES_PER_CHUNK = 2000
 # After so many rejections in a row, draws go through a free pebble; after more, some pins go.
 PATIENCE, DEAD_END = 20, 60
 MAX_RETREATS = 2000
+# More vertices than this with free pebbles are joined to each other: rejections cost a long search.
+MANY_FREE = 50
 
 
 def random_tight(
@@ -63,7 +65,7 @@ def _draw(space: Space, n: int, random: Random) -> System:
         game = PebbleGame(range(n), d - 1)
         for edge in pins:
             game.add(edge, d - len(edge))
-        weights, rejections, favoured = Counter(pins), 0, []
+        weights, rejections, favoured, free = Counter(pins), 0, [], list[int]()
         loads = Counter(vertex for edge in pins for vertex in edge for _ in range(d - len(edge)))
         # A vertex that is left for the end strands its pebbles, so these are served first.
         needy = random.sample(range(n), n)
@@ -71,7 +73,9 @@ def _draw(space: Space, n: int, random: Random) -> System:
             vertices = random.sample(range(n), random.choice(sizes))
             while needy and loads[needy[-1]] >= d - 1:
                 needy.pop()
-            if rejections < PATIENCE:
+            if len(free) > MANY_FREE:
+                favoured = [free.pop(random.randrange(len(free))) for _ in vertices[:MANY_FREE]]
+            elif rejections < PATIENCE:
                 favoured = needy[-1:]
             elif rejections % 4 == 0:
                 free = [vertex for vertex, left in enumerate(game.pebbles.values()) if left]
