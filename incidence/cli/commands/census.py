@@ -12,6 +12,7 @@ from incidence.errors import InputError
 
 if TYPE_CHECKING:
     from incidence.explore.records import Predicate
+    from incidence.explore.sources import Space
 
 _PREDICATE = "a Python expression in the columns, or FILE.py:FUNCTION."
 
@@ -94,6 +95,7 @@ def command(
         source = explore.File(file, dim, format=format, header=header)
     else:
         source = _generated(dim, vertices, sizes, max_weight, excess, min_degree, sample)
+        _check_fit(source.space, save, witness)
     wanted = {"obstruction": obstructions, "realizations": realizations}
     condition = None if where is None else _predicate(where)
     result: Any
@@ -142,6 +144,19 @@ def _check_outputs(
         raise InputError("with --conjecture, write the counterexamples with --out or --witness")
     if out == "-" and (save or json):
         raise InputError("--out - prints the table, and cannot be combined with --save or --json")
+
+
+def _check_fit(space: "Space", *paths: Path | None) -> None:
+    """Refuse before the run a format that cannot hold the hyperedges of this space."""
+    from incidence import System, formats
+    from incidence.formats.dispatch import format_of
+
+    edges = [range(size) for size in space.sizes]
+    for path in filter(None, paths):
+        try:
+            formats.dumps(System(space.d, edges, weights=space.max_weight), format_of(path, None))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
 
 
 def _generated(
