@@ -7,8 +7,9 @@ read plain lists of neighbours, in which a doubly pinned edge stands twice in a 
 import numpy as np
 
 from drplan.planning.blocks import filled
+from drplan.planning.schedule import find
 from pebblegame.arrays import Ints, Mask
-from pebblegame.jit import kernel, prefetch
+from pebblegame.jit import kernel, prefetch, wide
 from pebblegame.push_relabel import LOOKAHEAD
 
 GONE = 2**30
@@ -131,10 +132,26 @@ def peel(starts: Ints, neighbours: Ints, block_of: Ints) -> tuple[Ints, Ints]:
 
 
 @kernel
-def dense_cores(rows: Ints, groups: Ints) -> Mask:
+def unsolved_components(offsets: Ints, members: Ints, block_of: Ints) -> Ints:
+    """For each vertex, the least one that it reaches through unsolved vertices."""
+    leader = filled(len(block_of), 0)
+    for vertex in range(len(block_of)):
+        leader[vertex] = vertex
+    for edge in range(len(offsets) - 1):
+        first, second = wide(members[offsets[edge]]), wide(members[offsets[edge + 1] - 1])
+        if block_of[first] < 0 and block_of[second] < 0:
+            one, other = find(leader, first), find(leader, second)
+            leader[max(one, other)] = min(one, other)
+    for vertex in range(len(block_of)):
+        leader[vertex] = leader[leader[vertex]]
+    return leader
+
+
+@kernel
+def dense_cores(rows: Ints, groups: Ints, n_groups: int) -> Mask:
     """Of each group of `peel`'s vertices, the shortest start with two rows each, or else all."""
-    surplus, chosen = filled(len(rows), 0), np.empty(len(rows), np.bool_)
-    is_full = filled(len(rows), 0)
+    surplus, chosen = filled(n_groups, 0), np.empty(len(rows), np.bool_)
+    is_full = filled(n_groups, 0)
     for place in range(len(rows)):
         group = groups[place]
         chosen[place] = not is_full[group]

@@ -12,7 +12,7 @@ from drplan.planning.rigid_part import rigid_part
 from incidence.model import System
 from incidence.realization.plan_growth import GROWTH_ROUNDS, grow
 from incidence.rigidity.generic import GenericMatrix
-from pebblegame.arrays import Ints, Mask, frozen, offsets_of, row_sums
+from pebblegame.arrays import Ints, Mask, frozen, offsets_of, row_sums, spans
 from pebblegame.hypergraph import Hypergraph
 from pebblegame.orientation import orient
 
@@ -20,25 +20,32 @@ from pebblegame.orientation import orient
 LARGE = 10_000
 # Of a sample from a graph that is locally a tree, few lie in tangles of short cycles.
 SAMPLE, FEW = 1000, 0.02
-# The search takes any first piece of up to 8 vertices, so one among the densest vertices will do.
-DENSEST, SMALL = 500, 8
+# The search takes any first piece of up to 8 vertices, so one around the densest vertices will do.
+# So will a larger one on a lattice, which is alike all over; the triangular one needs 12.
+DENSEST, SMALL, SMALL_ON_A_LATTICE = 500, 8, 12
 
 
 def plane_blocks(system: System, seed: int) -> Blocks:
     """The blocks of a minimally rigid subsystem on the whole rigid part."""
     graph, rng = system.hypergraph, np.random.default_rng(seed)
-    solution, draw = _Solution(graph), None
+    solution = _Solution(graph)
     if solution.unsolved.sum() >= LARGE:
         if solution.looks_like_a_tree(rng):
             solution.add(solution.dense_cores(in_each_component=False), graph.weights)
         elif solution.n_blocks == 0:
             solution.add(solution.small_piece(seed), graph.weights)
+            if solution.unsolved.sum() >= LARGE:
+                cores = solution.dense_cores(in_each_component=True, most=SMALL)
+                solution.add(cores, graph.weights)
     for round_ in range(1, GROWTH_ROUNDS + 1):
         if not solution.unsolved.any():
             break
-        draw = draw or GenericMatrix(system, rng)
         solved, rows = ~solution.unsolved, np.zeros(graph.n_edges, np.int64)
-        grow(draw, system.codimensions, solved, rows)
+        is_open = ~graph.edges_within(solved)
+        left = system if is_open.all() else system.with_weights(graph.weights * is_open)
+        taken = rows[is_open]
+        grow(GenericMatrix(left, rng), left.codimensions, solved, taken)
+        rows[is_open] = taken
         solution.add(np.flatnonzero(solved & solution.unsolved), rows)
         rest = np.flatnonzero(solution.unsolved)
         is_last = round_ == GROWTH_ROUNDS or len(rest) == 0
@@ -47,6 +54,14 @@ def plane_blocks(system: System, seed: int) -> Blocks:
         if len(region) == len(rest):
             break
     return solution.blocks(system.weights * system.codimensions)
+
+
+def rivals(blocks: Blocks) -> int:
+    """How many hyperedges lie in the blocks that unused ones touch, and so might give way."""
+    graph = blocks.hypergraph
+    unused = np.flatnonzero((blocks.rows == 0) & (blocks.edge_block >= 0))
+    touched = np.unique(blocks.block_of[graph.members[graph.places(unused)]])
+    return int(np.diff(blocks.edge_offsets)[touched].sum())
 
 
 def independent_blocks(system: System) -> Blocks | None:
@@ -82,26 +97,35 @@ class _Solution:
         sample = rng.choice(np.flatnonzero(self.unsolved), SAMPLE, replace=False)
         return percolation.share_in_tangles(*self.adjacency, self.block_of, sample) < FEW
 
-    def dense_cores(self, *, in_each_component: bool) -> Ints:
-        """Few unsolved vertices that have as many rows as unknowns, and so hold a rigid set."""
+    def dense_cores(self, *, in_each_component: bool, most: int | None = None) -> Ints:
+        """Few unsolved vertices that have as many rows as unknowns, and so hold a rigid set.
+
+        A core of more than `most` vertices is left out.
+        """
         order, rows = percolation.peel(*self.adjacency, self.block_of)
         groups = np.zeros(len(order), np.int32)
         if in_each_component:
-            from scipy.sparse import csr_array
-            from scipy.sparse.csgraph import connected_components
-
-            (starts, neighbours), shape = self.adjacency, (self.graph.n_vertices,) * 2
-            arcs = csr_array((np.ones(len(neighbours)), neighbours, starts), shape)
-            groups = connected_components(arcs[order][:, order], directed=False)[1]
-        return order[percolation.dense_cores(rows, groups)]
+            groups = percolation.unsolved_components(*self.shape, self.block_of)[order]
+        chosen = percolation.dense_cores(rows, groups, self.graph.n_vertices)
+        if most is None:
+            return order[chosen]
+        order, groups = order[chosen], groups[chosen]
+        return order[np.bincount(groups)[groups] <= most]
 
     def small_piece(self, seed: int) -> Ints:
-        """A small rigid set among the densest vertices, or none. Nothing may be solved yet."""
-        region = percolation.peel(*self.adjacency, self.block_of)[0][:DENSEST]
+        """A small rigid set around the densest vertices, or none. Nothing may be solved yet."""
+        densest = percolation.peel(*self.adjacency, self.block_of)[0][:DENSEST]
+        starts, neighbours = (array.view(np.int32) for array in self.adjacency)
+        degrees = np.diff(starts)
+        region, most = densest, SMALL
+        if np.mean(degrees == degrees.max()) > 0.5:
+            # On a lattice they may form a band that is too thin to hold a piece.
+            around = neighbours[spans(starts[densest], np.minimum(degrees[densest], SMALL))]
+            region, most = np.union1d(densest, around), SMALL_ON_A_LATTICE
         inside = System.from_parts(3, self._contracted(region, self.graph.weights)[0])
         found = plane_blocks(inside, seed)
         piece = found.vertices_of(0) if len(found) else found.vertices
-        return region[piece if len(piece) <= SMALL else []]
+        return region[piece if len(piece) <= most else []]
 
     def _contracted(self, region: Ints, rows: Ints) -> tuple[Hypergraph, Ints]:
         number = np.where(self.unsolved, np.int32(percolation.OUTSIDE), percolation.SOLVED)

@@ -233,13 +233,18 @@ def _chosen_blocks(
     system: System, seed: int, limit: int
 ) -> tuple[Blocks, "Selection | None", float]:
     """The blocks, how their rows were chosen, and the error bound."""
-    spare = sure_spare_rows(system)
+
+    def are_too_many(choices: int) -> bool:
+        return choices > most_choices(limit, choices)
+
     # With too many choices to try, the heuristic finds the rigid part as well.
-    if spare > (system.d - 1) * most_choices(limit, spare):
-        from incidence.realization.plan_plane import plane_blocks
+    if (spare := sure_spare_rows(system)) and are_too_many(system.n_edges):
+        from incidence.realization.plan_plane import plane_blocks, rivals
         from incidence.realization.plan_selection import Selection
 
-        return plane_blocks(system, seed), Selection("pins", "heuristic", True), 0.0
+        guess = plane_blocks(system, seed)
+        if spare > 2 * most_choices(limit, spare) or are_too_many(rivals(guess)):
+            return guess, Selection("pins", "heuristic", True), 0.0
     if system.d == 3 and system.n_vertices >= MANY_VERTICES and 1 in system.edges_by_size:
         from incidence.realization.plan_plane import independent_blocks
 
