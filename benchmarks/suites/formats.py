@@ -29,12 +29,17 @@ def _graph(n: int, prefix: str = "") -> System:
 
 
 def _beside(work: str, ours: Callable[[], Any], name: str, peer: Callable[[], Any]) -> Row:
-    return speedup(work, seconds(ours, repeats=2), name, seconds(peer, repeats=1), GOAL)
+    """A peer that is close gets as many runs as we do."""
+    time, theirs = seconds(ours), seconds(peer, repeats=1)
+    return speedup(work, time, name, seconds(peer) if theirs < 4 * time else theirs, GOAL)
 
 
 def _pandas_edges(path: Path) -> Any:
-    """Numbered ends and their labels: less than a graph, as no repeated edge is looked for."""
-    return pd.factorize(pd.read_csv(path, header=None).to_numpy().ravel())
+    """What a system holds: labels, distinct edges and weights."""
+    ends, labels = pd.factorize(pd.read_csv(path, header=None).to_numpy().ravel())
+    low, high = np.minimum(ends[::2], ends[1::2]), np.maximum(ends[::2], ends[1::2])
+    places, edges = pd.factorize(low * len(labels) + high)
+    return labels, edges, np.bincount(places)
 
 
 def _systems(folder: Path) -> Iterator[Row]:
@@ -53,7 +58,7 @@ def _systems(folder: Path) -> Iterator[Row]:
             system,
             "list.csv",
             ("networkx", partial(nx.read_edgelist, delimiter=",", data=False)),
-            ("pandas, ends numbered but no graph", _pandas_edges),
+            ("pandas, numbering ends and merging edges", _pandas_edges),
         )
     yield from reading("HIF, 20,000 vertices", _graph(20_000), "a.hif", ("XGI", xgi.read_hif))
     yield from reading(f"sparse6, {n:,} vertices", integers, "a.s6", ("networkx", nx.read_sparse6))

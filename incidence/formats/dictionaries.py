@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from incidence.errors import InputError
-from incidence.files import atomic_write
+from incidence.files import FilePath, atomic_write
 from incidence.formats.matrices import (
     Array,
     choose,
@@ -19,7 +19,6 @@ from incidence.formats.matrices import (
     suffix,
     write_matrix,
 )
-from incidence.formats.reading import FilePath
 from incidence.sparse.checks import as_rows
 
 VERSION = 1

@@ -9,11 +9,10 @@ from pathlib import PurePath
 from typing import Any, TextIO
 
 from incidence.errors import InputError
-from incidence.files import atomic_write
+from incidence.files import FilePath, atomic_write
 from incidence.formats import edgelist, graph6, hif, listwriter, native
 from incidence.formats.jsontext import documents, encode_line, encode_spread
 from incidence.formats.reading import (
-    FilePath,
     collector_paused,
     dimension,
     located,

@@ -1,8 +1,6 @@
 """Data matrices: .npy, .npz, MATLAB's .mat, and text or CSV. No pickle is ever loaded."""
 
-import errno
 import io
-import os
 import re
 import subprocess
 import sys
@@ -16,9 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from incidence.errors import InputError, LimitError
-from incidence.files import atomic_write
+from incidence.files import FilePath, atomic_write, require_writable
 from incidence.formats.reading import (
-    FilePath,
     located,
     open_text,
     read_pieces,
@@ -217,15 +214,9 @@ def checked_sparse(matrix: Any) -> Any:
 
 def check_output(path: FilePath, suffixes: Collection[str], *inputs: FilePath) -> None:
     """Refuse, before the work is done, a result that could not be saved or would destroy input."""
-    target = Path(path)
-    if target.suffix.lower() not in suffixes:
+    if Path(path).suffix.lower() not in suffixes:
         raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}")
-    if target.is_dir():
-        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
-    if not os.access(target.resolve().parent, os.W_OK):
-        raise InputError(f"{path}: its folder does not exist or cannot be written to")
-    if target.exists() and any(Path(each).exists() and target.samefile(each) for each in inputs):
-        raise InputError(f"{path}: the output would replace the input")
+    require_writable(path, *inputs)
 
 
 def write_matrix(path: FilePath, matrix: Any, name: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pebblegame.arrays import Ints
+from pebblegame.arrays import Ints, Mask
 from pebblegame.jit import kernel, prefetch, wide
 
 Bytes = NDArray[np.uint8]
@@ -16,51 +16,56 @@ _LINE_END, _ZERO, _MOST_DIGITS = ord("\n"), ord("0"), 18
 _AHEAD = 8
 
 
-def code_fields(parts: Sequence[bytes]) -> tuple[Ints, bytes]:
-    r"""A code for each field, and the distinct words, one to a line.
+def code_fields(parts: Sequence[bytes]) -> tuple[Ints, Mask, bytes]:
+    r"""A code for each field, whether it ends a line, and the distinct words, one to a line.
 
     Each field ends in a zero byte or a line end. Plain digits are their own code. Any other field
     is a word, and the kth distinct word has the code ~k.
 
-    >>> codes, words = code_fields([b"7\0a\n", b"07\0a\n"])
+    >>> codes, _, words = code_fields([b"7\0a\n", b"07\0a\n"])
     >>> codes.tolist(), words
     ([7, -1, -2, -1], b'a\n07\n')
     """
-    bounds = [0, *accumulate(part.count(b"\0") + part.count(b"\n") for part in parts)]
-    codes = np.empty(bounds[-1], np.int64)
-    pieces = [
-        (np.frombuffer(part, np.uint8), codes[start:stop])
-        for part, (start, stop) in zip(parts, pairwise(bounds), strict=True)
-    ]
-    if not (n_hashed := sum(_scan(*piece) for piece in pieces)):
-        return codes, b""
+    texts = [np.frombuffer(part, np.uint8) for part in parts]
+    counts = (int(np.count_nonzero((text == 0) | (text == _LINE_END))) for text in texts)
+    bounds = [0, *accumulate(counts)]
+    codes, is_last = np.empty(bounds[-1], np.int64), np.empty(bounds[-1], np.bool_)
+    pieces, n_hashed = [], 0
+    for text, (start, stop) in zip(texts, pairwise(bounds), strict=True):
+        if n_own := _scan(text, codes[start:stop], is_last[start:stop]):
+            pieces.append((text, codes[start:stop]))
+            n_hashed += n_own
+    if not n_hashed:
+        return codes, is_last, b""
     table = np.zeros(1 << (3 * n_hashed // 2).bit_length(), np.int32)
     words, starts = np.empty(sum(map(len, parts)), np.uint8), np.zeros(n_hashed + 1, np.int64)
     n_words = 0
     for text, own in pieces:
         n_words = _look_up(text, own, table, words, starts, n_words)
-    return codes, words[: starts[n_words]].tobytes()
+    return codes, is_last, words[: starts[n_words]].tobytes()
 
 
 @kernel
-def _scan(text: Bytes, codes: Ints) -> int:
+def _scan(text: Bytes, codes: Ints, is_last: Mask) -> int:
     """Code the numbers, give each word a negative hash, and count the words."""
-    place = n_hashed = 0
+    # Numba tests a signed index for being negative.
+    place, one, n_hashed = np.uint64(0), np.uint64(1), 0
     for field in range(len(codes)):
-        start, value, is_number, digest = place, 0, True, np.uint64(1)
-        while text[place] != 0 and text[place] != _LINE_END:
-            digit = wide(text[place]) - _ZERO
-            is_number &= 0 <= digit <= 9
-            value = 10 * value + digit
-            digest = (digest ^ np.uint64(text[place])) * np.uint64(0x9E3779B97F4A7C15)
-            place += 1
-        length = place - start
-        place += 1
-        if is_number and (length == 1 or (1 < length <= _MOST_DIGITS and text[start] != _ZERO)):
-            codes[field] = value
-        else:
-            codes[field] = ~wide(digest >> np.uint64(32))
+        start, value = place, 0
+        while _ZERO <= text[place] <= _ZERO + 9:
+            value = 10 * value + text[place] - _ZERO
+            place += one
+        length = wide(place - start)
+        is_plain = length == 1 or (1 < length <= _MOST_DIGITS and text[start] != _ZERO)
+        if not is_plain or (text[place] != 0 and text[place] != _LINE_END):
+            place, digest = start, one
+            while text[place] != 0 and text[place] != _LINE_END:
+                digest = (digest ^ np.uint64(text[place])) * np.uint64(0x9E3779B97F4A7C15)
+                place += one
+            value = ~wide(digest >> np.uint64(32))
             n_hashed += 1
+        codes[field], is_last[field] = value, text[place] == _LINE_END
+        place += one
     return n_hashed
 
 

@@ -10,10 +10,9 @@ from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from PIL.ExifTags import Base
 
 from incidence.errors import InputError, LimitError
-from incidence.files import atomic_write
+from incidence.files import FilePath, atomic_write
 from incidence.formats import matrices
 from incidence.formats.matrices import Array
-from incidence.formats.reading import FilePath
 from incidence.formats.tables import Layout
 
 _FORMATS = {

@@ -9,9 +9,8 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from incidence.errors import InputError, LimitError
+from incidence.files import FilePath
 from incidence.model.system import require_size
-
-FilePath = str | os.PathLike[str]
 
 MAX_CHARACTERS = 1_000_000_000
 PIECE = 1 << 16

@@ -1,7 +1,6 @@
 """Splitting text and CSV into rows of fields, as people and spreadsheets save them."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
@@ -27,8 +26,8 @@ _NOT_SEPARATING = re.compile(rf"(?<![^\s;,|])(?:{_QUOTED}|{_TUPLE}|\{{.*)|#.*")
 _SHEET_ERROR = re.compile(r"#(?:N/A\b|NAME\?|(?:REF|DIV/0|VALUE|NUM|NULL)!|#{2,}[;,\t][-+]?\d)")
 _BREAK = re.compile(r"\s*+([;,|])\s*+|\s++")
 _DECLARED = re.compile(r"sep=(.)\n")
-_SPECIAL = (SEPARATORS + ' "#({\v\f\r\x1c\x1d\x1e\x1f').encode()
-_ORDINARY = bytes(set(range(128)) - set(_SPECIAL))
+_SPECIAL = SEPARATORS + ' "#(\v\f\r\x1c\x1d\x1e\x1f'
+_WORD = re.compile(r"\w+")
 _NEEDLESS_QUOTES = re.compile(r'"(?<![^\s;,|]")([\w.+-]++)"(?![^\s;,|])')
 
 
@@ -77,24 +76,26 @@ def find_separator(text: str) -> str | None:
     if declared := _DECLARED.match(text):
         return declared[1]
     lines = chain.from_iterable(block.split("\n") for block in _blocks(text))
-    votes: Counter[str] = Counter()
+    votes: list[str] = []
+    # Most rows differ only in their words.
+    separators_in = cache(_separators_in)
     n_rows = n_characters = 0
     for line in filter(_BREAK.search, lines):
-        if used := _separators_in(line):
-            votes.update(used)
+        if used := separators_in(_WORD.sub("x", line[:4096])):
+            votes.extend(used)
             n_rows, n_characters = n_rows + 1, n_characters + len(line)
         if n_rows == SAMPLED_ROWS or (n_rows > 10 and n_characters > SAMPLED_CHARACTERS):
             break
-    best = max(SEPARATORS + " ", key=votes.__getitem__)
+    best = max(SEPARATORS + " ", key=votes.count)
     # Among bare numbers, a space between two is a separator as good as a tab.
     has_both = best == "\t" and " " in text
     if has_both and re.fullmatch(r"[\d\s]*+", text) and re.search(r"\d ++\d", text):
         return None
-    return best if votes[best] and best != " " else None
+    return best if best in votes and best != " " else None
 
 
 def _separators_in(line: str) -> set[str]:
-    bare = _NOT_SEPARATING.sub(lambda match: "" if match[0][0] in "#{" else "x", line[:4096])
+    bare = _NOT_SEPARATING.sub(lambda match: "" if match[0][0] in "#{" else "x", line)
     bare = bare.rstrip(_TRAILING).lstrip(" ")
     found = {match[1] or ("\t" if "\t" in match[0] else " ") for match in _BREAK.finditer(bare)}
     return found - {" "} or found
@@ -105,12 +106,12 @@ def _tidy_at_once(block: str, separator: str | None) -> str | None:
     if '"' in block:
         block = "".join(_NEEDLESS_QUOTES.split(block))
     tidy = block.replace(separator or " ", GAP)
-    encoded = f"\n{tidy}\n".encode()
-    special = encoded.translate(None, _ORDINARY)
-    # networkx ends each line in {}.
-    if special and (special.strip(b"{") or len(special) > tidy.count("{}")):
+    if not tidy.isascii() or any(map(tidy.__contains__, _SPECIAL)):
         return None
-    codes = np.frombuffer(encoded, np.uint8)
+    # networkx ends each line in {}.
+    if "{" in tidy and tidy.count("{") > tidy.count("{}"):
+        return None
+    codes = np.frombuffer(f"\n{tidy}\n".encode(), np.uint8)
     is_gap, is_end = codes == ord(GAP), codes == ord("\n")
     if separator is None:
         is_gap = is_end = is_gap | is_end

@@ -7,12 +7,11 @@ from typing import Self
 import numpy as np
 
 from incidence.formats.numbering import by_appearance, code_fields, decoded
-from incidence.formats.rows import GAP, find_separator, tidy_blocks
+from incidence.formats.rows import find_separator, tidy_blocks
 from pebblegame.arrays import Ints, Mask, offsets_of
 
-BLOCKS_PER_PART = 256
+BLOCKS_PER_PART = 16
 
-_NOT_AN_END = bytes(set(range(256)) - set(f"{GAP}\n".encode()))
 # The first word, since a sheet is read from an empty line 0 on.
 EMPTY = ~0
 
@@ -32,10 +31,10 @@ class Sheet:
         blocks, parts = tidy_blocks(text, find_separator(text)), [b"\n"]
         while some := list(islice(blocks, BLOCKS_PER_PART)):
             parts.append("\n".join([*some, ""]).encode())
-        cells, words = code_fields(parts)
-        ends = b"".join([b"\n", *(part.translate(None, _NOT_AN_END) for part in parts)])
-        offsets = np.flatnonzero(np.frombuffer(ends, np.uint8) != 0)
-        whole = cls(cells, offsets, np.arange(len(offsets) - 1), words.decode().split("\n")[:-1])
+        cells, is_last, words = code_fields(parts)
+        offsets = np.flatnonzero(is_last)
+        lines = np.arange(1, len(offsets))
+        whole = cls(cells[1:], offsets, lines, words.decode().split("\n")[:-1])
         return whole.rows(whole.last != EMPTY)
 
     def __len__(self) -> int:
@@ -72,6 +71,9 @@ class Sheet:
 
     def rows(self, kept: Mask) -> Self:
         """Some of the rows."""
+        start, count = int(kept.argmax()) if len(kept) else 0, int(np.count_nonzero(kept))
+        if kept[start : start + count].all():
+            return self.between(start, start + count)
         sizes = self.sizes
         cells = self.cells[np.repeat(kept, sizes)]
         return type(self)(cells, offsets_of(sizes[kept]), self.lines[kept], self.words)

@@ -7,6 +7,7 @@ from unicodedata import normalize
 import numpy as np
 
 from incidence.errors import InputError
+from incidence.files import FilePath
 from incidence.formats.cells import Row
 from incidence.formats.matrices import (
     BINARY,
@@ -17,7 +18,7 @@ from incidence.formats.matrices import (
     real_array,
     suffix,
 )
-from incidence.formats.reading import FilePath, collector_paused, open_text, read_rest, source_name
+from incidence.formats.reading import collector_paused, open_text, read_rest, source_name
 from incidence.formats.rows import GAP, find_separator, split_rows
 from incidence.formats.tables import Layout, counts_up, parse_rows
 from incidence.text import counted

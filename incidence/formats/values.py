@@ -65,7 +65,7 @@ class LabelList:
 
         If all labels are machine integers, they are their own codes and no label is listed.
         """
-        codes, text = code_fields(self._parts)
+        codes, _, text = code_fields(self._parts)
         self._parts.clear()
         if not text:
             return codes, ()

@@ -265,6 +265,6 @@ def test_equal_fields_and_no_others_share_a_code():
     fields = ["".join(rng.choices("019-é", k=rng.randint(0, 5))) for _ in range(3000)]
     fields += ["9" * digits for digits in (18, 19, 20, 500)]
     parts = ["\0".join(part).encode() + b"\n" for part in (fields[:900], fields[900:])]
-    codes, words = code_fields(parts)
+    codes, _, words = code_fields(parts)
     assert decoded(codes, words.decode().split("\n"), str) == fields
     assert len(set(codes.tolist())) == len(set(fields))
