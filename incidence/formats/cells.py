@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from incidence.errors import InputError
 from incidence.formats.doubles import plain_rows
+from incidence.formats.labels import SUMMARIES
 from incidence.formats.reading import excerpt
 from incidence.formats.rows import GAP, SEPARATORS, tidy_rows
 from incidence.text import counted
@@ -18,7 +19,6 @@ Line = tuple[int, str]
 Row = tuple[int, list[str]]
 
 _FIELDS_PER_BATCH = 2**14
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 _GAPS = "'’ \u00a0\u202f"
 
 
@@ -97,7 +97,7 @@ class Body:
         *labels, numbers = row.split(GAP, self.first)
         if len(labels) < self.first or any(labels[: self.margin]):
             self._require_width(line, row)
-        if self.first > self.margin and labels[self.margin].lower() in _SUMMARIES:
+        if self.first > self.margin and labels[self.margin].lower() in SUMMARIES:
             raise InputError(f"line {line} is labelled {excerpt(labels[self.margin])}; remove it")
         return numbers
 

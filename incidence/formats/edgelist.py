@@ -23,7 +23,7 @@ from incidence.formats.headers import (
     may_be_counts,
 )
 from incidence.formats.jsontext import plain_data
-from incidence.formats.labels import BREAKS, misread_label, whole_number
+from incidence.formats.labels import BREAKS, SUMMARIES, misread_label, whole_number
 from incidence.formats.lookalikes import refuse_column_numbers, refuse_other_formats
 from incidence.formats.reading import excerpt, located
 from incidence.formats.sheet import EMPTY, Sheet
@@ -89,6 +89,7 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
     has_weights = weighted or layout.columns.weight is not None
     if '"' not in text:
         _refuse_other_layouts(table, has_weights)
+    _refuse_total(table, text)
     codes, names = _settle_labels(table, text)
     is_bare = header is None and layout.heading is None and not names
     if is_bare and may_be_counts(codes, table.offsets):
@@ -344,6 +345,18 @@ def _refuse_other_layouts(table: Table, has_weights: bool) -> None:
                 f"line {table.lines[last.argmax()]}: only last fields are {kind}; {IF_WEIGHT}, "
                 "and if it is a vertex, put it in double quotes"
             )
+
+
+def _refuse_total(table: Table, text: str) -> None:
+    """A sheet's last row may sum up the others."""
+    start = table.offsets[-2]
+    name = table.names[table.codes[start]] if table.names else ""
+    is_new = name.lower() in SUMMARIES and table.codes[start] not in table.codes[:start]
+    if is_new and f'"{name}"' not in text:
+        raise InputError(
+            f"line {table.lines[-1]}: {excerpt(name)} may head a row of sums; "
+            "remove the row, or put the word in double quotes if it is a label"
+        )
 
 
 def _settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:

@@ -9,9 +9,11 @@ from incidence.formats.reading import excerpt
 
 MOST_LABEL_DIGITS = 100
 BREAKS = re.compile(r"[\s,;|]+")
+SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _ARROWS = {"-", "--", "->", "<->", "=>", "→", "–"}
 _MISSING = {"na", "n/a", "nan", "inf", "none", "null"}
+_MEANINGFUL = _MISSING | SUMMARIES
 # Passes quickly over labels, one to a line, that no rule doubts.
 _NOT_PLAIN = re.compile(r"\n(?!\w[\w.@/+-]*+\n)(.+)", re.ASCII)
 
@@ -27,7 +29,7 @@ def whole_number(label: str) -> int | None:
 def is_ordinary(label: str) -> bool:
     """Whether a label needs no quotes and raises no doubt."""
     is_word = label.isalnum() or label.isidentifier()
-    return is_word and label.lower() not in _MISSING and is_normalized("NFKC", label)
+    return is_word and label.lower() not in _MEANINGFUL and is_normalized("NFKC", label)
 
 
 def misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None:

@@ -1,6 +1,7 @@
 """Files that would be read as a list of hyperedges, but hardly as they were meant."""
 
 import re
+from typing import cast
 
 import numpy as np
 
@@ -51,10 +52,11 @@ def refuse_column_numbers(text: str, graph: Hypergraph) -> None:
 
 
 def may_be_column_numbers(text: str, graph: Hypergraph) -> bool:
-    """Whether a first row 0,1 is the only one that comes again, or holds the only loose end."""
+    """Whether a first row 0,1 alone comes again, holds the only loose end, or is out of order."""
     if not _COLUMN_NUMBERS.match(text) or graph.n_edges < 3:
         return False
-    if graph.edge(0) != tuple(range(graph.sizes.max())) or graph.weights[1:].max() > 1:
+    first, second = cast(list[tuple[int, ...]], [graph.edge(0), graph.edge(1)])
+    if first != tuple(range(graph.sizes.max())) or graph.weights[1:].max() > 1:
         return False
     ends = graph.labels(np.flatnonzero(np.bincount(graph.members) == 1)[:2])
-    return bool(graph.weights[0] == 2 or ends == (0,))
+    return bool(graph.weights[0] == 2 or ends == (0,) or min(second) > len(first))

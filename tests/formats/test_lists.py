@@ -104,6 +104,8 @@ def test_titles_above_a_header(read, refusal):
         ("a b 2\nb c 1\n", "line 1: only last fields are numbers"),
         ("0 1 1\n1 0 1\n1 1 0\n", "a matrix of 0 and 1"),
         ("0,0,1\n1,0,2\n2,1,2\n", "if the first column numbers the rows"),
+        ("from,to,weight\na,b,1\nb,c,2\nTotal,,3\n", "line 4: 'Total' may head a row of sums"),
+        ("0,1\n7,4\n0,4\n1,7\n", "column numbers"),
         ("DFw\nDUw\n", "pass --format graph6"),
         (":Fa@x^\n", "pass --format graph6"),
         ("u v w\n0 1 2\n", "line 1: the column w"),
@@ -220,7 +222,9 @@ def test_what_networkx_writes_with_another_meaning(tmp_path):
         load(path, 4)
 
 
-@pytest.mark.parametrize("edges", [[("DFw",), ("DUw",)], [("a", "b", "1"), ("b", "c", "2")]])
+@pytest.mark.parametrize(
+    "edges", [[("DFw",), ("DUw",)], [("a", "b", "1"), ("b", "c", "2")], [("a", "b"), ("sum", "a")]]
+)
 def test_labels_that_look_like_another_format_survive_saving(tmp_path, edges):
     save(System(4, edges), path := tmp_path / "list.txt")
     assert load(path, 4) == System(4, edges)
