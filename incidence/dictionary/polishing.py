@@ -29,6 +29,10 @@ MAX_OUTLIERS = 0.03
 MAX_RECODINGS = 6
 # Columns whose sizes differ by more make the atoms alike, which misleads pursuit.
 MAX_IMBALANCE = 10.0
+# Pursuit is tried again in random coordinates, this far from even ones, until that stops helping.
+DISTORTION, MAX_STRETCH = 0.6, 100.0
+MAX_RETRIES, MAX_IDLE_RETRIES = 24, 6
+MAX_IDLE_RESTARTS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,17 +114,46 @@ def _outliers(errors: Floats, lengths: Floats, freedom: int, tolerance: float) -
     return outliers
 
 
+def _supports(signals: Floats, atoms: Floats, sparsity: int, tolerance: float) -> Any:
+    """The supports of `best_codes`, with further tries for the signals that look like outliers.
+
+    A linear map changes no support, but it changes which of them pursuit finds. It finds most
+    where the atoms spread evenly.
+    """
+    pattern = code_pattern(best_codes(signals, atoms, sparsity, tolerance))
+    (points, lengths), freedom = directions(signals), signals.shape[1] - sparsity
+    if not (lengths.any() and atoms.any()):
+        return pattern
+    errors = _errors(points, pattern, atoms)
+    _, sizes, axes = np.linalg.svd(atoms, full_matrices=False)
+    even = axes.T / np.maximum(sizes, sizes[0] / MAX_STRETCH)
+    rng, rank, idle = np.random.default_rng(0), len(sizes), 0
+    for _ in range(MAX_RETRIES):
+        suspects = np.flatnonzero(_outliers(errors, lengths, freedom, tolerance))
+        if len(suspects) == 0 or idle == MAX_IDLE_RETRIES:
+            break
+        view = even + even @ rng.normal(0, DISTORTION / rank**0.5, (rank, rank))
+        seen = points[suspects] @ view, directions(atoms @ view)[0]
+        new = code_pattern(best_codes(*seen, sparsity, tolerance))
+        misses = _errors(points[suspects], new, atoms)
+        idle = 0 if (MIN_GAIN * misses < errors[suspects]).any() else idle + 1
+        better, rows = np.flatnonzero(misses < errors[suspects]), np.arange(len(points))
+        errors[suspects[better]], rows[suspects[better]] = misses[better], len(points) + better
+        pattern = vstack([pattern, new], format="csr")[rows]
+    return pattern
+
+
 def _polished(signals: Floats, atoms: Floats, sparsity: int, tolerance: float) -> RobustDictionary:
     """Fit and pursue in turn: better atoms reveal further supports."""
     lengths, freedom = directions(signals)[1], signals.shape[1] - sparsity
-    pattern = code_pattern(best_codes(signals, atoms, sparsity, tolerance))
+    pattern = _supports(signals, atoms, sparsity, tolerance)
     outliers, cost = np.zeros(len(signals), np.bool_), np.inf
     trimmed = _trimmed(signals, pattern, atoms, tolerance) if lengths.any() else None
     if trimmed is None:
         found = refit(signals, pattern, atoms)
     atoms = found.positions if trimmed is None else trimmed
     for _ in range(MAX_RECODINGS if lengths.any() else 0):
-        new = code_pattern(best_codes(signals, atoms, sparsity, tolerance))
+        new = _supports(signals, atoms, sparsity, tolerance)
         errors = [_errors(signals, supports, atoms) for supports in (pattern, new)]
         pattern = either(errors[1] <= np.maximum(errors[0], tolerance), new, pattern)
         outliers = _outliers(np.minimum(*errors), lengths, freedom, tolerance)
@@ -136,6 +169,29 @@ def _polished(signals: Floats, atoms: Floats, sparsity: int, tolerance: float) -
     return RobustDictionary(
         atoms, codes, signals, tolerance, "least squares", found.converged, 1, outliers
     )
+
+
+def _completed(signals: Floats, atoms: Floats, sparsity: int, tolerance: float) -> RobustDictionary:
+    """Polish again while that leaves an exact fit with fewer outliers.
+
+    A wrong atom can fit a few signals exactly. The true atom's other signals are then outliers.
+    """
+    found, idle = _polished(signals, atoms, sparsity, tolerance), 0
+    rng = np.random.default_rng(0)
+    for _ in range(MAX_ROUNDS):
+        if not (found.exact and found.outliers.any()) or idle == MAX_IDLE_RESTARTS:
+            break
+        atoms = found.atoms.copy()
+        if idle:
+            # An atom that does little for the fitted signals goes to an outlier.
+            served = found.codes[~found.outliers]
+            uses = np.bincount(served.indices, minlength=len(atoms))
+            idlest = np.argsort(uses, kind="stable")[(idle - 1) % len(atoms)]
+            atoms[idlest] = directions(rng.choice(signals[found.outliers], 1))[0][0]
+        other, idle = _polished(signals, atoms, sparsity, tolerance), idle + 1
+        if other.exact and other.outliers.sum() < found.outliers.sum():
+            found, idle = other, 0
+    return found
 
 
 def polish(
@@ -157,14 +213,14 @@ def polish(
     signals, tolerance = as_rows(X), exactness(X, tolerance)
     start = directions(as_rows(atoms, "atom"))[0]
     codimension(signals.shape[1], sparsity)
-    found = _polished(signals, start, sparsity, tolerance)
+    found = _completed(signals, start, sparsity, tolerance)
     sizes = directions(signals.T)[1]
     sizes[sizes == 0] = sizes.max() or 1.0
     if found.exact or sizes.max() <= MAX_IMBALANCE * sizes.min():
         return found
     # Supports do not depend on the columns' units. The noise decides which units suit the data.
     even = signals / sizes
-    other = _polished(even, directions(start / sizes)[0], sparsity, tolerance)
+    other = _completed(even, directions(start / sizes)[0], sparsity, tolerance)
     errors = _errors(even, code_pattern(found.codes), directions(found.atoms / sizes)[0])
     if MIN_GAIN * np.median(other.residuals) >= np.median(errors):
         return found

@@ -193,4 +193,21 @@ def test_wrong_supports_do_not_spoil_the_polish(form):
     found = polish(X, atoms + 1e-3 * rng.standard_normal(atoms.shape), 3)
     assert recovery_error(atoms, found.atoms).max() < 1e-6
     assert found.exact == (form == "scaled")
-    assert 0 < found.outliers.mean() < 0.1
+    assert not found.outliers.any()
+
+
+@pytest.mark.parametrize("snr", [None, 40])
+def test_the_outliers_are_those_that_were_planted(snr):
+    # Plain pursuit gets 5% of these supports wrong.
+    data = planted(1000, 16, 40, 4, snr=snr, seed=1)
+    X = np.vstack([atoms_of(10, 16, 2), data.signals])
+    found = polish(X, data.atoms + 0.003 * atoms_of(40, 16, 3), 4)
+    assert np.flatnonzero(found.outliers).tolist() == list(range(10))
+
+
+def test_the_polish_finds_a_missing_atom():
+    data = planted(600, 12, 20, 2)
+    found = polish(data.signals, data.atoms[[1, *range(1, 20)]], 2)
+    assert recovery_error(data.atoms, found.atoms).max() < 1e-10
+    assert found.exact
+    assert not found.outliers.any()

@@ -114,7 +114,7 @@ def test_the_identifiability_line(learn, monkeypatch):
     assert "Identified" not in learn("-n 12 -s 2 --no-identify").out
     np.savetxt("S.csv", SUPPORTS, "%d", ",")
     assert "1 of 13 atoms free" in learn("--method fitted --supports S.csv -n 13").out
-    np.savetxt("S.csv", [(0, 1)] * len(SUPPORTS), "%d", ",")
+    np.savetxt("S.csv", [(0, 1), (2, 3), (4, 5)] * 99 + [(1, 2), (3, 4), (5, 0)], "%d", ",")
     monkeypatch.setattr(learning, "MAX_UNKNOWNS", 5)
     assert "not tested" in learn("--method fitted --supports S.csv -n 13").out
 
