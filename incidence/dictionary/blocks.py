@@ -8,7 +8,6 @@ base atoms), which is linear in the scales λ and the new vertices p.
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dgbsv
 from scipy.sparse import csc_array, csr_array
 from scipy.sparse.linalg import splu
 
@@ -23,9 +22,9 @@ ENTRIES_AT_ONCE = 1 << 18
 FLOPS_PER_COPY = 2e9
 # Hyperedges for each new vertex, from which a hub is better conditioned than a plain cycle.
 LONG_BLOCK = 8
-# Conditions that reach over no more than this share of the block let the scales drift.
-NARROW_BAND = 1 / 8
-MAX_SPREAD, EXCHANGES_PER_PIN = 2e3, 20
+# With more hyperedges, exchanges are judged by the scales alone, so many at a time.
+MAX_UNLEVELLED, CANDIDATES = 32, 32
+MAX_SPREAD = 2e3
 
 
 class Block:
@@ -73,6 +72,7 @@ class Block:
             on_axis = np.append(np.arange(a) * d + d - 1, self._skipped[at_hub])
             inverse = np.linalg.inv(matrix[:, on_axis][d - 1 :: d].toarray())
             self._conditions[:, at_hub] = inverse[a:].T
+        self._conditions[abs(self._conditions) < 1e-9] = 0
 
         # For each hyperedge, its new vertices and then its slots for base atoms.
         slots = a + ends[:-1, None] - 1 - paired[:, None] + np.arange(s)
@@ -102,37 +102,53 @@ class Block:
             return vertices / lengths[:, :, None], values, np.fmin(growth, HOPELESS)
 
     def level(self, points: Floats, order: Ints, n_real: int, rng: np.random.Generator) -> None:
-        """Reorder one copy's points until its scales are alike, if the conditions form a band.
+        """Reorder one copy's points until its scales are alike.
 
-        That is so where d − s nearly divides d. The scales then take a random walk along the
-        block, but they cost O(c) to find, so that thousands of orders can be tried.
+        The conditions are sparse, and an exchange of two points changes two of their columns. So
+        Woodbury's formula gives the scales after each of many exchanges, and the best is made.
         """
         c = self.n_edges
-        edges, conditions = np.nonzero(abs(self._conditions) > 1e-9)
-        width = int(abs(edges - conditions).max()) + 1
-        if width > NARROW_BAND * c:
-            return
-        weights, axes = self._conditions[edges, conditions], self._skipped_atoms[conditions]
-        # The first equation sets the first scale to 1.
-        band, first = np.zeros((3 * width + 1, c), order="F"), np.eye(1, c)[0]
-        band[2 * width, 0] = 1
-        best = np.inf
-        for pair in rng.integers(c, size=(EXCHANGES_PER_PIN * c, 2)):
-            if (order[pair[0]] < n_real) != (order[pair[1]] < n_real):
-                continue
-            order[pair] = order[pair[::-1]]
-            band[2 * width + conditions + 1 - edges, edges] = weights * points[order[edges], axes]
-            with np.errstate(all="ignore"):
-                logs = np.log(abs(dgbsv(width, width, band, first)[2]))
-                squares = (logs - logs.mean()) ** 2
-            if not np.isfinite(unevenness := squares @ squares) or np.ptp(logs) < np.log(
-                MAX_SPREAD
-            ):
+        weights = csr_array(self._conditions)
+
+        def columns(edges: Ints, pins: Ints) -> Any:
+            """These hyperedges' columns with these pins, and a last row that is left empty."""
+            own = weights[edges]
+            entries = points[np.repeat(pins, np.diff(own.indptr)), self._skipped_atoms[own.indices]]
+            return csc_array((own.data * entries, own.indices, own.indptr), shape=(c, len(edges)))
+
+        # The last equation sets the first scale to 1.
+        first, last = csc_array(([1.0], ([c - 1], [0])), shape=(c, c)), np.eye(1, c, c - 1)[0]
+        idle = 0
+        for _ in range(c):
+            try:
+                factors = splu(columns(np.arange(c), order) + first)
+            except RuntimeError:
                 return
-            if unevenness < best:
-                best = unevenness
-            else:
-                order[pair] = order[pair[::-1]]
+            scales = factors.solve(last)
+            logs = np.log(abs(scales))
+            if idle > c // 16 or not np.log(MAX_SPREAD) < np.ptp(logs) < np.inf:
+                return
+            # Half of the exchanges move a point with one of the most extreme scales.
+            pairs = rng.integers(c, size=(CANDIDATES, 2))
+            pairs[::2, 0] = np.argsort(logs)[rng.integers(-4, 4, CANDIDATES // 2)]
+            pairs = pairs[np.equal(*(order[pairs] < n_real).T)]
+            edges = pairs.ravel()
+            changes = columns(edges, order[pairs[:, ::-1].ravel()]) - columns(edges, order[edges])
+            effects = factors.solve(changes.toarray()).T.reshape(-1, 2, c)
+            inner = np.eye(2) + np.take_along_axis(effects, pairs[:, None], axis=2)
+            (p, q), (r, t) = inner.transpose(1, 2, 0)
+            left, right = scales[pairs].T
+            shares = np.column_stack([t * left - r * right, p * right - q * left])
+            after = (p * t - q * r)[:, None] * scales - np.einsum("kj,kjc->kc", shares, effects)
+            costs, idle = _unevenness(np.log(abs(after))), idle + 1
+            if len(pairs) and costs[best := costs.argmin()] < _unevenness(logs):
+                order[pairs[best]], idle = order[pairs[best, ::-1]], 0
+
+
+def _unevenness(logs: Floats) -> Floats:
+    """A smooth measure of the range of each row. It is infinite where a row is not finite."""
+    squares = (logs - logs.mean(axis=-1, keepdims=True)) ** 2
+    return np.nan_to_num(np.einsum("...c,...c->...", squares, squares), nan=np.inf)
 
 
 class _Assignment:
@@ -192,9 +208,10 @@ class _Assignment:
     def improve(self) -> None:
         """Exchange points until every copy is well conditioned, or that stops working."""
         n_copies, c = self.order.shape
-        if c * NARROW_BAND > 2 and len(failing := np.flatnonzero(self.excess)):
+        if c > MAX_UNLEVELLED and len(failing := np.flatnonzero(self.excess)):
             for copy in failing:
-                self.block.level(self.points, self.order[copy], self.n_real, self.rng)
+                with np.errstate(all="ignore"):
+                    self.block.level(self.points, self.order[copy], self.n_real, self.rng)
             solved = self._solve(self.order[failing])
             self.vertices[failing], self.values[failing], self.excess[failing] = solved
         budget, idle = (n_copies + 20) * min(10 + 5 * c, FLOPS_PER_COPY / c**3), 0

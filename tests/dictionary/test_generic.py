@@ -151,7 +151,12 @@ def test_bad_input(X, s, cause):
 
 
 @pytest.mark.parametrize(
-    ("d", "s"), [(256, 254), (300, 240), pytest.param(256, 255, marks=pytest.mark.slow)]
+    ("d", "s"),
+    [(256, 254), (256, 219)]
+    + [
+        pytest.param(*pair, marks=pytest.mark.slow)
+        for pair in [(256, 255), (300, 240), (512, 438), (600, 250), (1024, 512)]
+    ],
 )
 def test_long_blocks_lose_no_signals(d, s):
     assert represent(gaussian(3 * d - 2, d), s).extra_atoms <= s
