@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from incidence.draw import layouts
 from incidence.draw.copies import Board
+from incidence.draw.fonts import families
 from incidence.draw.lettering import Labels, own_names, text_extent, vertex_names
 from incidence.draw.style import (
     BLUE,
@@ -149,7 +150,8 @@ class _Table:
         used = np.bincount(np.array([*tails.values()], np.int64), minlength=len(self.slots))
         free = np.arange(self.replay.game.k) >= used[:, None]
         self.shown.append(board.dots(self.slots[free], 6.5, gid="pebbles", **PEBBLE))
-        board.ax.set_title(position.caption, fontsize=font_size(), usetex=False)
+        caption = position.caption
+        board.ax.set_title(caption, fontsize=font_size(), family=families(caption), usetex=False)
         return self.shown
 
 

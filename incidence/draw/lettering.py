@@ -11,6 +11,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import offset_copy
 
+from incidence.draw.fonts import families
 from incidence.draw.plane import Floats, directions, lengths
 from incidence.draw.style import INK, any_glyphs, font_size
 from incidence.errors import InputError
@@ -75,7 +76,8 @@ def text_extent(text: str, size: float) -> Floats:
     """The width and height of one line of matplotlib's text, in points."""
     with any_glyphs():
         measure = text_to_path.get_text_width_height_descent
-        return np.array(measure(text, FontProperties(size=size), is_math_text(text))[:2])
+        font = FontProperties(family=families(text), size=size)
+        return np.array(measure(text, font, is_math_text(text))[:2])
 
 
 class Lettering:
@@ -137,6 +139,7 @@ class Lettering:
             ha=("center", "left", "right")[lean],
             va="center_baseline",
             fontsize=size,
+            family=families(text),
             color=color,
             bbox=None if is_clear else BACKING,
             usetex=False,

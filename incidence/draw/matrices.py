@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
+from incidence.draw.fonts import families
 from incidence.draw.lettering import Labels, point_size, vertex_names
 from incidence.draw.plane import Floats
 from incidence.draw.style import (
@@ -108,7 +109,8 @@ def matrix(
         names = vertex_names(graph.vertices, labels)
         upright = all(len(name) <= 2 or name.startswith("$") for name in names.values())
         heads = [names.get(column % n, "") for column in range(width)]
-        ax.set_xticks(range(width), heads, rotation=0 if upright else 90, usetex=False)
+        family = families("".join(heads))
+        ax.set_xticks(range(width), heads, rotation=90 * (not upright), family=family, usetex=False)
     if system.d <= MAX_NAMED:
         middles = n * np.arange(system.d - 1) + (n - 1) / 2
         ax.set_xticks(middles, [f"$C_{{{j}}}$" for j in range(1, system.d)], minor=True)

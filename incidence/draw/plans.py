@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyBboxPatch
 
 from incidence.draw import layouts, plane
+from incidence.draw.fonts import families
 from incidence.draw.lettering import MAX_NAMES, Labels, point_size, text_extent, vertex_names
 from incidence.draw.plane import Floats
 from incidence.draw.style import (
@@ -100,8 +101,8 @@ def plan(
     ax.plot(*tips.T, "o", ms=3 * scale, color=INK, markeredgewidth=0, gid="leaves")
     for leaf, name in names.items():
         x, y = centres[leaf]
-        font = leaf_font * scale
-        ax.text(x, y - 0.35, name, rotation=90, ha="center", va="top", size=font, usetex=False)
+        font = {"size": leaf_font * scale, "family": families(name), "usetex": False}
+        ax.text(x, y - 0.35, name, font, rotation=90, ha="center", va="top")
     places = layouts.layout(graph, layout, seed) if pictured else None
     for node in rigid:
         if places is not None:

@@ -31,6 +31,14 @@ def test_labels_stay_text_in_svg(picture, tmp_path):
     assert set(LABELS) <= set(svg_texts(tmp_path / "ring.svg"))
 
 
+@pytest.mark.filterwarnings("error:Glyph")
+@pytest.mark.parametrize("picture", [draw.plan, draw.matrix, draw.pebble_position])
+def test_another_font_gives_a_character_that_matplotlibs_lacks(picture, tmp_path):
+    # Of the fonts that come with matplotlib, only STIX has this script letter.
+    options = {"frame": 1} if picture is draw.pebble_position else {}
+    draw.save(picture(System(2, [("\U0001d49c",)]), **options), tmp_path / "a.png", dpi=20)
+
+
 def test_control_characters_do_not_break_svg(tmp_path):
     draw.save(draw.plan(System(3, [("a\x00", "$b\n")])), tmp_path / "plan.svg")
     assert r"a\x00, $b\n" in svg_texts(tmp_path / "plan.svg")

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from incidence.cli.data import Decimal, DictionaryIndex, Variable, read_dictionary
+from incidence.cli.interrupts import killed_by_ctrl_c
 from incidence.cli.options import Dimension, Format, Header, Json, Seed
 from incidence.cli.output import note, print_json
 from incidence.errors import InputError, NoAnswerError
+from incidence.files import require_writable
 
 if TYPE_CHECKING:
     from incidence.model import System
@@ -130,8 +132,7 @@ def command(
         if show not in ONLY_FOR[name]:
             raise InputError(f"--{name} goes with --show {' or '.join(ONLY_FOR[name])}")
     written = format_of(out, animated=show is Show.game and frame is None)
-    if file != "-" and out.exists() and out.samefile(file):
-        raise InputError(f"the picture would overwrite {file}")
+    require_writable(out, file)
 
     with warnings.catch_warnings(record=True) as caught:
         if show in (Show.atoms, Show.curve):
@@ -162,7 +163,7 @@ def command(
             pyplot.close()
     messages = dict.fromkeys(str(warning.message) for warning in caught)
     if any("missing from font" in message for message in messages):
-        note("the font lacks some characters of the labels; SVG and TikZ keep them")
+        note("no installed font has some characters of the labels; SVG and TikZ keep them")
     for message in messages:
         if "missing from font" not in message:
             note(message)
@@ -195,6 +196,10 @@ def _system_picture(system: "System", show: Show, **options: Any) -> Any:
         from incidence.realization.planning import plan
 
         return draw.plan(plan(system, options.pop("method"), options["seed"]), **options)
+    if show is Show.flex:
+        # The flexes of a large framework take seconds in one call of LAPACK.
+        with killed_by_ctrl_c():
+            return draw.flex(system, **options)
     return getattr(draw, show)(system, **options)
 
 
