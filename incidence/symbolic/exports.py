@@ -9,6 +9,8 @@ from incidence.errors import InputError
 from incidence.text import Report
 
 MAX_CHARACTERISTIC = 2**31 - 1
+# From this prime on, msolve 0.10 prints that it is too large, and tries again for ever.
+MSOLVE_HANGS = 1_518_500_213
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,11 @@ class PolynomialSystem(Report):
         """A file for `msolve -f FILE`. The format has no place for the notes."""
         if self.parameters:
             raise InputError("msolve needs numbers for the pins; only Singular takes symbols")
+        if characteristic >= MSOLVE_HANGS:
+            raise InputError(f"msolve needs a prime under {MSOLVE_HANGS}, such as 1073741827")
         body = ",\n".join(self._written(characteristic))
+        if body == "0":
+            raise InputError("there are no equations, and msolve needs one")
         return f"{','.join(self.unknowns)}\n{characteristic}\n{body}\n"
 
     def to_singular(self, characteristic: int = 0) -> str:

@@ -62,15 +62,12 @@ class Factor(Report):
             )
         )
 
-    def is_expanded(self, max_terms: int) -> bool:
-        """Whether a report describes `polynomial`, and not just `homogeneous`."""
+    def _is_expanded(self, max_terms: int) -> bool:
+        """Whether the text describes `polynomial`, and not just `homogeneous`."""
         return len(self.homogeneous) <= max(max_terms, MAX_COUNTED_TERMS)
 
-    def is_summarised(self, max_terms: int) -> bool:
-        return not self.is_expanded(max_terms) or self.n_terms > max_terms
-
     def summary(self, max_terms: int = SHOWN_TERMS) -> str:
-        if self.is_expanded(max_terms):
+        if self._is_expanded(max_terms):
             described, stage = self.polynomial, ""
         else:
             described, stage = self.homogeneous, ", before each pin's last b is eliminated"
@@ -82,7 +79,7 @@ class Factor(Report):
 
     def text(self, max_terms: int = SHOWN_TERMS, as_latex: bool = False) -> str:
         """The factor with its multiplicity, or past `max_terms` a summary of it."""
-        if self.is_summarised(max_terms):
+        if not self._is_expanded(max_terms) or self.n_terms > max_terms:
             summary = self.summary(max_terms)
             base = rf"\mbox{{{summary}}}" if as_latex else summary
         else:

@@ -224,11 +224,10 @@ class Writer:
         }
 
     def _factor(self, factor: Factor) -> dict[str, Any]:
-        is_expanded = factor.is_expanded(self.max_terms)
         return {
-            "polynomial": None if factor.is_summarised(self.max_terms) else str(factor.polynomial),
+            "polynomial": str(factor.polynomial) if factor.n_terms <= self.max_terms else None,
             "multiplicity": factor.multiplicity,
-            **(_size(factor.polynomial) if is_expanded else {"n_terms": None, "degree": None}),
+            **_size(factor.polynomial),
             "homogeneous": _size(factor.homogeneous),
             "meaning": factor.meaning,
         }

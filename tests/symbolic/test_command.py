@@ -75,14 +75,13 @@ def test_long_factors_are_summarised(cli):
     assert "with 6 terms" in cli("equations", EXAMPLE_3, "--show", "pure", "--max-terms", 5).out
 
 
-def test_a_huge_factor_has_its_sizes_once_it_is_expanded(monkeypatch):
+def test_json_has_the_sizes_of_a_huge_factor(monkeypatch):
     monkeypatch.setattr("incidence.symbolic.factors.MAX_COUNTED_TERMS", 1)
-    for max_terms, sizes in (1, (None, None)), (2, (2, 1)):
-        record = Writer(load(EXAMPLE_3), "json", max_terms=max_terms).write("pure")
-        (factor,) = (f for f in record["blocks"][-1]["factors"] if "dependent" in f["meaning"])
-        # The determinant of two pins' b's becomes a difference.
-        assert factor["homogeneous"] == {"n_terms": 2, "degree": 2}
-        assert (factor["n_terms"], factor["degree"]) == sizes
+    record = Writer(load(EXAMPLE_3), "json", max_terms=1).write("pure")
+    (factor,) = (f for f in record["blocks"][-1]["factors"] if "dependent" in f["meaning"])
+    # The determinant of two pins' b's becomes a difference.
+    assert factor["homogeneous"] == {"n_terms": 2, "degree": 2}
+    assert (factor["polynomial"], factor["n_terms"], factor["degree"]) == (None, 2, 1)
 
 
 def test_a_tex_file_gets_latex(cli, tmp_path):
@@ -102,6 +101,7 @@ def test_exports_hold_no_label(cli, awkward, tmp_path, export):
         "--export msolve --latex",
         "--export msolve --symbolic-pins",
         "--export singular --characteristic 6",
+        "--export msolve --characteristic 2147483647",
         "--form frame",
         "--json --latex",
         "--on-variety",

@@ -9,7 +9,7 @@ from incidence.cli import options
 from incidence.cli.interrupts import killed_by_ctrl_c
 from incidence.cli.output import note, print_json
 from incidence.errors import InputError
-from incidence.files import atomic_write
+from incidence.files import atomic_write, require_writable
 
 Part = Literal[
     "matrices", "equations", "jacobian", "rigidity", "regrouped", "laplace", "pure", "rank"
@@ -72,8 +72,8 @@ def command(
         raise InputError("--json cannot be combined with --latex or --output")
     if on_variety and show in (None, "equations", "matrices", "laplace"):
         raise InputError("--on-variety needs --show jacobian, rigidity or regrouped")
-    if output and output.exists() and file != "-" and output.samefile(file):
-        raise InputError(f"{output} is the input file, and would be lost")
+    if output is not None and str(output) != "-":
+        require_writable(output, file)
     from incidence.formats import load
 
     system = load(file, dim, format=format, header=header)
