@@ -6,20 +6,15 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpz_mat
 
-from incidence.errors import LimitError
 from incidence.model import Framework
 from incidence.model.points import Points
 from incidence.rigidity.frameworks.entries import Array, Entries, Stack
 from incidence.rigidity.frameworks.geometry import Geometry, Ranks
-from incidence.rigidity.modular.field import random_prime
-from incidence.rigidity.modular.matrix import Factorization, Matrix
-from pebblegame.arrays import Ints, offsets_of
+from incidence.rigidity.frameworks.integers import kernel_vectors, rank_bounds
+from pebblegame.arrays import Ints
 
-# Up to this many entries a matrix goes straight to FLINT.
-SMALL = 2_500
-# Elimination over the integers is measured as entries × rank × bits of an entry.
-MAX_WORK = 10**11
-QUICK_WORK = 4 * 10**9
+# Up to this product of entries, rank and bits a matrix goes to FLINT, which is deaf to Ctrl-C.
+SMALL_WORK = 2 * 10**7
 
 
 def integer_rows(points: Points) -> tuple[list[list[int]], list[int]]:
@@ -107,21 +102,20 @@ class ExactGeometry(Geometry):
         return np.asarray(np.eye(d, dtype=np.int64)[moving], object)
 
     def ranks(self, stack: Stack, errors: Array, quick: bool) -> Ranks:
-        if math.prod(stack.entries.shape) <= SMALL:
+        if _work(stack.entries) <= SMALL_WORK:
             ranks = np.array([fmpz_mat(matrix).rank() for matrix in stack.dense().tolist()])
             return Ranks(ranks, ranks, np.full(len(stack), np.inf))
-        bounds = np.array([_rank_bounds(stack[index], quick) for index in range(len(stack))])
+        bounds = np.array([rank_bounds(stack[index], quick) for index in range(len(stack))])
         return Ranks(bounds[:, 0], bounds[:, 1], np.full(len(stack), np.inf))
 
     def null_vectors(self, matrix: Entries, left: bool, nullity: int, count: int) -> Array:
         matrix = matrix.transposed() if left else matrix
-        if (work := _work(matrix)) > MAX_WORK:
-            raise LimitError(
-                f"an exact kernel of a {matrix.shape[0]:,} × {matrix.shape[1]:,} matrix is "
-                f"{work / MAX_WORK:,.1f} times the limit; ask for digits=15"
-            )
-        kernel, _ = fmpz_mat(*matrix.shape, matrix.dense().ravel().tolist()).nullspace()
-        return np.array([_primitive(row) for row in kernel.transpose().tolist()[:count]], object)
+        if _work(matrix) <= SMALL_WORK:
+            kernel, _ = fmpz_mat(*matrix.shape, matrix.dense().ravel().tolist()).nullspace()
+            vectors = kernel.transpose().tolist()[:count]
+        else:
+            vectors = kernel_vectors(matrix, nullity, count)
+        return np.array(list(map(_primitive, vectors)), object)
 
     def given_velocities(self, velocities: Array) -> Array:
         scales = np.array([Fraction(1, scale) for scale in self._point_scales], object)
@@ -143,18 +137,3 @@ def _primitive(row: list[int]) -> list[int]:
 def _work(matrix: Entries) -> int:
     bits = max((value.bit_length() for value in matrix.values.tolist()), default=0)
     return math.prod(matrix.shape) * max(min(matrix.shape), 1) * max(bits, 64)
-
-
-def _rank_bounds(matrix: Entries, quick: bool) -> tuple[int, int]:
-    """The rank modulo a prime is a lower bound, and settles the matter when it is full."""
-    prime = random_prime(np.random.default_rng(0))
-    residues = ((matrix.values + prime // 2) % prime - prime // 2).astype(float)
-    order = np.flatnonzero(residues)
-    order = order[np.argsort(matrix.rows[order], kind="stable")]
-    offsets = offsets_of(np.bincount(matrix.rows[order], minlength=matrix.shape[0]))
-    columns = matrix.columns[order].astype(np.int32)
-    least = Factorization(Matrix(offsets, columns, residues[order], matrix.shape[1], prime)).rank
-    if least == min(matrix.shape) or _work(matrix) > (QUICK_WORK if quick else MAX_WORK):
-        return least, min(matrix.shape)
-    rank = int(fmpz_mat(matrix.dense().tolist()).rank())
-    return rank, rank

@@ -117,6 +117,12 @@ class Factorization:
         self._rows, self._columns = rows, columns
         self._core_rank = dense.eliminate(self._core, rows, columns, self.prime)
 
+    @property
+    def work(self) -> int:
+        """About how many dense multiplications the factorization took."""
+        updates = (self._lines[self._pivots, COUNT] + 1).prod(axis=1, dtype=np.int64).sum()
+        return markowitz.SPARSE_COST * int(updates) + self._core.size * self._core_rank // 3
+
     def free(self, *, left: bool = False) -> Ints:
         """The columns that are not pivots; with `left`, the rows."""
         is_free = np.ones(self.n_rows if left else self.n_columns, np.bool_)
@@ -152,7 +158,6 @@ def _first_rows(matrix: Matrix, lines: Ints, indices: Ints, links: Ints) -> Ints
     counts = lines[matrix.n_rows :, COUNT]
     longest = np.flatnonzero(counts == counts.max())
     start = matrix.n_rows + int(longest[len(longest) // 2])
-
     return found[: markowitz.crowded_rows(lines, indices, links, start, found)]
 
 
