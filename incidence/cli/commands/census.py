@@ -9,6 +9,7 @@ import typer
 from incidence.cli.options import Dimension, Format, Header, Json, Seed
 from incidence.cli.output import print_json, progress
 from incidence.errors import InputError
+from incidence.files import require_writable
 
 if TYPE_CHECKING:
     from incidence.explore.records import Predicate
@@ -60,7 +61,10 @@ def command(
     out: Annotated[
         str | None,
         typer.Option(
-            "--out", "-o", help="Write the table as CSV, resuming a killed run; - prints it."
+            "--out",
+            "--output",
+            "-o",
+            help="Write the table as CSV, resuming a killed run; - prints it.",
         ),
     ] = None,
     overwrite: Annotated[
@@ -133,9 +137,8 @@ def _check_outputs(
     paths = [Path(name).resolve() for name in (file, out, save, witness) if name and name != "-"]
     if len(set(paths)) < len(paths):
         raise InputError("FILE, --out, --save and --witness must be different files")
-    for path in (Path(name) for name in (save, witness, out) if name):
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: there is no folder {path.parent}")
+    for path in (Path(name) for name in (save, witness, out) if name and name != "-"):
+        require_writable(path, file)
     if witness:
         format_of(witness, None)
     if save and format_of(save, None) not in STREAMS:
