@@ -21,7 +21,7 @@ LEVELS = (
     (16, False), (16, True), (32, False), (32, True),
 )  # fmt: skip
 SIZE, ANYWHERE, ALLOWANCE, HEAD, TAIL = range(5)
-MAX_COLUMNS = 512
+LARGEST_PIECE, MAX_COLUMNS = LEVELS[-1][SIZE], 512
 # A level's allowance for vain attempts: steps to begin with, and for each incidence solved.
 FIRST_STEPS, STEPS_PER_SOLVED = 2_000_000, 64
 STEPS_BETWEEN_PAUSES = 20_000_000
@@ -58,10 +58,13 @@ class _State(NamedTuple):
     pivots: Ints
 
 
-def grow(draw: GenericMatrix, units: Ints, solved: Mask, rows: Ints) -> None:
-    """Mark more vertices as `solved`, and write the independent `rows` that solve them."""
+def grow(
+    draw: GenericMatrix, units: Ints, solved: Mask, rows: Ints, most: int = LARGEST_PIECE
+) -> None:
+    """Mark more vertices as `solved`, `most` at a time, and write the `rows` that solve them."""
     graph, k, matrix = draw.system.hypergraph, draw.system.d - 1, draw.matrix
-    levels = np.array([(*level, 0, 0, 0) for level in LEVELS if level[SIZE] * k <= MAX_COLUMNS])
+    sizes = dict.fromkeys((min(size, most), anywhere) for size, anywhere in LEVELS)
+    levels = np.array([(*level, 0, 0, 0) for level in sizes if level[SIZE] * k <= MAX_COLUMNS])
     if len(levels) == 0:
         return
     n, m, width = graph.n_vertices, graph.n_edges, levels[-1, SIZE] * k

@@ -10,7 +10,7 @@ from drplan.planning import percolation
 from drplan.planning.blocks import Blocks, assemble, components, unsigned
 from drplan.planning.rigid_part import rigid_part
 from incidence.model import System
-from incidence.realization.plan_growth import GROWTH_ROUNDS, grow
+from incidence.realization.plan_growth import GROWTH_ROUNDS, LARGEST_PIECE, grow
 from incidence.rigidity.generic import GenericMatrix
 from pebblegame.arrays import Ints, Mask, frozen, offsets_of, row_sums, spans
 from pebblegame.hypergraph import Hypergraph
@@ -21,32 +21,25 @@ LARGE = 10_000
 # Of a sample from a graph that is locally a tree, few lie in tangles of short cycles.
 SAMPLE, FEW = 1000, 0.02
 # The search takes any first piece of up to 8 vertices, so one around the densest vertices will do.
-# So will a larger one on a lattice, which is alike all over; the triangular one needs 12.
-DENSEST, SMALL, SMALL_ON_A_LATTICE = 500, 8, 12
+# So will a larger one on a lattice, which is alike all over.
+DENSEST, SMALL, SMALL_ON_A_LATTICE = 500, 8, 16
+# K5 is the least simple graph that is rigid by itself.
+LEAST = 5
 
 
 def plane_blocks(system: System, seed: int) -> Blocks:
     """The blocks of a minimally rigid subsystem on the whole rigid part."""
     graph, rng = system.hypergraph, np.random.default_rng(seed)
     solution = _Solution(graph)
-    if solution.unsolved.sum() >= LARGE:
+    if solution.n_unsolved >= LARGE:
         if solution.looks_like_a_tree(rng):
             solution.add(solution.dense_cores(in_each_component=False), graph.weights)
-        elif solution.n_blocks == 0:
-            solution.add(solution.small_piece(seed), graph.weights)
-            if solution.unsolved.sum() >= LARGE:
-                cores = solution.dense_cores(in_each_component=True, most=SMALL)
-                solution.add(cores, graph.weights)
+        else:
+            solution.search_in_likely_places(rng)
     for round_ in range(1, GROWTH_ROUNDS + 1):
-        if not solution.unsolved.any():
+        if solution.n_unsolved == 0:
             break
-        solved, rows = ~solution.unsolved, np.zeros(graph.n_edges, np.int64)
-        is_open = ~graph.edges_within(solved)
-        left = system if is_open.all() else system.with_weights(graph.weights * is_open)
-        taken = rows[is_open]
-        grow(GenericMatrix(left, rng), left.codimensions, solved, taken)
-        rows[is_open] = taken
-        solution.add(np.flatnonzero(solved & solution.unsolved), rows)
+        solution.search(np.flatnonzero(solution.unsolved), rng, LARGEST_PIECE)
         rest = np.flatnonzero(solution.unsolved)
         is_last = round_ == GROWTH_ROUNDS or len(rest) == 0
         region = rest if is_last else solution.dense_cores(in_each_component=True)
@@ -57,11 +50,14 @@ def plane_blocks(system: System, seed: int) -> Blocks:
 
 
 def rivals(blocks: Blocks) -> int:
-    """How many hyperedges lie in the blocks that unused ones touch, and so might give way."""
+    """At least so many hyperedges could lose a pin: those that do, or the blocks under them."""
     graph = blocks.hypergraph
-    unused = np.flatnonzero((blocks.rows == 0) & (blocks.edge_block >= 0))
-    touched = np.unique(blocks.block_of[graph.members[graph.places(unused)]])
-    return int(np.diff(blocks.edge_offsets)[touched].sum())
+    spare = np.flatnonzero(blocks.rows < np.minimum(graph.weights, 2))
+    ends = blocks.block_of[graph.members[[graph.offsets[spare], graph.offsets[spare] + 1]]]
+    is_rigid = (ends >= 0).all(axis=0)
+    is_touched = np.zeros(len(blocks), np.bool_)
+    is_touched[ends[:, is_rigid & (blocks.rows[spare] == 0)]] = True
+    return max(int(is_rigid.sum()), int(np.diff(blocks.edge_offsets)[is_touched].sum()))
 
 
 def independent_blocks(system: System) -> Blocks | None:
@@ -93,6 +89,10 @@ class _Solution:
     def unsolved(self) -> Mask:
         return self.block_of < 0
 
+    @property
+    def n_unsolved(self) -> int:
+        return int(np.count_nonzero(self.unsolved))
+
     def looks_like_a_tree(self, rng: np.random.Generator) -> bool:
         sample = rng.choice(np.flatnonzero(self.unsolved), SAMPLE, replace=False)
         return percolation.share_in_tangles(*self.adjacency, self.block_of, sample) < FEW
@@ -112,23 +112,58 @@ class _Solution:
         order, groups = order[chosen], groups[chosen]
         return order[np.bincount(groups)[groups] <= most]
 
-    def small_piece(self, seed: int) -> Ints:
-        """A small rigid set around the densest vertices, or none. Nothing may be solved yet."""
-        densest = percolation.peel(*self.adjacency, self.block_of)[0][:DENSEST]
-        starts, neighbours = (array.view(np.int32) for array in self.adjacency)
-        degrees = np.diff(starts)
-        region, most = densest, SMALL
-        if np.mean(degrees == degrees.max()) > 0.5:
-            # On a lattice they may form a band that is too thin to hold a piece.
-            around = neighbours[spans(starts[densest], np.minimum(degrees[densest], SMALL))]
-            region, most = np.union1d(densest, around), SMALL_ON_A_LATTICE
-        inside = System.from_parts(3, self._contracted(region, self.graph.weights)[0])
-        found = plane_blocks(inside, seed)
-        piece = found.vertices_of(0) if len(found) else found.vertices
-        return region[piece if len(piece) <= most else []]
+    def search_in_likely_places(self, rng: np.random.Generator) -> None:
+        """Among the densest vertices, beside the solved ones, and in each component's core."""
+        bounds = [LEAST, SMALL]
+        if self.n_blocks:
+            region = self._margin()
+        else:
+            region = percolation.peel(*self.adjacency, self.block_of)[0][:DENSEST]
+            if 2 * np.bincount(np.diff(self.adjacency[0])).max() > self.graph.n_vertices:
+                # On a lattice they may form a band that is too thin to hold a piece.
+                region, bounds = self._around(region), [*bounds, SMALL_ON_A_LATTICE]
+        while True:
+            before = self.n_unsolved
+            self.search(region, rng, *bounds)
+            if self.n_unsolved < LARGE:
+                return
+            # This saves time only while the pieces set off many single vertices.
+            if before - self.n_unsolved <= 2 * len(region):
+                break
+            region = self._margin()
+        self.add(self.dense_cores(in_each_component=True, most=SMALL), self.graph.weights)
 
-    def _contracted(self, region: Ints, rows: Ints) -> tuple[Hypergraph, Ints]:
-        number = np.where(self.unsolved, np.int32(percolation.OUTSIDE), percolation.SOLVED)
+    def _margin(self) -> Ints:
+        """Unsolved vertices within two steps of the solved ones."""
+        near = self._around(self._around(np.flatnonzero(~self.unsolved)))
+        return near[self.block_of[near] < 0]
+
+    def _around(self, vertices: Ints, most: int = SMALL) -> Ints:
+        """These vertices, and up to `most` neighbours of each."""
+        starts, neighbours = (array.view(np.int32) for array in self.adjacency)
+        counts = np.minimum(starts[vertices + 1] - starts[vertices], most)
+        is_near = np.zeros(self.graph.n_vertices, np.bool_)
+        is_near[vertices] = is_near[neighbours[spans(starts[vertices], counts)]] = True
+        return np.flatnonzero(is_near)
+
+    def search(self, region: Ints, rng: np.random.Generator, *bounds: int) -> None:
+        """Solve pieces in this region, within the first of these bounds on size that allows any."""
+        if len(region) == 0:
+            return
+        near = self._around(region, percolation.GONE)
+        vertices = np.concatenate([region, near[self.block_of[near] >= 0]])
+        graph, places = self._contracted(vertices, self.graph.weights, percolation.OUTSIDE)
+        draw = GenericMatrix(System.from_parts(3, graph), rng)
+        solved, taken = self.block_of[vertices] >= 0, np.zeros(graph.n_edges, np.int64)
+        for most in bounds:
+            if not taken.any():
+                grow(draw, draw.system.codimensions, solved, taken, most)
+        rows = np.zeros(self.graph.n_edges, np.int64)
+        rows[np.searchsorted(self.graph.offsets, places[graph.offsets[:-1]], "right") - 1] = taken
+        self.add(region[solved[: len(region)]], rows)
+
+    def _contracted(self, region: Ints, rows: Ints, if_solved: int) -> tuple[Hypergraph, Ints]:
+        number = np.where(self.unsolved, np.int32(percolation.OUTSIDE), if_solved)
         number[region] = np.arange(len(region))
         *arrays, places = percolation.contracted(*self.shape, frozen(rows), number)
         return Hypergraph.from_arrays(range(len(region)), *arrays), places
@@ -137,7 +172,7 @@ class _Solution:
         """Solve as much of these unsolved vertices as is rigid by these rows of each edge."""
         if len(region) == 0:
             return
-        inside, places = self._contracted(region, rows)
+        inside, places = self._contracted(region, rows, percolation.SOLVED)
         part = rigid_part(orient(inside, 2, caps=1))
         self.loads[places] = part.loads
         block_of, n_blocks = components(part)

@@ -238,12 +238,12 @@ def _chosen_blocks(
         return choices > most_choices(limit, choices)
 
     # With too many choices to try, the heuristic finds the rigid part as well.
-    if (spare := sure_spare_rows(system)) and are_too_many(system.n_edges):
+    if system.d == 3 and system.n_constraints > system.n_unknowns and are_too_many(system.n_edges):
         from incidence.realization.plan_plane import plane_blocks, rivals
         from incidence.realization.plan_selection import Selection
 
         guess = plane_blocks(system, seed)
-        if spare > 2 * most_choices(limit, spare) or are_too_many(rivals(guess)):
+        if are_too_many(sure_spare_rows(system)) or are_too_many(rivals(guess)):
             return guess, Selection("pins", "heuristic", True), 0.0
     if system.d == 3 and system.n_vertices >= MANY_VERTICES and 1 in system.edges_by_size:
         from incidence.realization.plan_plane import independent_blocks

@@ -148,14 +148,20 @@ def test_a_large_graph_starts_from_its_densest_vertices(monkeypatch):
     assert len(found) == 996
 
 
-def test_the_heuristic_finds_the_rigid_part_in_the_plane():
+@pytest.mark.parametrize("large", [1, 10_000])
+def test_the_heuristic_finds_the_rigid_part_in_the_plane(large, monkeypatch):
+    for name, value in {"LARGE": large, "SAMPLE": 1, "DENSEST": 6}.items():
+        monkeypatch.setattr(plan_plane, name, value)
     rng = random.Random(0)
-    for _ in range(60):
+    for _ in range(30):
         n = rng.randrange(3, 60)
         edges = [rng.sample(range(n), 1 + (rng.random() > 0.01)) for _ in range(3 * n // 2)]
         edges += rng.choices(edges, k=rng.randrange(2 * n))
         system = System(3, edges)
-        assert_plans_the_rigid_part(system, plan_plane.plane_blocks(system, 0))
+        found = plan_plane.plane_blocks(system, 0)
+        assert_plans_the_rigid_part(system, found)
+        # Too many rivals rule out the exhaustive search, so they must never be overcounted.
+        assert plan_plane.rivals(found) <= RigidPart.of(system, 0).orientation.overloaded()[1].sum()
 
 
 def test_growth_from_pinned_vertices_gives_the_pebble_games_plan(monkeypatch):
