@@ -72,12 +72,13 @@ def _flexes(scene: Scene) -> Floats:
     """A basis of the flexes, each as a (n, 3) array of unit norm in the scene."""
     from incidence.rigidity.frameworks import analyse
 
-    own = scene.framework
-    if not len(flexes := analyse(own).flexes):
+    analysis = analyse(scene.framework)
+    if not len(flexes := analysis.flexes):
         return np.empty((0, len(scene.vertices), 3))
-    # Velocities belong to the coordinates as given, which may be far outside a double's range.
+    # Velocities belong to the analysis's own coordinates, which may be outside a double's range.
+    own = analysis.framework
     flexes = flexes / np.abs(own.coordinates).max(axis=1)[:, None]
     flexes = (flexes / np.abs(flexes).max(axis=(1, 2), keepdims=True)).astype(float)
     flexes *= np.abs(own.positions).max(axis=1)[:, None]
-    steps = np.array([scene.velocities(one) for one in flexes])
+    steps = np.array([scene.velocities(own.positions, one) for one in flexes])
     return np.asarray(steps / lengths(steps.reshape(len(steps), -1))[:, None, None])

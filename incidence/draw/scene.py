@@ -84,9 +84,9 @@ class Scene:
         """Homogeneous points as points of the scene."""
         return _in_space(self.chart(points))
 
-    def velocities(self, velocities: Floats) -> Floats:
-        """Velocities of the framework's unit positions, in the scene."""
-        return _in_space(self.chart.velocities(self.framework.positions, velocities))
+    def velocities(self, points: Floats, velocities: Floats) -> Floats:
+        """Velocities of homogeneous points, in the scene."""
+        return _in_space(self.chart.velocities(points, velocities))
 
     def page(self, points: Floats) -> Floats:
         return np.asarray(points @ self.camera[:2].T)
