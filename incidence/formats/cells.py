@@ -69,13 +69,13 @@ class Body:
 
     def add_text(self, text: str, before: int) -> int:
         """Read whole lines, which follow `before` others, and count them."""
-        separator = self.separator or " "
-        may_be_plain = self.is_large and not self.margin and separator in SEPARATORS + " "
-        values = plain_rows(text, self.width, separator, self.decimal) if may_be_plain else None
+        separator, values = self.separator or " ", None
+        if self.is_large and not self.margin and separator in SEPARATORS + " ":
+            values = plain_rows(text, self.width - self.first, separator, self.decimal, self.first)
         if values is None:
             self.add_rows(list(number_rows(text, self.separator, before)))
             return text.count("\n")
-        self._bytes += np.ascontiguousarray(values[:, self.first :]).data
+        self._bytes += values.data
         return len(values)
 
     def add_rows(self, rows: list[Line]) -> None:

@@ -16,27 +16,30 @@ from numpy.typing import NDArray
 
 from pebblegame.jit import kernel, wide
 
+Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint64]
 
 _LOWEST, _HIGHEST, _MOST_DIGITS = -326, 308, 19
-_SPACE, _END, _PLUS, _MINUS, _ZERO, _E = b" \n+-0e"
+_SPACE, _END, _PLUS, _MINUS, _ZERO, _E, _QUOTE = b' \n+-0e"'
 _PADDING = 8
 _NONE = 256
 _EACH_BYTE = 0x0101010101010101
+_IN_LABELS = np.array([chr(code).isalnum() or chr(code) in "_-.:/" for code in range(128)])
 _TENS = 10 ** np.arange(9, dtype=np.uint64)
 
 
 def plain_rows(
-    text: str, width: int, separator: str, decimal: str | None
+    text: str, width: int, separator: str, decimal: str | None, n_labels: int = 0
 ) -> NDArray[np.float64] | None:
-    r"""The numbers of lines that each have `width` of them and a line end, or else None.
+    """The numbers of lines that each have `width` of them and a line end, or else None.
 
+    Each line starts with `n_labels` labels, which must have a digit, so that none is a total.
     None also stands for over 19 significant digits, a tie, and a number that is no normal double.
     """
     characters = np.frombuffer((text + "\0" * _PADDING).encode(), np.uint8)
     bits = np.empty(len(text) // 2 + 1, np.uint64)
     mark = _NONE if decimal in (None, separator) else ord(decimal or "")
-    count = _parse(characters, width, ord(separator), mark, _powers(), bits)
+    count = _parse(characters, n_labels, width, ord(separator), mark, _powers(), bits)
     return None if count < 0 else bits[:count].view(np.float64).reshape(-1, width)
 
 
@@ -76,12 +79,19 @@ _leading_zeros, _trailing_zeros = _zero_count("ctlz"), _zero_count("cttz")
 
 @kernel
 def _parse(
-    text: NDArray[np.uint8], width: int, separator: int, mark: int, powers: Words, bits: Words
+    text: Bytes, n_labels: int, width: int, separator: int, mark: int, powers: Words, bits: Words
 ) -> int:
     """Write each double's bits, and return their count or −1. Unsigned places need no wrapping."""
     at, one, count, column = word(0), word(1), 0, 0
     while wide(at) < len(text) - _PADDING:
+        for _ in range(0 if column else n_labels):
+            at = _past_label(text, at, separator)
+            if not at:
+                return -1
         while text[at] == _SPACE:
+            at += one
+        is_quoted = text[at] == _QUOTE
+        if is_quoted:
             at += one
         is_negative = text[at] == _MINUS
         at += word(is_negative | (text[at] == _PLUS))
@@ -135,15 +145,31 @@ def _parse(
             if not value:
                 return -1
         bits[word(count)] = value | (word(is_negative) << word(63))
+        if is_quoted:
+            if text[at] != _QUOTE:
+                return -1
+            at += one
         count += 1
         column = 0 if column + 1 == width else column + 1
         follower = separator if column else _END
         while text[at] != follower:
-            if text[at] != _SPACE:
+            if text[at] != _SPACE and (text[at] != separator or not separator):
                 return -1
             at += one
         at += one
     return -1 if column else count
+
+
+@kernel
+def _past_label(text: Bytes, at: Any, separator: int) -> Any:
+    """The place after a plain label and its separator, or 0."""
+    is_quoted, has_digit = text[at] == _QUOTE, False
+    at += word(is_quoted)
+    while text[at] < len(_IN_LABELS) and _IN_LABELS[text[at]]:
+        has_digit |= _ZERO <= text[at] <= _ZERO + 9
+        at += word(1)
+    is_whole = (text[at] == _QUOTE) == is_quoted and text[at + word(is_quoted)] == separator
+    return at + word(1 + is_quoted) if has_digit and is_whole else word(0)
 
 
 @kernel

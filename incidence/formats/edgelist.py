@@ -38,6 +38,7 @@ MOST_TITLE_ROWS = 10
 IF_WEIGHT = "if the last field is a weight, pass --format weighted-edgelist"
 
 _JOINED = re.compile(r"\w+(?:\s*(?:<?-+>?|=>|[→–])\s*\w+)+")
+_FLAT_DICT = re.compile(r"\{(?:'\w+': (?:[-+.\de]+|'[\w #]*')(?:, (?=')|(?=\})))*+\}")
 _THOUSAND = re.compile(r"[1-9]\d{0,2}\.000")
 
 
@@ -309,6 +310,10 @@ def _weight(text: str) -> Any:
 
 
 def _networkx_weight(text: str) -> Any:
+    # Python's parser would take most of the time where each edge has its own length or name.
+    if _FLAT_DICT.fullmatch(text):
+        _, found, rest = text.partition("'weight': ")
+        return _weight(rest[:-1].partition(",")[0]) if found else 1
     try:
         with warnings.catch_warnings(action="ignore"):
             attributes = ast.parse(text, mode="eval").body

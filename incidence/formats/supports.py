@@ -1,6 +1,7 @@
 """Files with a row for each signal: its support, or its class."""
 
 import re
+from functools import cache
 from typing import Any
 from unicodedata import normalize
 
@@ -66,7 +67,7 @@ def read_labels(path: FilePath, n_signals: int) -> Any:
     """Each signal's class, which is a number or a word. −1 or NA marks a signal of no class."""
     if suffix(path) in BINARY:
         return read_matrix(path).squeeze()
-    with open_text(path) as stream:
+    with collector_paused(), open_text(path) as stream:
         rows = list(split_rows(text := read_rest(stream)))
         if len(rows) == 1 and len(rows[0][1]) == n_signals:
             rows = [(rows[0][0], [field]) for field in rows[0][1]]
@@ -74,7 +75,7 @@ def read_labels(path: FilePath, n_signals: int) -> Any:
         # A class may be several words. Names of signals before their classes would all differ.
         phrases = [fields[0] for _, fields in body if len(fields) > 1]
         repeats = len({tuple(fields[:1]) for _, fields in body}) < n_signals
-        if repeats and all(map(_is_word, phrases)) and find_separator(text) is None:
+        if repeats and phrases and all(map(_is_word, phrases)) and find_separator(text) is None:
             body = [(line, [" ".join(fields)] if fields else []) for line, fields in body]
         for line, fields in body:
             if len(fields) != 1:
@@ -85,7 +86,7 @@ def read_labels(path: FilePath, n_signals: int) -> Any:
             raise _miscount(n_signals - 1, n_signals)
         if any(_is_word(fields[0]) and fields[0] in names for _, fields in rows[:-n_signals]):
             raise _miscount(len(rows), n_signals)
-    return np.array(list(map(_class, names)), object)
+    return np.array(list(map(cache(_class), names)), object)
 
 
 def _class(name: str) -> float | str:

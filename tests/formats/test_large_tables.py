@@ -70,11 +70,12 @@ def test_hard_numbers_are_rounded_as_python_does_or_left_to_it():
 def test_the_kernel_changes_no_result_and_no_refusal(outcome, separator, mark):
     rng = random.Random(0)
     for trial in range(300):
-        style, labels = rng.choice(["%r", "%.3f", "%.0f", "%8.2e"]), rng.choice(["", "%d", "r%d"])
+        style = rng.choice(["%r", "%.3f", "%.0f", "%10.2e", '"%.2f"'])
+        labels, end = rng.choice(["", "%d", "r%d", '"%d"']), rng.choice(["\n", separator + "\n"])
         rows = [[style % rng.gauss(0, 9) for _ in range(3)] for _ in range(70)]
         if labels:
             rows = [["id", *"xyz"]] + [[labels % k, *row] for k, row in enumerate(rows)]
-        text = "".join(separator.join(row) + "\n" for row in rows).replace(".", mark).encode()
+        text = "".join(separator.join(row) + end for row in rows).replace(".", mark).encode()
         text = text[:-200] + damaged(rng, text[-200:]) if trial % 5 else text
         text = text.decode(errors="ignore").replace("\0", "")
         assert outcome(text, compiled=True) == outcome(text), text

@@ -32,6 +32,7 @@ CLEAN = System(4, [(1, 2), (2, 3, 4), (4,), (1, 4)], weights=[2, 1, 1, 1])
         "weight vertex vertex vertex\n2 1 2\n1 2 3 4\n1 4\n1 1 4\n",
         '"","V1","V2","V3"\n"1",1,2,\n"2",2,3,4\n"3",4,,\n"4",1,4,\n"5",1,2,\n',
         "1 2 {'weight': 2, 'color': '#f00'} # note\n2 3 4 {}\n4 4 {}\n1 4 {'a': {'weight': 5}}\n",
+        "1 2 {'a': 0.5, 'weight': 2.0}\n2 3 4 {'myweight': 7}\n4 {'a': 'weight'}\n1 4 {}\n",
         "Knoten 1;Knoten 2;Knoten 3;Gewicht\n1;2;;2,0\n2;3;4;1,0\n4;;;1,0\n1;4;;1,0\n",
         "1,2,{'weight': np.float64(2.0), 'x': [1, 2]}\n2,3,4\n4\n1,4,{}\n",
     ],
