@@ -29,6 +29,8 @@ SAMPLING_ROUNDS = 12
 # With more freedom than this, pins are first added in bulk, with no dense matrix.
 FEW_DEGREES = 300
 BULK_ROUNDS = 40
+# The part of the freedom for which a round offers pins.
+FIRST_SHARE, LEAST_SHARE, SINGLE_ROW_SHARE = 0.5, 0.1, 0.8
 
 
 def pins_to_add(
@@ -165,17 +167,20 @@ def _by_sampling(
 def _in_bulk(system: System, sizes: list[int], rng: np.random.Generator) -> list[Candidate]:
     """Offer pins for a part of the freedom, keep those in no circuit, and repeat."""
     found: list[Candidate] = []
-    place, share, turn = _places_along(system.hypergraph), 0.5, -1
-    for _ in range(BULK_ROUNDS):
-        loose = GenericMatrix(_with_candidates(system, found), rng).free_columns() // (system.d - 1)
-        size = sizes[turn % len(sizes)]
-        # Pins between vertices that are close keep the factorization sparse.
-        line = np.unique(loose)
+    place, share, turn = _places_along(system.hypergraph), FIRST_SHARE, -1
+    free = GenericMatrix(system, rng).free_columns()
+    for rounds_left in reversed(range(BULK_ROUNDS)):
+        loose, size = free // (system.d - 1), sizes[turn % len(sizes)]
+        rows = system.d - size
+        # Pins between vertices that are close keep the factorization sparse. A single row needs
+        # only one vertex that moves.
+        line = np.unique(loose) if rows > 1 else np.arange(system.n_vertices)
         line = line[np.argsort(place[line])]
         window = min(len(line), 2 * system.d + size)
         if len(loose) <= FEW_DEGREES or window < size:
             break
-        anchors = rng.choice(loose, 1 + int(share * len(loose)) // (system.d - size), replace=False)
+        wanted = 1 + int((share if rows > 1 else SINGLE_ROW_SHARE) * len(loose)) // rows
+        anchors = rng.choice(loose, wanted, replace=False)
         starts = np.searchsorted(place[line], place[anchors])[:, None]
         steps = rng.random((len(anchors), window - 1)).argsort(axis=1)[:, : size - 1] + 1
         edges = np.sort(line[np.hstack([starts, starts + steps]) % len(line)], axis=1)
@@ -183,8 +188,15 @@ def _in_bulk(system: System, sizes: list[int], rng: np.random.Generator) -> list
         draw = GenericMatrix(_with_candidates(system, found + offered), rng)
         stressed = row_sums(draw.stresses(1)[:, 0] != 0, draw.row_offsets)[-len(offered) :]
         found += compress(offered, (stressed == 0).tolist())
+        if stressed.any():
+            draw = GenericMatrix(_with_candidates(system, found), rng)
+        free = draw.free_columns()
         if 2 * np.count_nonzero(stressed) > len(offered):
-            share, turn = max(share / 2, 0.1), turn - 1
+            left_at_this_pace = len(free) - rounds_left * (len(loose) - len(free))
+            is_stuck = len(sizes) == 1 and share == LEAST_SHARE
+            if is_stuck and too_large(system.n_unknowns, left_at_this_pace):
+                break
+            share, turn = max(share / 2, LEAST_SHARE), turn - 1
     return found
 
 

@@ -130,7 +130,10 @@ def _pin_every_vertex(system: System) -> Repair:
 
 
 def _break_circuits(system: System, kept: Ints, seed: int) -> Ints | None:
-    """Take one pin from each dependent set that is left."""
+    """Take one pin from each dependent set that is left; None if there are too many."""
+    left = system.with_weights(kept)
+    if left.n_constraints - generic_rank(left, seed).rank > system.d * MAX_CIRCUITS_BROKEN:
+        return None
     for _ in range(MAX_CIRCUITS_BROKEN):
         circuit = dependent_pins(system.with_weights(kept), seed)
         if circuit is None:
