@@ -46,7 +46,7 @@ def command(
 ) -> None:
     """Decide whether each system is minimally rigid, by its exact generic rank."""
     from incidence import formats, rigidity
-    from incidence.files import atomic_write
+    from incidence.files import atomic_write, require_writable
 
     if verify is not None and (explain or certificate):
         raise InputError("--verify cannot be combined with --explain or --certificate")
@@ -54,14 +54,14 @@ def command(
         raise InputError("--certificate needs a file name; standard output holds the verdict")
     if file == verify == "-":
         raise InputError("only one of FILE and the certificate can be standard input")
+    if certificate:
+        require_writable(certificate, file)
     systems = None if file is None else formats.load_all(file, dim, format=format, header=header)
     if verify is not None:
         _verify(verify, systems, json)
         return
     if file is None or systems is None:
         raise InputError("give a FILE, or - for standard input")
-    if certificate and certificate.exists() and file != "-" and certificate.samefile(file):
-        raise InputError(f"the certificate would overwrite {file}")
     with ExitStack() as stack:
         evidence = certificate and stack.enter_context(atomic_write(certificate))
         for index, system in enumerate(systems):
