@@ -19,6 +19,7 @@ Event = Literal[
     "degenerate",  # the vertices of a hyperedge are dependent
     "nearly degenerate",  # too nearly to tell in double precision
     "singular degenerate",  # dependent, at a point through which a family may pass
+    "nearly real",  # complex, but perhaps only through the pins' errors
     "multiple",  # an isolated realization at which paths meet
     "family",  # a realization that is not isolated
     "lost",  # a path that failed at every precision

@@ -25,6 +25,8 @@ SHADOWS = 2
 DISTURBANCE = 1e-15
 REAL_WITHIN = 1e-8
 ILL_CONDITIONED = 1e-6
+# The shadows move at random, and the worst move of the same size may go this much further.
+_WORST_CASE = 10
 
 
 class Solver:
@@ -43,6 +45,9 @@ class Solver:
         auxiliary = unit(self.rng.standard_normal((stages.n_auxiliary, stages.d)))
         self.known = np.concatenate([pins, np.tile(auxiliary, (len(pins), 1, 1))], 1, dtype=complex)
         self.noise = self.rng.standard_normal(self.n * stages.d)
+        # Spare pins are met only to the tolerance, so all pins may be off by as much.
+        self.has_spare = bool((stages.blocks.demands > stages.blocks.rows).any())
+        self.reach = _WORST_CASE * (tolerance / DISTURBANCE if self.has_spare else 1.0)
         self.events = Counter[Event]()
         self.completeness: Completeness = "linear"
         self.n_refused = 0  # branches that miss a spare pin
@@ -133,14 +138,17 @@ class Solver:
         (shape, points), shadowed = self.shape(block), self.parameters(block, branches)
         owners, main = transport(shape, start, shadowed[:, 0], self.rng, self.budget, self.events)
         main = unit(dephased(main))
-        if real:
-            chosen = are_real(main)
-            owners, main = owners[chosen], main[chosen].real.astype(complex)
+        # Later blocks would magnify the rounding in a real solution's imaginary part.
+        chosen = are_real(main) & ~shadowed[owners, 0].imag.any(axis=(1, 2))
+        main[chosen] = main[chosen].real
         solutions = main[:, None].repeat(1 + SHADOWS, axis=1)
         if len(main):
             with np.errstate(invalid="ignore", over="ignore"):
                 states = polish(shape, main.repeat(SHADOWS, axis=0), shadowed[owners, 1:])
                 solutions[:, 1:] = unit(shape.positions(states)).reshape(solutions[:, 1:].shape)
+        if real:
+            self.doubt_complex(solutions[~chosen])
+            owners, solutions = owners[chosen], solutions[chosen]
         free, vertices = points[: shape.n_free], self.stages.blocks.vertices_of(block)
         return owners, solutions[:, :, free.argsort()[vertices.argsort().argsort()]]
 
@@ -154,6 +162,17 @@ class Solver:
         ]
         drifts = separations(parents[:, 1:], parents[:, :1]).max(axis=(1, 2), initial=0.0)
         self.events["undecided"] += int((~(drifts < ILL_CONDITIONED)).sum())
+        if stages.is_cycle[run.start]:
+            roots, sound = self.cycle_roots(run.start, branches)
+            self.doubt_complex(dephased(roots[sound]))
+
+    def doubt_complex(self, solutions: Complexes) -> None:
+        """Record the solutions that are complex by so little that the pins' errors may be why."""
+        solutions = solutions[~are_real(solutions[:, 0])]
+        with np.errstate(invalid="ignore"):
+            drifts = separations(solutions[:, 1:], solutions[:, :1]).max(axis=1)
+        clear = np.linalg.norm(solutions[:, 0].imag, axis=-1) > self.reach * drifts
+        self.events["nearly real"] += int((~clear.any(axis=1)).sum())
 
     def meets_spare_pins(self, run: range, branches: Complexes) -> Mask:
         """Which branches may meet these blocks' spare pins, if all are off by the tolerance."""

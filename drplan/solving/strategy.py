@@ -1,5 +1,6 @@
 """Real solutions: the complete search, taking turns with the heuristics while it does not end."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -17,7 +18,7 @@ WALK_STEPS, WALK_GROWTH = 25, 1.1
 SEARCH_SHARE = 0.2
 
 
-def real_branches(search: Search) -> Iterator[Complexes]:
+def real_branches(search: Search, turns: float = math.inf) -> Iterator[Complexes]:
     """Yield real solutions, perhaps repeated. The solver records why there may be others."""
     solver, n = search.solver, len(search.stages)
     turn, steps = PATIENCE + 2.0 * n, float(WALK_STEPS * n)
@@ -30,7 +31,7 @@ def real_branches(search: Search) -> Iterator[Complexes]:
             yield from _attempt(search, solve_nudged)
         if search.is_over:
             return
-        if solver.budget.spent:
+        if solver.budget.spent or (turns := turns - 1) < 0:
             solver.events["unfinished"] += 1
             return
         yield from _attempt(search, partial(walk, ancestry=search.ancestry, max_steps=steps))

@@ -32,8 +32,9 @@ def disagreement(problem: Problem) -> tuple[tuple[Pin, ...], list[str]]:
         best, start = _missed_by_selected_rows(problem)
         if len(problem.pins) <= MAX_REFITTED_PINS:
             closest = problem.refit(None if start is None else problem.steadied(start))
+            closest = problem.closest or closest
             is_near = closest.residual < ROUNDED
-            if is_near and closest.independence > 10 * closest.residual:
+            if is_near and closest is problem.closest:
                 sentences.append(
                     f"All pins can be met to within {closest.residual:.1e}; if they are rounded, "
                     "raise the tolerance."

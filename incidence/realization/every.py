@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from drplan.solving.budget import Budget, BudgetSpentError, Progress
-from drplan.solving.compare import distinct, signatures
+from drplan.solving.compare import dephased, distinct, signatures
 from drplan.solving.listing import all_branches
 from drplan.solving.shape import Complexes, Floats
 from drplan.solving.solver import ILL_CONDITIONED, are_real
-from incidence.errors import LimitError
+from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
 from incidence.model.points import Points
 from incidence.realization import one
@@ -118,6 +118,16 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     unique = complete and len(listed) == 1 and not linear and not solver.events.total()
     if exact and unique and (result := rational(listed[0].positions.real)):
         return result
+    example: Realization | None = None
+    if problem.is_real and not (complete or stopped or any(entry.real for entry in listed)):
+        with suppress(NoRealizationError):
+            example = one.example_of(problem)
+    if example is not None and _is_isolated(example):
+        positions = problem.inward(example.positions)
+        listed.append(
+            _Listed(positions, example.coordinates, example.residual, example.error, True)
+        )
+        example = None
     certified = _prove(problem, listed, notes) if certify or problem.digits else None
     listed.sort(key=lambda entry: not entry.real)
     n_real = sum(entry.real for entry in listed)
@@ -139,11 +149,7 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     notes += [UNSETTLED] * (solver.completeness == "incomplete" and not stopped)
     if n_ill := sum(entry.error > ILL_CONDITIONED for entry in listed):
         notes.append(f"The pins fix {counted(n_ill, 'realization')} only to the estimated error.")
-    example: Realization | None = None
     pins: tuple[Pin, ...] = ()
-    if problem.is_real and not n_real and not complete and not stopped:
-        with suppress(NoRealizationError):
-            example = one.example_of(problem)
     if problem.is_real and not found and not example and solver.n_refused:
         pins, explanation = disagreement(problem)
         notes += explanation
@@ -151,6 +157,15 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     return Realizations(
         system, found, found[:n_real], completeness, 0, certified, example, pins, stopped, (*notes,)
     )
+
+
+def _is_isolated(example: Realization) -> bool:
+    """Whether it has no infinitesimal flex. Spare pins often leave one point of a family."""
+    from incidence.rigidity.frameworks import analyse
+
+    with suppress(InputError, LimitError):
+        return example.error < ILL_CONDITIONED and analyse(example).dof == 0
+    return False
 
 
 def _list(problem: Problem, unlimited: bool) -> tuple[list[_Listed], str | None]:
@@ -188,6 +203,8 @@ def _checked(problem: Problem, branches: Complexes) -> list[_Listed]:
     positions, errors = branches[:, 0].copy(), problem.errors(branches)
     real = are_real(positions) & problem.is_real
     positions[real] = positions[real].real
+    if problem.is_real:
+        problem.solver.doubt_complex(dephased(branches[~real]))
     residuals, passed = problem.check(positions)
     for index in np.flatnonzero(~passed | (problem.is_overconstrained & (residuals > 1e-13))):
         if not real[index]:

@@ -11,6 +11,7 @@ _TEXTS: dict[Event, str] = {
     "which may hide a family of realizations.",
     "nearly degenerate": "Solving block by block degenerated: on {}, a hyperedge's vertices are "
     "too nearly dependent for double precision.",
+    "nearly real": "On {}, the solution is complex by so little that the pins' errors may be why.",
     "multiple": "The pins are special: {} ended at a multiple realization, as far as doubles "
     "can tell. It is listed once.",
     "family": "The pins are special: {} ended in a family of solutions, which are not isolated.",
@@ -18,6 +19,10 @@ _TEXTS: dict[Event, str] = {
     "undecided": "Whether {} can meet all pins could not be decided in double precision.",
     "unfinished": "The search stopped with {} unfinished.",
 }
+_SELECTED_FAMILY = (
+    "The pins are special: {} ended in a family of solutions of the selected rows. The spare pins "
+    "may leave isolated ones of it, which are not all sought."
+)
 
 
 def rows_only(misfit: float) -> str:
@@ -30,9 +35,11 @@ def rows_only(misfit: float) -> str:
 
 def event_notes(solver: Solver, *kinds: Event) -> list[str]:
     """A sentence for each of these kinds of event that happened; by default, of all kinds."""
-    events = solver.events
+    events, texts = solver.events, _TEXTS.copy()
+    if solver.has_spare:
+        texts["family"] = _SELECTED_FAMILY
     return [
         text.format(counted(events[event], "branch", "branches"))
-        for event, text in _TEXTS.items()
+        for event, text in texts.items()
         if events[event] and (event in kinds or not kinds)
     ]

@@ -1,24 +1,22 @@
 """One real realization."""
 
 from collections.abc import Iterator
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from drplan.solving.budget import Budget, BudgetSpentError, Progress
-from drplan.solving.linear import MIN_MARGIN, solve_linear
-from drplan.solving.nudging import solve_nudged
-from drplan.solving.options import SMALL_UNKNOWNS, Options
-from drplan.solving.peeling import peel
+from drplan.solving.options import SMALL_UNKNOWNS
 from drplan.solving.search import Search
 from drplan.solving.shape import Complexes, Floats
-from drplan.solving.solver import ILL_CONDITIONED, Solver
-from drplan.solving.stages import Stages
+from drplan.solving.solver import ILL_CONDITIONED
 from drplan.solving.strategy import real_branches
 from incidence.errors import InputError, NoAnswerError
 from incidence.model import Framework, System
 from incidence.model.points import kind_of, unit_rows
 from incidence.realization.disagreement import disagreement
+from incidence.realization.flexible import LAST_TRIES, completions
 from incidence.realization.notes import event_notes, rows_only
 from incidence.realization.problem import DEFAULT_TOLERANCE, Problem, require_dense
 from incidence.realization.results import (
@@ -189,7 +187,10 @@ def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]
             yield from _finished(problem, branch)
             continue
         solver.completeness = "incomplete"
-        yield from _with_flexible_part(problem, branch[0, 0].real, near)
+        rigid, fixed = branch[0, 0].real, stages.blocks.block_of >= 0
+        yield from starmap(Found, completions(problem, rigid, near, may_slice=not attempts))
+        start = rigid if near is None else np.where(fixed[:, None], rigid, near)
+        yield _fitted(problem, start, LAST_TRIES, fixed)
         if (attempts := attempts + 1) == FLEXIBLE_ATTEMPTS:
             break
     if not solver.is_exhaustive:
@@ -197,41 +198,6 @@ def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]
         found = _fitted(problem, problem.steadied(search.branch[0, 0].real), 1)
         found = found or _fitted(problem, None, WHOLE_TRIES if len(problem.pins) < 2000 else 4)
         yield found and found._replace(notes=(note,) * problem.is_rigid)
-
-
-def _with_flexible_part(
-    problem: Problem, rigid: Floats, near: Floats | None
-) -> Iterator[Found | None]:
-    """Complete the rigid part: by least squares, but for the vertices that can be placed last."""
-    system, solver, blocks = problem.system, problem.solver, problem.stages.blocks
-    fixed = blocks.block_of >= 0
-    start = rigid if near is None else np.where(fixed[:, None], rigid, near)
-    last = peel(system.hypergraph, system.d, blocks.flexible_vertices.tolist())
-    if len(last):
-        noise = solver.rng.standard_normal(start.shape) if near is None else near[last.vertices]
-        held, positions = fixed | (last.blocks.block_of >= 0), start.copy()
-        positions[last.vertices] = noise[: len(last)]
-        if not held.all():
-            without = system.pin_offsets[last.blocks.edges]
-            positions = problem.refit(positions, 8, held, without).positions
-        branch = _placed_last(problem, last, positions, noise)
-        if problem.check(branch[:1])[1][0]:
-            error = problem.errors(branch[None])[0]
-            if len(last) < system.n_vertices:
-                error = max(error, problem.fit_error(branch[0].real))
-            yield Found(branch[0].real, float(error))
-    yield _fitted(problem, start, 8, fixed)
-
-
-def _placed_last(problem: Problem, last: Stages, positions: Floats, noise: Floats) -> Complexes:
-    """The positions and their shadows, with the peeled vertices placed as `noise` chooses."""
-    solver = Solver(last, problem.shadowed, problem.seed, problem.budget, problem.tolerance)
-    options, solver.noise = Options(solver, None), noise.ravel()
-    branch: Complexes = options.branch[0]
-    branch[:] = positions
-    if solve_linear(last, range(len(last)), branch, solver.known, solver.noise)[0][0] < MIN_MARGIN:
-        solve_nudged(options)
-    return branch
 
 
 def _finished(problem: Problem, branch: Complexes) -> Iterator[Found | None]:
@@ -244,14 +210,18 @@ def _finished(problem: Problem, branch: Complexes) -> Iterator[Found | None]:
 
 def refined(problem: Problem, positions: Floats, error: float) -> Found | None:
     """Fit a near miss to all pins. The solver hears why, if that fails."""
-    found = _fitted(problem, problem.steadied(positions), 1)
-    if found is None and not problem.is_overconstrained:
-        problem.solver.events["nearly degenerate"] += 1
-    elif found is None and error > ILL_CONDITIONED:
-        problem.solver.events["undecided"] += 1
-    elif found is None:
-        problem.solver.n_refused += 1
-    return found
+    solver, closest = problem.solver, problem.refit(problem.steadied(positions))
+    if closest.exact:
+        return Found(closest.positions, problem.fit_error(closest.positions))
+    # A fit bounds the mean square from below, and only as far as the start is near.
+    is_clear = closest.converged and closest.cost > len(problem.pins) * problem.tolerance**2
+    if not problem.is_overconstrained:
+        solver.events["nearly degenerate"] += 1
+    elif is_clear and error < ILL_CONDITIONED and error * solver.reach < 1:
+        solver.n_refused += 1
+    else:
+        solver.events["undecided"] += 1
+    return None
 
 
 def _fitted(problem: Problem, start: Floats | None, tries: int, fixed: Any = None) -> Found | None:

@@ -73,6 +73,7 @@ class Problem:
         self.shadowed = self.inward(pins * (1 + DISTURBANCE * noise[0])) + DISTURBANCE * noise[1]
         self.pins = self.shadowed[0]
         self.solver = Solver(self.stages, self.shadowed, seed, budget, tolerance)
+        self.closest: Fit | None = None  # of the fits to all pins that are clearly nondegenerate
 
     def inward(self, points: Points) -> Points:
         return points if self.frame is None else unit(points @ self.frame)
@@ -134,7 +135,7 @@ class Problem:
             edges = self.system.pin_offsets.searchsorted(without, "right") - 1
             graph = graph.with_weights(graph.weights - np.bincount(edges, minlength=graph.n_edges))
             pins = np.delete(pins, without, axis=0)
-        return fit(
+        found = fit(
             graph,
             pins,
             start,
@@ -146,6 +147,10 @@ class Problem:
             independent=not self.is_overconstrained,
             on_step=self.budget.check,
         )
+        is_whole = without is None and found.independence > 10 * found.residual
+        if is_whole and (self.closest is None or found.cost < self.closest.cost):
+            self.closest = found
+        return found
 
     def steadied(self, positions: Floats) -> Floats:
         """A start for a fit: these positions or, if the spare pins lead to better ones, those."""
@@ -165,11 +170,12 @@ class Problem:
 
         What the fit's own residual could hide counts as well.
         """
-        gain = 1e6
+        residual = self.check(positions[None])[0][0]
+        # A disturbance far below the residual would not change the cost, and so move nothing.
+        gain = max(1e6, 0.1 * residual / DISTURBANCE)
         pins = self.pins + gain * (self.shadowed[1] - self.pins)
         moved = fit(self.system.hypergraph, pins, positions, max_steps=30).positions
         shift = self.errors(np.stack([positions, moved])[None])[0]
-        residual = self.check(positions[None])[0][0]
         return min(float(shift / gain * max(residual / DISTURBANCE, 1)), 1.0)
 
     def refined_error(self, error: float) -> float:

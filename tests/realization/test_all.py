@@ -2,7 +2,7 @@
 
 import math
 import signal
-from itertools import combinations
+from itertools import combinations, permutations
 
 import networkx as nx
 import numpy as np
@@ -274,3 +274,22 @@ def test_complex_pins():
 def test_bad_options(bad):
     with pytest.raises(ValueError, match="must"):
         realizations(with_random_pins(3, K5), **bad)
+
+
+@pytest.mark.parametrize("n", [20, 40])
+def test_a_deep_plan_keeps_real_solutions_real(n):
+    """The strip is linear, so it has as many real solutions as the block that it starts from."""
+    system, _ = planted(3, [*K5, *((v - j, v) for v in range(5, n) for j in (1, 2))], seed=2)
+    found, first = realizations(system), realizations(System(3, K5, pins=system.pins[:10]))
+    assert found.complete
+    assert counts(found) == counts(first)
+
+
+def test_a_point_that_spare_pins_leave_of_a_family_is_listed():
+    """Two of the three lines through vertex 3 are the same."""
+    points = np.array([[0, 0, 1], [1, 0, 1], [0, 1, 1], [3, 0, 1.0]])
+    for parents in permutations([0, 1, 2]):
+        edges = [(0,), (1,), (2,), *((v, 3) for v in parents)]
+        pins = [points[list(edge)].sum(axis=0) for edge in edges]
+        (found,) = realizations(System(3, edges, pins=pins)).real
+        assert gap(found.positions, points) < 1e-12

@@ -9,8 +9,12 @@ import pytest
 
 import incidence
 from drplan.solving import strategy
+from drplan.solving.budget import Budget
 from incidence import System, realizations, realize
+from incidence.model.points import unit_rows
 from incidence.realization import NoRealizationError
+from incidence.realization.problem import Problem
+from incidence.realization.slicing import sliced_solutions
 from tests.realization.systems import (
     CORNER,
     K5,
@@ -85,12 +89,21 @@ def test_planted_systems_are_realized(d, edges):
         (3, [*K5[1:], (0, 5), (1, 5)], 1),
         (4, nx.from_graph6_bytes(b"EEzg"), 1),
         (5, [(0, 1, 2), (0, 1, 3), (1, 2, 3)], 10),
+        (3, [edge for edge in triangles(40) if edge not in [(3, 4), (30, 31)]], 2),
     ],
 )
 def test_flexible_systems(d, edges, dof):
     found = realize(planted(d, edges)[0])
     assert found.dof == dof
     assert_realizes(found)
+
+
+@pytest.mark.parametrize(("d", "edges"), [(3, triangles(8)[1:]), (4, [(0, 1), (1, 2), (0, 2)])])
+def test_slices_alone_solve_a_flexible_system(d, edges):
+    system = planted(d, edges)[0]
+    problem = Problem(system, 0, Budget(threads=1), 1e-8, None)
+    positions = next(sliced_solutions(problem, np.ones(system.n_vertices, bool)))
+    assert_realizes(incidence.Framework(system, problem.outward(positions)))
 
 
 @pytest.mark.slow
@@ -117,6 +130,17 @@ def test_rounded_spare_pins_need_a_tolerance():
         realize(system)
     found = realize(system, tolerance=1e-4)
     assert gap(found.positions, points) < 10 * found.error < 1e-2
+
+
+@pytest.mark.parametrize(
+    ("edges", "seed"), [([*triangles(3), (0, 11)], 2), ([*K5, (0, 5), (1, 5), (2, 5)], 32)]
+)
+def test_rounding_that_makes_a_block_complex_proves_nothing(edges, seed):
+    system, points = planted(3, edges, seed)
+    system = system.with_pins(unit_rows(system.pins).round(3))
+    found = realize(system, tolerance=1e-2)
+    assert gap(found.positions, points) < 10 * found.error
+    assert not realizations(system, tolerance=1e-2).complete
 
 
 @pytest.mark.parametrize("wrong", [[0], [7], [20], [3, 17]])

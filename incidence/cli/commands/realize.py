@@ -64,13 +64,14 @@ def command(
 ) -> None:
     """Find the points from the pins: one real realization, all of them, or their number."""
     from incidence import formats
+    from incidence.files import require_writable
 
     if count and (every or certify or digits or output):
         raise InputError("--count cannot be combined with --all, --certify, --digits or --output")
     if (real or summary) and not every:
         raise InputError("--real and --summary need --all")
-    if output and output.exists() and file != "-" and output.samefile(file):
-        raise InputError(f"the output would overwrite {file}")
+    if output:
+        require_writable(output, file)
     options: dict[str, Any] = {"seed": seed, "threads": threads}
     if time_limit is not None:
         options["time_limit"] = time_limit
@@ -106,7 +107,6 @@ def _save(found: Iterator["Realization"], path: Path) -> None:
     from incidence import formats
     from incidence.files import atomic_write
 
-    # The file is opened first, so that a bad path is reported before the work is done.
     with suppress(_NothingToSaveError), atomic_write(path) as stream:
         written = 0
         for realization in found:

@@ -1,0 +1,93 @@
+"""Solving a flexible system along a plan, by making it rigid with random pins.
+
+Each degree of freedom is taken away by a slice: a random hyperplane on which one vertex must lie.
+Least squares seldom solves a long chain of blocks that moves as a whole, but with its slices in the
+right places the chain falls into its blocks again.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from drplan.planning.blocks import Blocks
+from drplan.solving.search import Search
+from drplan.solving.shape import Floats, unit
+from drplan.solving.strategy import real_branches
+from incidence.model import System
+from incidence.realization.plan_blocks import blocks
+from incidence.realization.problem import Problem
+from incidence.rigidity.generic import GenericMatrix, pebble_orientation
+from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION
+from pebblegame.arrays import Ints, Mask, offsets_of
+from pebblegame.hypergraph import Hypergraph
+
+# Moves of the slices in a row that split no block.
+MAX_IDLE = 40
+# Draws of the slices' pins. With a larger block than this, each is dear and one is made.
+DRAWS, CHEAP_UNKNOWNS = 40, 40
+
+
+def sliced_solutions(problem: Problem, core: Mask) -> Iterator[Floats]:
+    """Positions of these vertices that meet their hyperedges, but for errors in spare pins."""
+    graph, d, rng = problem.system.hypergraph, problem.system.d, problem.solver.rng
+    pins = problem.pins[graph.edges_within(core).repeat(graph.weights)]
+    system = _best_sliced(System.from_parts(d, graph.induced(core)), problem)
+    for draw in range(DRAWS):
+        extra = unit(rng.standard_normal((system.n_pins - len(pins), d)))
+        pinned = System.from_parts(d, system.hypergraph, np.vstack([pins, extra]))
+        rigid = Problem(pinned, problem.seed, problem.budget, problem.tolerance, None)
+        if not rigid.is_rigid:
+            return
+        for branch in real_branches(Search(rigid.solver), turns=1 + draw):
+            yield rigid.outward(branch[0, 0].real)[: np.count_nonzero(core)]
+            break
+        problem.budget.check()
+        stages = rigid.stages
+        if stages.largest_nonlinear(but=set(np.flatnonzero(stages.is_cycle))) > CHEAP_UNKNOWNS:
+            return
+
+
+def _best_sliced(system: System, problem: Problem) -> System:
+    """A slice can go to any vertex of its block, which then stays whole or falls apart."""
+    rng = problem.solver.rng
+    if system.d <= LAST_COMBINATORIAL_DIMENSION:
+        slices = np.arange(system.n_vertices).repeat(pebble_orientation(system).free)
+    else:
+        slices = GenericMatrix(system, rng).free_columns().astype(np.int64) // (system.d - 1)
+    best, idle, share = blocks(_with_slices(system, slices), problem.seed), 0, 1.0
+    while idle < MAX_IDLE and not len(best.flexible_vertices):
+        problem.budget.check()
+        order, starts = rng.permutation(len(slices)), best.vertex_offsets
+        owners, first = np.unique(best.block_of[slices[order]], return_index=True)
+        if idle >= 2 * (starts[owners + 1] - starts[owners]).max():
+            break
+        moved = slices.copy()
+        moved[order[first]] = best.vertices[rng.integers(starts[owners], starts[owners + 1])]
+        moved = np.where(rng.random(len(slices)) < share, moved, slices)
+        found, idle = blocks(_with_slices(system, moved), problem.seed), idle + 1
+        if len(found.flexible_vertices) or _cost(found) > _cost(best):
+            # Counts do not decide in d ≥ 4, so a move can fail, and spoil the others.
+            share /= 2
+        else:
+            slices, best, idle = moved, found, idle * (_cost(found) == _cost(best))
+            share = min(2 * share, 1.0)
+    return _with_slices(system, slices)
+
+
+def _cost(found: Blocks) -> int:
+    return int((np.diff(found.vertex_offsets).astype(np.int64) ** 2).sum())
+
+
+def _with_slices(system: System, slices: Ints) -> System:
+    """A vertex with c slices shares a hyperedge with d − 1 − c new vertices, which are pinned."""
+    graph, n, d = system.hypergraph, system.n_vertices, system.d
+    anchors = list(range(n, n + d - 2))
+    counts = np.bincount(slices).tolist()
+    edges = [[v] for v in anchors] + [[v, *anchors[c - 1 :]] for v, c in enumerate(counts) if c]
+    sliced = Hypergraph.from_arrays(
+        range(n + len(anchors)),
+        offsets_of(np.array([*graph.sizes, *map(len, edges)], np.int64)),
+        np.concatenate([graph.members, *edges]),
+        np.append(graph.weights, [1] * len(edges)),
+    )
+    return System.from_parts(d, sliced)
