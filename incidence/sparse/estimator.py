@@ -77,6 +77,9 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _signals(self, X: ArrayLike, *, reset: bool) -> Array:
         # Values are converted and checked block by block, so that X may stay on disk.
         checks.refuse_masked(X, "signal")
+        if reset:
+            # A fit that fails must not leave the former atoms under the new features' names.
+            vars(self).pop("components_", None)
         return checks.as_rows(
             validate_data(self, X, reset=reset, ensure_all_finite=False), "signal"
         )
@@ -95,8 +98,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             stopping["sparsity"] = min(atoms.shape)
         return omp(signals, atoms, **stopping)
 
-    def _begin(self, signals: Array, norms: Array) -> tuple[Array, np.random.Generator]:
-        """Check the settings, forget any former fit, and give the first atoms, padded."""
+    def _check_settings(self) -> None:
         checks.whole_number(self.max_iter, "max_iter")
         checks.one_of(self.renewal, "renewal", "split-merge", "replace", "none")
         if self.tol is not None:
@@ -105,6 +107,10 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             checks.whole_number(self.threads, "threads")
         if self.callback is not None and not callable(self.callback):
             raise InputError(f"callback must be a function, not {self.callback!r}")
+
+    def _begin(self, signals: Array, norms: Array) -> tuple[Array, np.random.Generator]:
+        """Check the settings, forget any former fit, and give the first atoms, padded."""
+        self._check_settings()
         rng = self.random_state
         if not isinstance(rng, np.random.Generator):
             rng = np.random.default_rng(check_random_state(rng).randint(2**31, size=4))

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from incidence.sparse import checks
 from incidence.sparse.batches import one_blas_thread
-from incidence.sparse.checks import Array
 from incidence.sparse.estimator import Callback, Learner, Renewal, Seed
 from incidence.sparse.measures import root_mean_square, row_norms
 from incidence.sparse.renewal import is_due, renew
@@ -146,9 +145,9 @@ class KSVD(_Alternating):
         )
         self.update = update
 
-    def _begin(self, signals: Array, norms: Array) -> tuple[Array, np.random.Generator]:
+    def _check_settings(self) -> None:
         checks.one_of(self.update, "update", "approximate", "exact")
-        return super()._begin(signals, norms)
+        super()._check_settings()
 
     def _update(self, fit: Approximation) -> None:
         rank_one_sweep(fit, exact=self.update == "exact")

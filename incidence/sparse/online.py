@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, vstack
 
+from incidence.errors import InputError
 from incidence.sparse import checks
 from incidence.sparse.batches import one_blas_thread
 from incidence.sparse.checks import Array
@@ -98,15 +99,21 @@ class MiniBatchLearner(Learner):
         norms = row_norms(signals)
         if fresh:
             self._start(signals, norms)
-        count = -(-len(signals) // checks.whole_number(self.batch_size, "batch_size"))
+        self._check_settings()
+        if self.n_components not in (None, len(self.components_)):
+            raise InputError("n_components cannot change between calls of partial_fit")
+        count = -(-len(signals) // self.batch_size)
         for first in range(count):
             part = slice(first, None, count)
             if self._step(signals[part], norms[part], np.ones(len(norms[part])), math.inf):
                 break
         return self
 
-    def _start(self, signals: Array, norms: Array) -> np.random.Generator:
+    def _check_settings(self) -> None:
         checks.whole_number(self.batch_size, "batch_size")
+        super()._check_settings()
+
+    def _start(self, signals: Array, norms: Array) -> np.random.Generator:
         atoms, rng = self._begin(signals, norms)
         self._gram, self._moments = (
             np.zeros((len(atoms),) * 2, atoms.dtype),

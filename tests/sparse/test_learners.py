@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, orthogonal_mp
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -16,6 +17,7 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from incidence import InputError
 from incidence.sparse import (
     KSVD,
     MOD,
@@ -124,6 +126,21 @@ def test_only_the_seed_matters(make, tmp_path):
     for scale in 1e-200, 3e200:
         assert_allclose(make().fit(scale * DATA.signals).components_, expected, atol=1e-7)
     assert not np.allclose(make(random_state=1).fit(DATA.signals).components_, expected)
+
+
+def test_a_failed_fit_leaves_no_former_atoms(make):
+    learner = make(max_iter=1).fit(DATA.signals)
+    with pytest.raises(InputError, match="NaN"):
+        learner.fit(np.full((5, 7), np.nan))
+    with pytest.raises(NotFittedError):
+        learner.transform(DATA.signals)
+
+
+@pytest.mark.parametrize("change", [{"n_components": 20}, {"renewal": "all"}, {"callback": 3}])
+def test_settings_are_checked_at_every_partial_fit(change):
+    learner = MiniBatchLearner(16, 2, random_state=0).partial_fit(DATA.signals)
+    with pytest.raises(InputError, match=next(iter(change))):
+        learner.set_params(**change).partial_fit(DATA.signals)
 
 
 def test_threads_do_not_matter(make):
