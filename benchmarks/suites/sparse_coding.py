@@ -94,6 +94,24 @@ def single_rows() -> Iterator[Row]:
         yield compare(work, data.signals, 50, 1, 1, *map(one_at_a_time, coders))
 
 
+def batch_rows() -> Iterator[Row]:
+    for (length, n_atoms, sparsity, _, _), count in product(SHAPES, (30, 100)):
+        data = planted(count, length, n_atoms, sparsity, snr=20)
+        coders = (
+            partial(omp, D=data.atoms, sparsity=sparsity, threads=1),
+            partial(spams_omp, atoms=data.atoms, most=sparsity, tol=0.0, threads=1),
+            partial(sklearn_omp, atoms=data.atoms, n_nonzero_coefs=sparsity, precompute=True),
+        )
+        batches = 1 + 10**5 // data.atoms.size
+        signals = np.tile(data.signals, (batches, 1))
+        work = f"OMP, {count} signals at a time, {length} × {n_atoms}"
+        yield compare(work, signals, count, 1, 2, *(in_batches(each, count) for each in coders))
+
+
+def in_batches(coder: Coder, count: int) -> Coder:
+    return lambda signals: [coder(signals[at : at + count]) for at in range(0, len(signals), count)]
+
+
 def lasso_rows(name: str, signals: Array, atoms: Array, alpha: float) -> Iterator[Row]:
     def peer(some: Array, threads: int) -> Array:
         return spams.lasso(some.T, D=atoms.T, lambda1=alpha, numThreads=threads).T
@@ -142,6 +160,7 @@ def million_rows() -> Iterator[Row]:
 def run() -> Iterator[Row]:
     yield from omp_rows()
     yield from single_rows()
+    yield from batch_rows()
     data = planted(8000, 64, 256, 8, snr=20)
     yield from lasso_rows("synthetic", data.signals, data.atoms, 0.1)
     if IMAGES.is_dir():

@@ -34,11 +34,7 @@ def prepare(rows: Array, dtype: Any, n_signals: int, steps: int) -> Atoms:
     units, lengths = unit_rows(rows, dtype, "atom")
     if n_signals * steps <= _FEW_PRODUCTS:
         return bare(units, lengths, dimension)
-    _, _, panels, gram = bare(units, lengths, dimension)
-    width = panels.shape[2]
-    n_panels = -(-count // width)
-    panels = padded(n_panels * dimension, width, dtype).reshape(n_panels, dimension, width)
-    _pack(units, panels)
+    panels, gram = _panels(units, dimension), np.empty((0, 0), dtype)
     if 3 * n_signals * steps > count and count * count * units.itemsize <= _MOST_GRAM_BYTES:
         gram = padded(count, count, dtype)
         step = max(_TILE, min(64, _PRODUCTS_PER_CALL // rows.size))
@@ -52,6 +48,23 @@ def bare(units: Array, lengths: Array, dimension: int) -> Atoms:
     """The atoms with neither panels nor a Gram matrix."""
     panels = np.empty((0, dimension, VECTOR_BYTES // units.itemsize), units.dtype)
     return units, lengths, panels, np.empty((0, 0), units.dtype)
+
+
+@allocator
+def complete(units: Array, lengths: Array, dimension: int) -> Atoms:
+    """The atoms with panels and a Gram matrix, which must be small enough for one call."""
+    panels, gram = _panels(units, dimension), padded(len(units), len(units), units.dtype)
+    _multiply(units, wide(0), len(units), panels, gram)
+    return units, lengths, panels, gram
+
+
+@allocator
+def _panels(units: Array, dimension: int) -> Array:
+    width = VECTOR_BYTES // units.itemsize
+    n_panels = -(-len(units) // width)
+    panels = padded(n_panels * dimension, width, units.dtype).reshape((n_panels, dimension, width))
+    _pack(units, panels)
+    return panels
 
 
 @outer

@@ -8,19 +8,24 @@ from scipy.sparse import csr_array
 
 from incidence.errors import InputError
 from incidence.sparse import checks
-from incidence.sparse.atoms import Atoms, correlate, prepare
+from incidence.sparse.atoms import Atoms, complete, correlate, prepare
 from incidence.sparse.batches import (
     FINISHED,
+    REFUSED,
     UNFINISHED,
     Block,
     Codes,
     Progress,
     Solver,
+    Trimmed,
     emit,
     encode,
     fetch,
     few_codes,
     is_short,
+    new_block,
+    new_codes,
+    trimmed,
     warn_unfinished,
 )
 from incidence.sparse.checks import Array
@@ -28,9 +33,11 @@ from incidence.sparse.rows import (
     DRIFT,
     NOISE,
     add_multiple,
+    allocator,
     back_substitute,
     dot,
     inlined,
+    normalize_all,
     outer,
     padded,
     readable,
@@ -47,10 +54,11 @@ from incidence.sparse.simd import (
     zero,
 )
 from incidence.sparse.sketch import sketched_pursuit
-from pebblegame.jit import wide
+from pebblegame.jit import kernel, wide
 
 _STEPS_PER_DIMENSION = 1000
 _FEW_STEPS = 192
+_SMALL_WORK = 2**23
 
 
 def omp(
@@ -85,13 +93,17 @@ def omp(
     settings = *bounds, bool(order_recursive)
     # Atoms are not rounded to float32 before they have length 1.
     is_roomy = dtype is np.float64 or checks.precision(rows) is dtype
+    count, n_atoms = len(signals), len(rows)
+    is_small = (n_atoms + count) * rows.size + count * n_atoms * likely**2 <= _SMALL_WORK
     # Up to here, reading the atoms at every step costs less than their Gram matrix.
-    is_few = len(signals) == 1 or len(signals) * likely <= len(rows) + _FEW_STEPS
-    if is_roomy and is_few and is_short(len(signals) * most * rows.size, threads):
-        found = sketched_pursuit(readable(signals, dtype), readable(rows, dtype), most, *settings)
+    few_steps = 0.75 * n_atoms if is_small else n_atoms + _FEW_STEPS
+    is_few = count == 1 or count * likely <= few_steps
+    if is_roomy and (is_few or is_small) and is_short(count * most * rows.size, threads):
+        pursuit = sketched_pursuit if is_few else _small_pursuit
+        found = pursuit(readable(signals, dtype), readable(rows, dtype), most, *settings)
         # Anything to report is left to the general path.
         if found[3] <= (FINISHED if sparsity is None else UNFINISHED):
-            return few_codes(found, len(rows), progress)
+            return few_codes(found, n_atoms, progress)
     atoms = prepare(rows, dtype, len(signals), likely)
     operations = len(rows) * likely * (likely if len(atoms[3]) else rows.shape[1])
     solver = Solver(_omp_chunk, settings, lambda: _omp_work(atoms, most), most, operations)
@@ -168,6 +180,7 @@ def _gram_row(atoms: Atoms, atom: int, turn: int, spare: Array) -> tuple[Array, 
     return spare, 0
 
 
+@allocator
 def _omp_work(atoms: Atoms, most: int) -> tuple[Array, ...]:
     units, _, panels, _ = atoms
     width, dtype = panels.shape[2], units.dtype
@@ -182,6 +195,20 @@ def _omp_work(atoms: Atoms, most: int) -> tuple[Array, ...]:
         padded(2, len(units), dtype),
         padded(1, units.shape[1], dtype),
     )
+
+
+@kernel(error_model="numpy")
+def _small_pursuit(
+    signals: Array, rows: Array, most: int, tol: float, rtol: float, recursive: bool
+) -> Trimmed:
+    """The general path in one call, for work that is shorter than setting it up in Python."""
+    units, lengths = padded(len(rows), rows.shape[1], rows.dtype), np.empty(len(rows))
+    codes, worst = new_codes(signals, most), wide(REFUSED)
+    if normalize_all(rows, units, lengths) < 0:
+        atoms, worst = complete(units, lengths, rows.shape[1]), wide(FINISHED)
+        room = new_block(signals, atoms), _omp_work(atoms, most)
+        _omp_chunk(signals, atoms, tol, rtol, recursive, room[0], room[1], codes)
+    return trimmed(codes, worst)
 
 
 @outer

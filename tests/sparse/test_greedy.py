@@ -208,6 +208,27 @@ def test_one_signal_gets_the_code_it_gets_in_a_batch(length, recursive):
         omp(signals[0], atoms, 1)
 
 
+@pytest.mark.parametrize("recursive", [False, True])
+def test_a_small_batch_gets_the_very_codes_of_a_large_one(recursive):
+    data = planted(10_000, 21, 50, 3, snr=20)
+    atoms = data.atoms * np.arange(50)[:, None]
+    small, large = (
+        omp(data.signals[:count], atoms, 5, tol=0.2, order_recursive=recursive)[:70].toarray()
+        for count in (70, 10_000)
+    )
+    assert_array_equal(small, large)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("recursive", [False, True])
+def test_the_sketch_works_in_float32(recursive):
+    data = planted(5, 100, 150, 3)
+    codes = omp(np.float32(data.signals), np.float32(data.atoms), 10, order_recursive=recursive)
+    assert codes.dtype == np.float32
+    assert_array_equal(codes.indices, data.codes.indices)
+    assert_allclose(codes.data, data.codes.data, atol=1e-5)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_atoms_that_the_sketch_cannot_tell_apart_are_told_apart(seed):
     rng = np.random.default_rng(seed)
