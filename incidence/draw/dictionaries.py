@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.ticker import MaxNLocator
 
+from incidence.draw.fonts import families
 from incidence.draw.lettering import plain
 from incidence.draw.plane import Floats
 from incidence.draw.style import (
@@ -122,5 +123,6 @@ def learning_curve(errors: Any, ax: Axes | None = None, *, floor: float | None =
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     ax.spines[["top", "right"]].set_visible(False)
     if entries:
-        ax.legend(entries.values(), entries.keys(), frameon=False, fontsize=font_size(SMALL))
+        font = {"family": families("".join(entries)), "size": font_size(SMALL)}
+        ax.legend(entries.values(), entries.keys(), frameon=False, prop=font)
     return fitted(ax)

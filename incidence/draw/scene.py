@@ -209,14 +209,16 @@ class Scene:
         graph, is_face = self.graph, self.graph.sizes > 2
         faces = np.flatnonzero(is_face)
         colours = FACE_COLOURS[(np.cumsum(is_face) - 1) % len(FACE_COLOURS)]
-        opacity = float(np.clip(0.5 / (len(faces) + 1) ** 0.6, 0.02, 0.2))
+        opacity = min(0.5 / (len(faces) + 1) ** 0.6, 0.2)
+        # The tint of many faces is too faint to see, and takes most of the time.
+        is_tinted = len(faces) <= MAX_DETAILED
         self.polygons(
             (self.hull(self.vertices[graph.members_of(edge)]) for edge in faces.tolist()),
-            facecolor=colours[faces] * [1, 1, 1, opacity],
+            facecolor=colours[faces] * [1, 1, 1, opacity] if is_tinted else "none",
             edgecolor=colours[faces],
             linewidth=0.6 * widths[faces],
         )
-        if len(faces) > MAX_DETAILED:
+        if not is_tinted:
             return
         self.lettering.avoid_segments(self.page(self.segments(is_face)))
         # Spokes say which of several overlapping faces a pin belongs to.

@@ -148,6 +148,16 @@ def test_every_vertex_that_can_move_has_a_visible_arrow():
     assert (len(sizes), sizes.min() > 0.3 * sizes.max()) == (16, True)
 
 
+@pytest.mark.parametrize("d", [4, 5])
+def test_many_faces_keep_their_outlines(d, monkeypatch):
+    monkeypatch.setattr("incidence.draw.scene.MAX_DETAILED", 1)
+    ax = draw.hypergraph(System(d, [(0, 1, 2), (1, 2, 3)]), labels=False)
+    ax.figure.draw_without_rendering()
+    (faces,) = ax.collections
+    assert [len(x) for x in (faces.get_paths(), faces.get_edgecolor())] == [2, 2]
+    assert not len(faces.get_facecolor())
+
+
 def test_pins_that_coincide_are_counted():
     ax = draw.hypergraph(System(3, [("a",), ("b",)], weights=[3, 1]), flat())
     assert [text.get_text() for text in ax.texts] == ["a", "b", "×3"]
