@@ -144,7 +144,9 @@ def _by_sampling(
 ) -> list[Candidate] | Choice:
     """Choose among random pins at the vertices that carry the freedom, and go on with the rest."""
     found = _in_bulk(system, sizes, rng) if dof > FEW_DEGREES else []
-    if refusal := too_large(system.n_unknowns, dof - sum(system.d - len(edge) for edge in found)):
+    if not (left := dof - sum(system.d - len(edge) for edge in found)):
+        return found
+    if refusal := too_large(system.n_unknowns, left):
         return refusal
     for _ in range(SAMPLING_ROUNDS):
         current = _with_candidates(system, found)

@@ -179,6 +179,15 @@ def test_larger_graphs_are_repaired_with_edges_alone(d, degree, n):
     assert not (found.remove and found.add)
 
 
+@pytest.mark.parametrize("size", [1, 4])
+def test_pins_added_in_bulk_may_take_all_the_freedom(monkeypatch, size):
+    monkeypatch.setattr(addition, "MAX_CANDIDATES", 0)
+    monkeypatch.setattr(addition, "FEW_DEGREES", 0)
+    system = System(5, [(vertex,) for vertex in range(5)], vertices=range(8))
+    result = edited(system, add=pins_to_add(system, size).pins)
+    assert slow_rank(result) == result.n_constraints == result.n_unknowns
+
+
 def test_past_the_limit_nothing_is_claimed(monkeypatch):
     monkeypatch.setattr(choice, "MAX_DIMENSION", 1)
     found = pins_to_add(System(4, nx.cycle_graph(6)))
