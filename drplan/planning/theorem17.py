@@ -5,9 +5,11 @@ no other rests on. With one top, its children are the top's hyperedges and the c
 rest, and they are disjoint. With more, two children that overlap cover it.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
-from drplan.planning.blocks import Blocks, filled
+from drplan.planning.blocks import Blocks, filled, grouped
 from drplan.planning.forest import Forest, Tops
 from drplan.planning.schedule import Schedule, find
 from pebblegame.arrays import Ints, Mask
@@ -47,12 +49,11 @@ class Theorem17Forest(Forest):
         if len(numbers) == 0:
             return []
         arcs = self.arcs[numbers][:, numbers]
-        _, labels = connected_components(arcs, directed=False)
+        count, labels = connected_components(arcs, directed=False)
         is_top = np.bincount(arcs.indices, minlength=len(numbers)) == 0
-        tops: dict[int, list[int]] = {}
-        for label, block in zip(labels[is_top].tolist(), numbers[is_top].tolist(), strict=True):
-            tops.setdefault(label, []).append(block)
-        return list(map(tuple, tops.values()))
+        offsets, places = grouped(labels[is_top], count)
+        tops = numbers[is_top][places].tolist()
+        return sorted(tuple(tops[start:stop]) for start, stop in pairwise(offsets.tolist()))
 
     def _two_spare(self, tops: Tops, inside: Mask) -> tuple[int, int]:
         """Two tops, without either of which the others stay connected.
