@@ -130,8 +130,9 @@ class _Subtrees:
     def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
         tree = self.tree
         found = tree.walk(self.nodes, tree.most + 1) if self.goes_on else [(self.nodes, False)]
-        for nodes, _ in found:
-            yield Batch.from_pins(tree.space.d, tree.n, tree.hyperedges, nodes)
+        for nodes, has_too_many in found:
+            if not has_too_many:
+                yield Batch.from_pins(tree.space.d, tree.n, tree.hyperedges, nodes)
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,10 @@ import numpy as np
 from incidence.errors import InputError
 from incidence.explore.batches import Batch
 from incidence.explore.sources import Chunk, Given
+from incidence.files import FilePath
 from incidence.formats import graph6
 from incidence.formats.dispatch import format_of, load_all
-from incidence.formats.reading import (
-    FilePath,
-    content_lines,
-    dimension,
-    located,
-    open_text,
-    source_name,
-)
+from incidence.formats.reading import content_lines, dimension, located, open_text, source_name
 from incidence.model import System
 
 CHARACTERS, SLOW_CHARACTERS = 60_000, 50

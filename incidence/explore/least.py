@@ -96,7 +96,7 @@ def lower_bound(d: int, s: int, n: int) -> int:
     >>> lower_bound(d=20, s=3, n=6), least_signals(6, d=20, sparsity=3)
     (10, 7)
     """
-    require_sparsity(d, s, n)
+    d, s, n = require_sparsity(d, s, n)
     if n <= s > 1:
         raise InputError(
             f"no data fixes {counted(n, 'atom')} with supports of {s}: n must exceed s"
@@ -115,6 +115,7 @@ def least_data(
     >>> least_data(d=4, s=2, n=6).value, least_data(d=4, s=2, n=6, class_size=2).value
     (9, 12)
     """
+    d, s, n = require_sparsity(d, s, n)
     search = _Search(d, s, n, steps, seed)
     step = 1 if class_size is None else require_whole("the size of a class", class_size, 1)
     lower = -(-search.lower // step) * step
@@ -141,6 +142,7 @@ def splits(
     >>> for split in splits(d=3, s=2, n=3): print(split)
     3 of 2: possible (a rigid hypergraph)
     """
+    d, s, n = require_sparsity(d, s, n)
     search = _Search(d, s, n, steps, seed)
     if m is None:
         m = least_data(d, s, n, steps=steps, seed=seed).value or search.lower
@@ -153,7 +155,11 @@ def splits(
 def least_data_table(cases: Iterable[tuple[int, ...]], **options: Any) -> Table:
     """`least_data` for each (d, s, n) or (d, s, n, class size). The options are `sweep`'s."""
     names = "d", "s", "n", "class_size"
-    grid = [dict(zip(names, (*case, None), strict=False)) for case in cases]
+    grid = []
+    for case in cases:
+        if np.shape(case) not in ((3,), (4,)):
+            raise InputError(f"a case is (d, s, n) or (d, s, n, class size), not {case!r}")
+        grid.append(dict(zip(names, (*case, None), strict=False)))
     return sweep(_least_row, grid, **options)
 
 

@@ -25,7 +25,7 @@ def transitions(
     was found: with the supports known to 1 − |⟨a, a′⟩| < 1e-9, and by K-SVD without them to the
     customary 0.01. The options are `sweep`'s.
     """
-    require_sparsity(d, s, n)
+    d, s, n = require_sparsity(d, s, n)
     counts = whole_numbers("m", sizes, n)
     if n < s:
         raise InputError(f"there must be at least s = {s} atoms, not {n}")

@@ -58,7 +58,10 @@ class GeneralData(Report):
                 f"{len(self.points):,} in general position in R^{self.atoms.shape[1]} ({most})",
             ),
             ("Dictionary", f"{counted(len(self.atoms), 'atom')}"),
-            ("Generic", f"as many generic points need {counted(self.generic_atoms, 'atom')}"),
+            (
+                "Generic",
+                f"as many generic points need at least {counted(self.generic_atoms, 'atom')}",
+            ),
         )
 
 
@@ -71,7 +74,7 @@ def general_position_data(
     >>> len(data.points), data.generic_atoms, data.optimal
     (20, 10, True)
     """
-    require_sparsity(d, s, n)
+    d, s, n = require_sparsity(d, s, n)
     if n < s:
         raise InputError(f"there must be at least s = {s} atoms, not {n}")
     # Too many points to verify are refused before the time is spent on finding more.

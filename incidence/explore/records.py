@@ -3,7 +3,7 @@
 import builtins
 import dis
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sized
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from importlib import import_module
@@ -143,9 +143,10 @@ class Expression:
         try:
             return eval(self._code, scope)
         except Exception as error:
-            raise InputError(
-                f"{self.text!r} failed on {record.edges!r}: {type(error).__name__}: {error}"
-            ) from error
+            cause = f"{type(error).__name__}: {error}"
+            if "NoneType" in cause:
+                cause += "; an empty column is None, so ask first, as in 'fan_in and fan_in > 9'"
+            raise InputError(f"{self.text!r} failed on {record.edges!r}: {cause}") from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Expression, (self.text,)
@@ -158,6 +159,21 @@ def as_predicate(condition: Predicate | str) -> Predicate:
     if not callable(condition):
         raise InputError(f"expected a function of a record or an expression, not {condition!r}")
     return condition
+
+
+def holds(condition: Predicate, record: Record) -> bool:
+    """Whether it is true of the record. An answer that Python always takes for true is refused."""
+    answer = condition(record)
+    if answer is True or answer is False:
+        return answer
+    kinds = {
+        "tuple": isinstance(answer, tuple) and any(isinstance(item, bool) for item in answer),
+        "generator": isinstance(answer, Iterator),
+        "function": callable(answer) and not isinstance(answer, Sized),
+    }
+    for kind in filter(kinds.get, kinds):
+        raise InputError(f"a condition gave a {kind}, which is always true, and not one answer")
+    return bool(answer)
 
 
 def fingerprint(function: Any) -> str:

@@ -36,6 +36,9 @@ VERSION = 2
 # By default a run of quick chunks stays in this process for so long: workers are slow to start.
 SECONDS_ALONE = 1.0
 CHUNKS_PER_WORKER = 4
+# joblib starts all its workers at once, and more than these only fill the memory.
+WORKERS_PER_CORE = 4
+NOT_CSV = (".gz", ".bz2", ".xz", ".zip", ".xlsx", ".parquet", ".json", ".jsonl", ".g6", ".s6")
 
 Tally = dict[str, Any]
 Destination = str | os.PathLike[str] | None
@@ -185,6 +188,8 @@ class _Files:
         self.partial = table.with_name(table.name + ".partial")
         self.record = table.with_name(table.name + ".run.json")
         self.stream: BinaryIO | None = None
+        if table.suffix.lower() in NOT_CSV and not self.record.exists():
+            raise InputError(f"{table}: the table is plain CSV, so name it .csv")
 
     def refusal(self, cause: str) -> InputError:
         return InputError(
@@ -330,7 +335,7 @@ def _in_parallel(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None
             client = stack.enter_context(_connect(scheduler))
             stack.enter_context(joblib.parallel_config("dask", client=client))
         results = joblib.Parallel(
-            n_jobs=jobs or -1,
+            n_jobs=min(jobs, WORKERS_PER_CORE * joblib.cpu_count()) if jobs else -1,
             return_as="generator",
             batch_size=1,
             pre_dispatch=f"{CHUNKS_PER_WORKER}*n_jobs",

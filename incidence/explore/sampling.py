@@ -13,6 +13,7 @@ from incidence.errors import InputError, NoAnswerError
 from incidence.explore.batches import Batch
 from incidence.explore.sources import Source, Space, require_whole
 from incidence.model import System
+from incidence.text import counted
 from pebblegame.game import PebbleGame
 
 VERTICES_PER_CHUNK = 2000
@@ -39,12 +40,24 @@ def random_tight(
     15
     """
     space = Space.of(d, require_whole("n", n, 1), sizes, max_weight)
-    _require_tight(space, n)
+    if not isinstance(seed, np.random.Generator):
+        seed = require_whole("the seed", seed, 0)
+    (n,) = _with_tight_orders(space).orders
     return _draw(space, n, Random(int(np.random.default_rng(seed).integers(2**63))))
 
 
-def _require_tight(space: Space, n: int) -> None:
-    """Refuse a space in which the constraints cannot add up to the unknowns."""
+def _with_tight_orders(space: Space) -> Space:
+    """Without those n for which the constraints cannot add up to the unknowns. One must be left."""
+    if orders := tuple(n for n in space.orders if _can_add_up(space, n)):
+        return replace(space, orders=orders)
+    n = space.orders[-1]
+    unknowns = (space.d - 1) * n
+    raise InputError(
+        f"no hypergraph of {replace(space, orders=(n,))} has exactly {unknowns:,} constraints"
+    )
+
+
+def _can_add_up(space: Space, n: int) -> bool:
     unknowns, sums = (space.d - 1) * n, 1
     for size in space.sizes:
         cost = space.d - size
@@ -52,10 +65,7 @@ def _require_tight(space: Space, n: int) -> None:
         while step := min(done + 1, most - done):
             sums |= sums << step * cost
             done += step
-    if not sums >> unknowns & 1:
-        raise InputError(
-            f"no hypergraph of {replace(space, orders=(n,))} has exactly {unknowns:,} constraints"
-        )
+    return bool(sums >> unknowns & 1)
 
 
 def _draw(space: Space, n: int, random: Random) -> System:
@@ -108,16 +118,7 @@ class Sample(Source):
         *,
         count: int,
     ) -> None:
-        space, refusals = Space.of(d, n, sizes, max_weight), {}
-        for order in space.orders:
-            try:
-                _require_tight(space, order)
-            except InputError as error:
-                refusals[order] = error
-        # A range of n may hold some for which nothing is tight.
-        if len(refusals) == len(space.orders):
-            raise refusals[space.orders[-1]]
-        self.space = replace(space, orders=tuple(n for n in space.orders if n not in refusals))
+        self.space = _with_tight_orders(Space.of(d, n, sizes, max_weight))
         self.count = require_whole("the size of a sample", count, 1)
 
     def parameters(self) -> dict[str, Any]:
@@ -130,7 +131,7 @@ class Sample(Source):
                 yield _Draws(self.space, n, range(start, min(start + step, self.count)))
 
     def __str__(self) -> str:
-        return f"{self.count:,} random tight hypergraphs for each n of {self.space}"
+        return f"{counted(self.count, 'random tight hypergraph')} for each n of {self.space}"
 
 
 @dataclass(frozen=True)

@@ -47,11 +47,13 @@ def require_whole(name: str, value: Any, least: int) -> int:
     return whole(name, value, least, InputError)
 
 
-def require_sparsity(d: int, s: int, n: int) -> None:
-    """Refuse all but 1 ≤ s < d and n ≥ 1."""
-    require_size(d, require_whole("n", n, 1))
-    if require_whole("s", s, 1) >= d:
+def require_sparsity(d: int, s: int, n: int) -> tuple[int, int, int]:
+    """The three as Python's ints, which never overflow, if n atoms in R^d can have sparsity s."""
+    d, s, n = require_whole("d", d, 2), require_whole("s", s, 1), require_whole("n", n, 1)
+    require_size(d, n)
+    if s >= d:
         raise InputError(f"s must be less than d = {d}, not {s}")
+    return d, s, n
 
 
 def require_few_unknowns(d: int, n: int) -> None:

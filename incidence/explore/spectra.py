@@ -59,10 +59,12 @@ def realization_spectra(
     return spectra
 
 
-def circulant(n: int, jumps: Iterable[int] = (1, 2), d: int = 3) -> System:
+def circulant(n: int, jumps: int | Iterable[int] = (1, 2), d: int = 3) -> System:
     """The system that joins each of n vertices on a circle to those `jumps` ahead of it."""
-    vertices = range(require_whole("n", n, 1))
-    return System(d, [(v, (v + jump) % n) for jump in jumps for v in vertices])
+    n = require_whole("n", n, 1)
+    given = jumps if isinstance(jumps, Iterable) else [jumps]
+    steps = [require_whole("a jump", jump, -n) for jump in given]
+    return System(d, [(v, (v + step) % n) for step in steps for v in range(n)])
 
 
 def circulant_formula(n: int) -> int:
@@ -71,7 +73,7 @@ def circulant_formula(n: int) -> int:
     >>> [circulant_formula(n) for n in range(5, 9)]
     [6, 14, 29, 57]
     """
-    lucas, following = 2, 1
-    for _ in range(require_whole("n", n, 5)):
+    n, lucas, following = require_whole("n", n, 5), 2, 1
+    for _ in range(n):
         lucas, following = following, lucas + following
     return 2 * lucas - n * (n + 1) // 2 - 1

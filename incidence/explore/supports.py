@@ -7,6 +7,7 @@ import numpy as np
 
 from drplan.least_squares import jacobian
 from incidence.dictionary.bounds import least_signals
+from incidence.errors import LimitError
 from incidence.explore.batches import edges_text, parse_edges, pins_at_vertices
 from incidence.explore.enumeration import Enumeration
 from incidence.explore.runs import Table
@@ -16,6 +17,8 @@ from incidence.model import System
 from incidence.rigidity.rank import generic_rank
 from incidence.rigidity.verdict import as_system
 
+MAX_ENTRIES = 10**8
+
 
 def least_supports(d: int, s: int, n: int) -> Enumeration:
     """All supports of ⌈(d − 1)n/(d − s)⌉ points that use each atom often enough to fix it.
@@ -23,12 +26,12 @@ def least_supports(d: int, s: int, n: int) -> Enumeration:
     >>> len(list(least_supports(d=4, s=2, n=4)))
     9
     """
-    require_sparsity(d, s, n)
+    d, s, n = require_sparsity(d, s, n)
     excess = least_signals(n, d, s) * (d - s) - (d - 1) * n
     return Enumeration(d, n, s, max_weight=s, excess=(excess, excess))
 
 
-def marks(systems: Iterable[System], draws: int = 9, **options: Any) -> Table:
+def marks(systems: System | Iterable[System], draws: int = 9, **options: Any) -> Table:
     """A row for each system: whether it is `locally_unique`, and the marks of its data.
 
     These are `largest_class`, the most pins on one subspace, `least_uses` and `most_uses` of an
@@ -37,9 +40,11 @@ def marks(systems: Iterable[System], draws: int = 9, **options: Any) -> Table:
     """
     require_whole("the number of draws", draws, 1)
     grid = []
-    for system in map(as_system, systems):
+    for system in map(as_system, systems if isinstance(systems, Iterable) else [systems]):
         d, n = system.d, require_whole("the number of atoms", system.n_vertices, 1)
         require_few_unknowns(d, n)
+        if system.n_constraints * system.n_unknowns > MAX_ENTRIES:
+            raise LimitError(f"the Jacobian is past the limit of {MAX_ENTRIES:,} entries")
         grid.append({"d": d, "n": n, "draws": draws, "edges": edges_text(system)})
     return sweep(_marks_row, grid, **options)
 

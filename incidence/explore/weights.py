@@ -63,7 +63,7 @@ def max_weights(
     n: int, d: int, s: int, *, time_limit: float = 60.0, seed: int = 0
 ) -> list[MaxWeight]:
     """`max_weight` for each number of points from 1 to n, at the cost of the last."""
-    require_sparsity(d, s, n)
+    d, s, n = require_sparsity(d, s, n)
     return heaviest(n, s, d, 1, time_limit, seed)
 
 

@@ -41,6 +41,7 @@ def by_brute_force(d, n, sizes, max_weight, least, most, min_degree):
         (4, 4, [3], 4, 0, 0, 3),
         (5, 5, [3], 1, -2, 0, 2),
         (4, 2, [3], 1, -6, 0, 0),
+        (3, 2, [2], 1, -5, -5, 0),
     ],
 )
 def test_each_class_comes_once(case):

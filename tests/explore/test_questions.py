@@ -236,3 +236,25 @@ def test_the_plots_show_their_tables():
     assert [t.get_text() for t in questions.marks(table, ax=axes()).texts] == ["1 of\n2", "0 of\n1"]
     bars = questions.spectrum({"realizations": [6, 6, 14, None]}, axes()).patches
     assert [bar.get_height() for bar in bars] == [2, 1]
+
+
+def test_numpy_integers_are_taken_at_their_values():
+    n, d, s = np.array([8, 4, 2], np.int8)
+    assert explore.max_weight(n, d, s).value == 10
+    assert explore.lower_bound(np.int8(100), s, np.int8(100)) == 102
+    assert explore.circulant_formula(np.int8(100)) == explore.circulant_formula(100)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: explore.circulant(8, [1.5]),
+        lambda: explore.least_data_table([(4, 2, 6, 2, 9)]),
+        lambda: explore.random_tight(4, 10, seed=-1),
+        lambda: explore.census([]).total("rigid"),
+        lambda: explore.marks(System(3, [(0, 1)], weights=10**8)),
+    ],
+)
+def test_other_bad_arguments_are_named(call):
+    with pytest.raises((InputError, LimitError)):
+        call()
