@@ -31,6 +31,7 @@ def test_labels_stay_text_in_svg(picture, tmp_path):
     assert set(LABELS) <= set(svg_texts(tmp_path / "ring.svg"))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error:Glyph")
 @pytest.mark.parametrize("picture", [draw.plan, draw.matrix, draw.pebble_position])
 def test_another_font_gives_a_character_that_matplotlibs_lacks(picture, tmp_path):
@@ -103,6 +104,7 @@ def test_a_failure_leaves_the_old_file(tmp_path):
     assert [(one, one.read_bytes()) for one in tmp_path.iterdir()] == [(path, b"old")]
 
 
+@pytest.mark.slow
 def test_the_animation_has_a_frame_for_each_move(tmp_path):
     game = draw.pebble_game(System(3, [(0, 1)], weights=2))
     for suffix in ("gif", "html", "pdf"):

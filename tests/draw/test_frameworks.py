@@ -128,11 +128,11 @@ def test_a_large_hub_is_spread_out():
 
 
 @pytest.mark.parametrize("d", [3, 4, 5])
-@pytest.mark.parametrize("kind", ["unit rows", "affine", "exact"])
-def test_the_arrows_keep_the_pins_on_their_lines(d, kind):
+@pytest.mark.parametrize("exact", [False, True])
+def test_the_arrows_keep_the_pins_on_their_lines(d, exact):
     system = System(d, [*TRIANGLE, (2, 3), (3, 0)])
-    subject = system if kind == "affine" else random_framework(system, exact=kind == "exact")
-    ax = draw.flex(subject, flat())
+    # A bare system gets rounded affine positions, whose rows do not have length 1.
+    ax = draw.flex(random_framework(system, exact=True) if exact else system, flat())
     vertices, pins, shafts = points(ax, "vertices"), points(ax, "pins"), segments(ax, "flex")
     assert legend_of(ax) == [f"a flex ({check(system).dof} degrees of freedom)"]
     # A shaft stops short of its tip, which is the first corner of its head.
