@@ -26,6 +26,7 @@ from incidence.sparse.batches import (
     encode,
     fetch,
     few_codes,
+    is_abandoned,
     is_short,
     new_block,
     new_codes,
@@ -55,6 +56,7 @@ _FIRST_LEVEL, _NEXT_LEVEL, _SLACK = 0.05, 0.7, 1.1
 # Correlating all atoms costs the more, the more are in, so it is then done less often.
 _IN_PER_RUNNER_UP = 12
 _ENTRIES_PER_ATOM = 100
+_OVERRUN = 8
 # The rows of the work array `small`, which has an entry for each atom that is in.
 _GIVEN, _SOLVED = 0, 1
 
@@ -77,7 +79,7 @@ def active_set(
             return few_codes(code, len(rows), progress), code[1][:0]
     atoms = prepare(rows, np.float64, len(signals), likely)
     operations = len(rows) * most * (most if len(atoms[3]) else rows.shape[1]) // 4
-    solver = Solver(_solve_chunk, settings, lambda: _work(atoms, most), most, operations)
+    solver = Solver(_solve_chunk, settings, lambda: _work(atoms, most), most, operations, _OVERRUN)
     return encode(signals, atoms, solver, threads, progress)
 
 
@@ -121,7 +123,9 @@ def _solve_chunk(
         norm = block[1][row]
         count, finished = wide(0), True
         if 0 < norm < math.inf:
-            count, finished = _solve(block, row, atoms, alpha / norm, rtol, max_iter, work)
+            count, finished = _solve(
+                block, row, atoms, alpha / norm, rtol, max_iter, work, codes, signal
+            )
         emit(codes, signal, norm, lengths, support, coefficients, count, finished)
 
 
@@ -134,6 +138,8 @@ def _solve(
     rtol: float,
     max_iter: int,
     work: tuple[Array, ...],
+    codes: Codes,
+    signal: int,
 ) -> tuple[int, bool]:
     support, _, table, _, _, _ = work
     lengths = atoms[1]
@@ -143,7 +149,7 @@ def _solve(
         atom = update_correlations(block, row, atoms, count, work)
         if gap_is_within(rtol, block, row, lengths, alpha, atom, count, work):
             return count, True
-        if iteration == max_iter or refinements == _REFINEMENTS:
+        if iteration == max_iter or refinements == _REFINEMENTS or is_abandoned(codes, signal):
             break
         largest = abs(table[0, atom]) * lengths[atom]
         if iteration == 0:

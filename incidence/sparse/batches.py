@@ -85,10 +85,15 @@ def thread_count(threads: int | None) -> int:
     return int(min(counts, default=os.cpu_count() or 1))
 
 
-def in_order(work: Callable[[int], Result], jobs: range, threads: int | None) -> Iterator[Result]:
-    """`map` on several threads, which never run far ahead of the consumer."""
+def in_order(
+    work: Callable[[int], Result], jobs: range, threads: int | None, *, may_be_long: bool
+) -> Iterator[Result]:
+    """`map` on several threads, which never run far ahead of the consumer.
+
+    The main thread does no job that `may_be_long`, so that it hears Ctrl-C.
+    """
     threads = 1 if len(jobs) == 1 else thread_count(threads)
-    if threads == 1:
+    if threads == 1 and not (may_be_long and threading.current_thread() is threading.main_thread()):
         yield from map(work, jobs)
         return
     pool = _pool(threads, os.getpid())
@@ -116,6 +121,7 @@ class Solver:
     """A kernel, called as `run(chunk, atoms, *settings, block, work, codes)`.
 
     A code has at `most` so many atoms, and takes about so many `operations` after the product.
+    A hard signal may take up to `overrun` times as many.
     """
 
     run: Callable[..., None]
@@ -123,6 +129,7 @@ class Solver:
     new_work: Callable[[], tuple[Array, ...]]
     most: int
     operations: int
+    overrun: float
 
 
 def encode(
@@ -135,22 +142,27 @@ def encode(
     share = min(max(n_signals * operations // 2, _LEAST_OPERATIONS), _OPERATIONS_PER_CHUNK)
     blocks = 1 + share // (BLOCK_SIZE * operations)
     step = min(blocks * BLOCK_SIZE, _MOST_CHUNK_SIZE, 1 + _MOST_OPERATIONS // operations)
-    own = threading.local()
+    own, outcomes = threading.local(), np.zeros(n_signals, np.int8)
 
     def work(first: int) -> Codes:
         chunk = readable(signals[first : first + step], units.dtype)
         # Chunks come in order, so a thread's first is its longest.
         if not hasattr(own, "room"):
             own.room = new_block(chunk, atoms), solver.new_work()
-        codes = new_codes(chunk, solver.most)
+        codes = *new_codes(chunk, solver.most)[:3], outcomes[first : first + step]
         solver.run(chunk, atoms, *solver.settings, *own.room, codes)
         return codes
 
     if threads is not None:
         whole_number(threads, "threads")
-    chunks = in_order(work, range(0, n_signals, step), threads)
-    values, indices, ends, outcomes = _join(chunks, n_signals, precision(signals), progress)
-    codes = csr_array((values, indices, ends), shape=(n_signals, len(units)))
+    may_be_long = min(step, n_signals) * operations * solver.overrun > _MOST_OPERATIONS
+    chunks = in_order(work, range(0, n_signals, step), threads, may_be_long=may_be_long)
+    try:
+        arrays = _join(chunks, n_signals, precision(signals), progress)
+    except BaseException:
+        outcomes[:] = REFUSED
+        raise
+    codes = csr_array(arrays, shape=(n_signals, len(units)))
     require_range(codes, atoms[1])
     return codes, outcomes.nonzero()[0]
 
@@ -204,9 +216,11 @@ def _attributes(n_signals: int, n_atoms: int) -> dict[str, Any]:
     return dict(vars(csr_array((n_signals, n_atoms))))
 
 
-def _join(chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progress | None) -> Codes:
+def _join(
+    chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progress | None
+) -> tuple[Array, Array, Array]:
     values, indices = np.empty(0, dtype), np.empty(0, np.int32)
-    ends, outcomes = np.zeros(n_signals + 1, np.int32), np.empty(n_signals, np.int8)
+    ends = np.zeros(n_signals + 1, np.int32)
     done = filled = 0
     for new_values, new_indices, new_ends, new_outcomes in chunks:
         if new_outcomes[worst := int(new_outcomes.argmax())] == REFUSED:
@@ -226,14 +240,20 @@ def _join(chunks: Iterator[Codes], n_signals: int, dtype: Any, progress: Progres
         with np.errstate(over="ignore"):
             values[filled:end], indices[filled:end] = new_values[:used], new_indices[:used]
         np.add(new_ends, filled, out=ends[done : last + 1], dtype=ends.dtype)
-        outcomes[done:last] = new_outcomes
         done, filled = last, end
         if progress is not None:
             progress(done)
     if filled < len(values):
         values.resize(filled, refcheck=False)
         indices.resize(filled, refcheck=False)
-    return values, indices, ends, outcomes
+    return values, indices, ends
+
+
+@inlined
+def is_abandoned(codes: Codes, signal: int) -> bool:
+    """Whether the caller has left, as at Ctrl-C. It refuses all signals, and kernels hurry out."""
+    abandoned: bool = codes[3][signal] == REFUSED
+    return abandoned
 
 
 @inlined

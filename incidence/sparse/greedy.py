@@ -1,6 +1,7 @@
 """Greedy pursuit: matching pursuit, and its orthogonal and order-recursive refinements."""
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,7 @@ from incidence.sparse.batches import (
     encode,
     fetch,
     few_codes,
+    is_abandoned,
     is_short,
     new_block,
     new_codes,
@@ -96,7 +98,8 @@ def omp(
     count, n_atoms = len(signals), len(rows)
     is_small = (n_atoms + count) * rows.size + count * n_atoms * likely**2 <= _SMALL_WORK
     # Up to here, reading the atoms at every step costs less than their Gram matrix.
-    few_steps = 0.75 * n_atoms if is_small else n_atoms + _FEW_STEPS
+    price = n_atoms * (1.5 if dtype is np.float64 else 1)
+    few_steps = 0.75 * n_atoms if is_small else price + _FEW_STEPS
     is_few = count == 1 or count * likely <= few_steps
     if is_roomy and (is_few or is_small) and is_short(count * most * rows.size, threads):
         pursuit = sketched_pursuit if is_few else _small_pursuit
@@ -106,7 +109,8 @@ def omp(
             return few_codes(found, n_atoms, progress)
     atoms = prepare(rows, dtype, len(signals), likely)
     operations = len(rows) * likely * (likely if len(atoms[3]) else rows.shape[1])
-    solver = Solver(_omp_chunk, settings, lambda: _omp_work(atoms, most), most, operations)
+    new_work, overrun = partial(_omp_work, atoms, most), (most / likely) ** 2
+    solver = Solver(_omp_chunk, settings, new_work, most, operations, overrun)
     codes, unfinished = encode(signals, atoms, solver, threads, progress)
     if sparsity is None:
         warn_unfinished(unfinished, "stayed above the tolerance: no further atom helps")
@@ -145,7 +149,7 @@ def matching_pursuit(
         return np.empty(most), np.empty(most, np.int32), places, padded(1, len(rows), dtype)
 
     operations = 4 * len(rows) * likely * (1 if len(atoms[3]) else dimension)
-    solver = Solver(_matching_chunk, (*bounds, limit), new_work, most, operations)
+    solver = Solver(_matching_chunk, (*bounds, limit), new_work, most, operations, limit / likely)
     codes, unfinished = encode(signals, atoms, solver, threads, progress)
     if steps is None:
         warn_unfinished(unfinished, "stayed above the tolerance")
@@ -230,13 +234,20 @@ def _omp_chunk(
         count, finished = wide(0), True
         if tol < norm < math.inf and rtol < 1:
             goal = max(tol / norm, rtol) ** 2
-            count, finished = _pursue(block, row, atoms, goal, order_recursive, work)
+            count, finished = _pursue(block, row, atoms, goal, order_recursive, work, codes, signal)
         emit(codes, signal, norm, lengths, support, coefficients, count, finished)
 
 
 @inlined
 def _pursue(
-    block: Block, row: int, atoms: Atoms, goal: float, recursive: bool, work: tuple[Array, ...]
+    block: Block,
+    row: int,
+    atoms: Atoms,
+    goal: float,
+    recursive: bool,
+    work: tuple[Array, ...],
+    codes: Codes,
+    signal: int,
 ) -> tuple[int, bool]:
     """Code one unit signal until its residual's energy is `goal`; say if that was reached.
 
@@ -276,7 +287,7 @@ def _pursue(
             energy -= (correlation * scale) ** 2
             growth += (correlation * scale * scale) ** 2
             count += 1
-            spent = count == len(support)
+            spent = count == len(support) or is_abandoned(codes, signal)
         if spent or (goal > 0 and energy <= goal + DRIFT * rounding * growth):
             back_substitute(factor, projections, count, coefficients)
             # The running energy has lost half its digits by the time it is small.
@@ -348,7 +359,7 @@ def _matching_chunk(
                 atom = _most_correlated(correlations, row)
                 step = correlations[row, atom]
                 finished = False
-                if abs(step) <= epsilon(chunk):
+                if abs(step) <= epsilon(chunk) or is_abandoned(codes, signal):
                     break
                 if places[atom] < 0:
                     places[atom], support[count], coefficients[count] = count, atom, 0.0

@@ -15,6 +15,7 @@ from incidence.sparse.batches import (
     emit,
     encode,
     fetch,
+    is_abandoned,
     one_blas_thread,
 )
 from incidence.sparse.checks import Array
@@ -45,7 +46,7 @@ def proximal(
         step = 1 / max(float(np.linalg.norm(atoms[0], 2)) ** 2, 1.0)
     settings = alpha, rtol, max_iter, step, accelerated
     new_work = partial(lasso_work, atoms, most, _FORMER + 1)
-    solver = Solver(_solve_chunk, settings, new_work, most, likely * rows.size)
+    solver = Solver(_solve_chunk, settings, new_work, most, likely * rows.size, max_iter / likely)
     return encode(signals, atoms, solver, threads, progress)
 
 
@@ -77,7 +78,7 @@ def _solve_chunk(
             for iteration in range(max_iter + 1):
                 atom = update_correlations(block, row, atoms, count, work)
                 finished = gap_is_within(rtol, block, row, lengths, alpha / norm, atom, count, work)
-                if finished or iteration == max_iter:
+                if finished or iteration == max_iter or is_abandoned(codes, signal):
                     break
                 next_pace = (1 + math.sqrt(1 + 4 * pace * pace)) / 2 if accelerated else 1.0
                 overshot = _advance(table, step, (pace - 1) / next_pace)

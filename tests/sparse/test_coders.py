@@ -1,5 +1,10 @@
 """What every coder promises, whatever it is given."""
 
+import os
+import signal
+import threading
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -73,9 +78,29 @@ def test_threads_do_not_matter(name):
     assert_array_equal(one.data, three.data)
 
 
+def test_ctrl_c_ends_a_code_that_would_take_for_ever(request):
+    # A job in the background ignores the signal.
+    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, former))
+    atoms = [[1, 0], [1, 1e-7]]
+    for coder in (
+        lambda steps: matching_pursuit([0.0, 1], atoms, steps),
+        lambda steps: lasso([0.0, 1], atoms, 1e-12, method="ista", max_iter=steps),
+    ):
+        with warnings.catch_warnings(action="ignore"):
+            coder(1)
+        timer = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
+        timer.start()
+        with pytest.raises(KeyboardInterrupt):
+            coder(2**50)
+        # The thread that was left is free again.
+        assert lasso(X, D, 0.1, method="fista", threads=1).nnz
+
+
 @pytest.mark.parametrize(
     "name",
-    ["omp", "lasso", "fista", "basis", "sparsest", pytest.param("mp", marks=pytest.mark.slow)],
+    ["lasso", "fista", "basis", "sparsest"]
+    + [pytest.param(name, marks=pytest.mark.slow) for name in ("omp", "mp")],
 )
 @pytest.mark.parametrize("scale", [1, 1e-25, 1e25])
 def test_float32_stays_float32(name, scale):

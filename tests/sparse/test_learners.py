@@ -2,6 +2,7 @@
 
 import multiprocessing
 import pickle
+import re
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -287,10 +288,12 @@ def test_pipeline_and_grid_search():
     assert unlabelled.fit(DATA.signals).best_params_ == {"n_components": 16}
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("kind", [KSVD, MOD, MiniBatchLearner])
 def test_scikit_learns_checks(kind):
-    check_estimator(kind(max_iter=5))
+    for learner, check in estimator_checks.estimator_checks_generator(kind(max_iter=5)):
+        # Those of other precisions compile every kernel again, and are left to the slow test.
+        if not re.search("_dtypes|array_api", check.func.__name__):
+            check(learner)
 
 
 @pytest.mark.slow
