@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from drplan.least_squares import Fit, coefficients, fit
 from drplan.least_squares.linearization import Floats
-from incidence.dictionary.result import EXACT, Dictionary, as_rows, directions
+from incidence.dictionary.result import EXACT, Dictionary, as_rows, directions, own_stream
 from incidence.dictionary.supports import Supports, one_pin_each, support_pattern
 from incidence.dictionary.sweep import swept_atoms
 from incidence.dictionary.uniqueness import loose_atoms
@@ -169,7 +169,7 @@ def _search(
 ) -> tuple[Fit, int]:
     """The best fit, and the number of descents that it took."""
     graph = system.hypergraph
-    options: dict[str, Any] = {"seed": np.random.default_rng(seed), "tolerance": tolerance}
+    options: dict[str, Any] = {"seed": own_stream(seed), "tolerance": tolerance}
     steps, rounds = np.inf, 1
     if tries is None:
         tries = int(np.clip(ENTRIES_FOR_RESTARTS / (pins.size + 1), MIN_TRIES, MAX_TRIES))

@@ -32,6 +32,14 @@ def directions(rows: Floats, noun: str = "signal") -> tuple[Floats, Floats]:
     return sparse_rows.directions(rows, noun)
 
 
+def own_stream(seed: int) -> np.random.Generator:
+    """Random numbers that differ from those of data that was drawn with the same seed.
+
+    Otherwise a random start would be the planted atoms, and a random nudge would not turn them.
+    """
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(2**31,)))
+
+
 def relative_errors(signals: Floats, approximations: Floats) -> Floats:
     """|x − y| / |x| for each row, and 0 for a zero signal."""
     lengths = directions(signals)[1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from drplan.least_squares import fit
 from drplan.least_squares.linearization import Floats, unit
-from incidence.dictionary.result import directions
+from incidence.dictionary.result import directions, own_stream
 from incidence.model import System
 
 NUDGE = 1e-5
@@ -28,7 +28,7 @@ def loose_atoms(atoms: Floats, codes: Any, seed: int = 0) -> tuple[int, ...] | N
     if system.n_edges == 0:
         return tuple(range(len(atoms)))
     assert system.pins is not None
-    nudged = unit(atoms + NUDGE * np.random.default_rng(seed).standard_normal(atoms.shape))
+    nudged = unit(atoms + NUDGE * own_stream(seed).standard_normal(atoms.shape))
     found = fit(system.hypergraph, system.pins, nudged, max_steps=60)
     loose = np.flatnonzero(np.linalg.norm(found.positions - atoms, axis=1) > RETURNED)
     return None if len(loose) and found.residual > 1e-13 else tuple(loose.tolist())

@@ -105,6 +105,11 @@ def test_codes_from_scikit_learn():
     assert "1 of 51 atoms free to move (50)" in str(found)
 
 
+def test_atoms_that_were_drawn_with_seed_0_can_be_loose():
+    data = planted(1, 8, 12, 2, seed=0)
+    assert identifiability(data.atoms, data.codes).loose_atoms == tuple(range(12))
+
+
 def test_special_atoms_are_seen_only_at_the_given_dictionary():
     codes = [[1, 0, 0], [0, 1, 0], [1, 0, 1], [0, 1, 1]]
     assert identifiability(np.eye(3), codes).loose_atoms == ()
