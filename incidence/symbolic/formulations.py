@@ -212,10 +212,11 @@ class _Builder:
             equations, has_b = _in_span(moved, spanning, self._named(b_names(pin)))
             is_plain_edge = len(spanning) == 2 and self.system.weights[pin.edge - 1] == 1
             if has_b and is_plain_edge and game is not None and game.add(pin.vertices, d - 2):
-                equations = [
+                minors = (
                     determinant([row[j] for j in columns] for row in (*spanning, moved))
                     for columns in combinations(range(d), 3)
-                ]
+                )
+                equations = [minor for minor in minors if minor != 0]
             yield from equations
 
 

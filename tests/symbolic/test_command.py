@@ -121,6 +121,12 @@ def test_ctrl_c_does_not_wait_for_flint(cli, monkeypatch):
     assert handlers == [signal.getsignal(signal.SIGINT), signal.SIG_DFL]
 
 
+def test_the_frame_export_drops_a_minor_that_is_identically_zero():
+    edges = ["04", "135", "03", "14", "02", "125", "035", "3", "124", "35"]
+    exported = symbolic.polynomial_system(System(4, map(tuple, edges), vertices="012345"), "frame")
+    assert all(f != 0 for f in exported.polynomials)
+
+
 def test_the_input_is_not_overwritten(cli, awkward):
     assert cli("equations", awkward, "-o", awkward).status == 2
     assert list(load(awkward).vertices) == AWKWARD
