@@ -10,12 +10,14 @@ def families(text: str) -> list[str]:
     """matplotlib's `font.family`, and then installed fonts for the characters that it lacks."""
     chosen = list(rcParams["font.family"])
     lacking = {sign for sign in text if not sign.isascii()}
-    for family in (*chosen, *_installed()) if lacking else ():
-        if found := set(filter(_characters(_file(family)).__contains__, lacking)):
-            chosen += [family] * (family not in chosen)
-            if not (lacking := lacking - found):
-                break
-    return chosen
+    if lacking:
+        lacking -= {sign for sign in lacking for name in chosen if sign in _characters(_file(name))}
+    return chosen + sorted({family for sign in lacking if (family := _family_with(sign))})
+
+
+@cache
+def _family_with(sign: str) -> str | None:
+    return next((name for name in _installed() if sign in _characters(_file(name))), None)
 
 
 @cache
