@@ -148,7 +148,8 @@ class Block:
 def _unevenness(logs: Floats) -> Floats:
     """A smooth measure of the range of each row. It is infinite where a row is not finite."""
     squares = (logs - logs.mean(axis=-1, keepdims=True)) ** 2
-    return np.nan_to_num(np.einsum("...c,...c->...", squares, squares), nan=np.inf)
+    sums: Floats = np.einsum("...c,...c->...", squares, squares)
+    return np.nan_to_num(sums, nan=np.inf)
 
 
 class _Assignment:

@@ -79,7 +79,7 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         checks.refuse_masked(X, "signal")
         if reset:
             # A fit that fails must not leave the former atoms under the new features' names.
-            vars(self).pop("components_", None)
+            self.__dict__.pop("components_", None)
         return checks.as_rows(
             validate_data(self, X, reset=reset, ensure_all_finite=False), "signal"
         )
