@@ -19,6 +19,8 @@ from drplan.solving.shape import Complexes, Shape, gaussian, unit
 from drplan.solving.solver import Solver, are_real
 
 _QUICK_STEPS, _MAX_STEPS = 8, 40
+# Multiplied at a time, so that Ctrl-C is heard.
+_COLUMNS = 200
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,13 @@ def enclose_block(
     box = centre.copy()
     box[moving] += offset
     with ctx.workprec(64):
-        slope = inverse * acb_mat(jacobian(shape, box, parameters)[:, moving].tolist())
-        for index in range(len(moving)):
-            slope[index, index] -= 1
-        image = -shift - _times(slope, offset)
+        matrix, image = jacobian(shape, box, parameters)[:, moving], -shift
+        for first in range(0, len(moving), _COLUMNS):
+            part = slice(first, first + _COLUMNS)
+            slope = inverse * acb_mat(matrix[:, part].tolist())
+            for column in range(slope.ncols()):
+                slope[first + column, column] -= 1
+            image -= _times(slope, offset[part])
     if not all(map(acb.contains_interior, offset, image)):
         return None
     box[moving] = centre[moving] + image

@@ -6,17 +6,22 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, Literal
 
+import numpy as np
 from numba.core import event
+
+from pebblegame.arrays import Mask
 
 Progress = Callable[[int, int | None], None]
 Stop = Literal["time limit", "interrupt"]
 
 # Cost is counted in squared state lengths for each path; a million take about 10 ms.
 _SMALLEST_PART, _LARGEST_PART = 200_000, 20_000_000
+# From this cost on, a single path can take seconds.
+_LONG_ITEM = 40_000
 # Finding start solutions may take this share of the time; the rest moves them to the real pins.
 _SEARCH_SHARE = 0.7
 
@@ -105,22 +110,35 @@ class Budget:
         finally:
             signal.signal(signal.SIGINT, previous)
 
-    def share(self, run: Callable[[slice], None], n_items: int, cost: int) -> None:
-        """Call `run` on consecutive parts, on all threads, until the time is spent."""
+    def share(self, run: Callable[[slice, Mask], None], n_items: int, cost: int) -> None:
+        """Call `run` on consecutive parts, on all threads, until the time is spent.
+
+        It must return soon after its second argument, an array of one flag, is set.
+        """
         length = max(n_items // (2 * self.threads), 16, _SMALLEST_PART // cost)
         length = min(n_items if self.threads == 1 else length, max(_LARGEST_PART // cost, 8)) or 1
         parts = [slice(start, start + length) for start in range(0, n_items, length)]
+        halt = np.zeros(1, np.bool_)
 
         def run_in_time(part: slice) -> None:
-            if not self.spent:
-                run(part)
+            if not (halt[0] or self.spent):
+                run(part, halt)
 
-        if self.threads == 1 or len(parts) <= 1:
+        if cost < _LONG_ITEM and (self.threads == 1 or len(parts) <= 1):
             for part in parts:
                 run_in_time(part)
-        else:
-            with ThreadPoolExecutor(self.threads) as pool:
-                list(pool.map(run_in_time, parts))
+            return
+        # This thread does any compiling, and then stays free to hear Ctrl-C and watch the clock.
+        run(slice(0), halt)
+        with ThreadPoolExecutor(self.threads) as pool:
+            try:
+                jobs = [pool.submit(run_in_time, part) for part in parts]
+                while wait(jobs, timeout=0.1).not_done and not self.spent:
+                    pass
+            finally:
+                halt[0] = True
+        for job in jobs:
+            job.result()
 
 
 def _cores() -> int:

@@ -30,7 +30,7 @@ from drplan.solving.series import (
     squared_norm,
 )
 from drplan.solving.shape import Complexes, Floats, Layout, Shape
-from pebblegame.arrays import Ints
+from pebblegame.arrays import Ints, Mask
 from pebblegame.jit import kernel
 
 ORDER = 4
@@ -70,9 +70,9 @@ def track(
     ends = Ends(states.copy(), np.zeros(len(states)), np.full(len(states), np.inf))
     flat = parameters.reshape(len(parameters), -1)
 
-    def run(part: slice) -> None:
+    def run(part: slice, halt: Mask) -> None:
         arrays = ends.states[part], ends.times[part], ends.conditions[part]
-        _track(shape.layout, flat, origins[part], targets[part], contraction, *arrays)
+        _track(shape.layout, flat, origins[part], targets[part], contraction, halt, *arrays)
 
     budget.share(run, len(states), cost=shape.layout.n_state**2)
     return ends
@@ -85,6 +85,7 @@ def _track(
     origins: Ints,
     targets: Ints,
     contraction: float,
+    halt: Mask,
     states: Complexes,
     times: Floats,
     conditions: Floats,
@@ -100,7 +101,7 @@ def _track(
         paths[lane] = -1
         table[_TIME, lane] = table[_STEP, lane] = 0.0
     started = finished = 0
-    while finished < len(states):
+    while finished < len(states) and not halt[0]:
         for lane in range(WIDTH):
             if paths[lane] < 0 and started < len(states):
                 paths[lane] = started

@@ -1,5 +1,7 @@
 """The tracker, the trace test, the stopping rule and the proofs."""
 
+import signal
+import time
 from collections import Counter
 from itertools import combinations
 
@@ -192,3 +194,21 @@ def test_refined_positions_report_their_own_residual():
     found = realize(system.with_pins(system.pins.round(7)), certify=True, tolerance=1e-4)
     assert "Proved" in found.notes[0]
     assert_realizes(found, found.residual)
+
+
+def test_ctrl_c_halts_a_long_part():
+    def run(part, halt):
+        if part.stop:
+            signal.raise_signal(signal.SIGINT)
+            while not halt[0]:
+                time.sleep(0.01)
+
+    with pytest.raises(KeyboardInterrupt):
+        Budget(threads=1).share(run, 1, cost=10**9)
+
+
+def test_a_proof_in_several_parts_is_the_same(monkeypatch):
+    system = planted(3, K5, whole=True)[0]
+    whole = realize(system, digits=30)
+    monkeypatch.setattr(balls, "_COLUMNS", 7)
+    assert realize(system, digits=30).coordinates.tolist() == whole.coordinates.tolist()
