@@ -356,3 +356,14 @@ def test_flexes_of_ten_thousand_vertices():
     analysis = analyse(random_framework(System(4, graph)))
     assert (analysis.dof, analysis.redundancy) == (2, 0)
     assert_kernels(analysis)
+
+
+@pytest.mark.parametrize("seed", [8, 9, 78, 138, 199])
+def test_points_in_nested_subspaces_lose_no_digits_to_spreading(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(10, 3)) @ rng.normal(size=(3, 6))
+    points[-2:] = rng.normal(size=(2, 6))
+    system = System(6, [(0, 1, 2)], weights=3, vertices=range(10))
+    framework = random_framework(system, seed, positions=points)
+    assert validate(framework).tolerance == pytest.approx(1e-8)
+    assert analyse(framework).rank == 9

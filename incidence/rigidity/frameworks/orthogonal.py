@@ -17,6 +17,8 @@ THIN, STEPS_FOR_CROWDS, VERY_EVEN = 1e-3, 10, 0.97
 FLAT_COORDINATE = 1e-11
 FLAT_DIRECTION = 1e-9
 FLAT_SIMPLEX = 1e-12
+# A map that brings a direction of this size up to 1 has enlarged nothing but rounding.
+NO_DIGITS = 1e-14
 # The origin is moved to points that are this many times further from it than from one another.
 FAR = 1000
 
@@ -148,10 +150,11 @@ def spreading(points: Array) -> Spreading:
     n_simplices = min(SIMPLICES, 1 + SIMPLEX_WORK // d**3)
     simplices = rng.random((n_simplices, min(len(sample), 8 * d))).argsort()[:, :d]
     maps, shapes, is_solid = [np.eye(d)], [], np.zeros(simplices.shape, np.bool_)
-    is_crowded = False
+    is_crowded, stretches = False, []
     while True:
         mapped = scaled @ maps[-1]
         stretch = cancellation * np.linalg.norm(maps[-1]) / lengths(mapped).min()
+        stretches.append(stretch)
         mapped = normalised(mapped)
         shapes.append(np.linalg.svd(mapped[simplices], compute_uv=False))
         is_solid |= shapes[-1] > FLAT_SIMPLEX * stretch
@@ -165,8 +168,12 @@ def spreading(points: Array) -> Spreading:
             break
         maps.append(maps[-1] @ step)
     volumes = [np.log(np.maximum(shape[is_solid], 1e-300)).sum() for shape in shapes]
-    best = int(np.argmax(volumes))
-    matrix = centring * units @ maps[best]
+    # Digits are not worth losing once the simplices have all but stopped growing.
+    gains = np.array(volumes) - np.log(stretches) / 2
+    best = int(gains.argmax())
     settled = best < len(maps) - 1 or stretch * FLAT_DIRECTION <= 1
+    if best and not settled and stretch * NO_DIGITS > 1:
+        best = int(gains[:-1].argmax())
+    matrix = centring * units @ maps[best]
     thinnest = float(shapes[best][is_solid].min(initial=1))
     return Spreading(matrix, _growth(sample, matrix), bool(settled), thinnest)
