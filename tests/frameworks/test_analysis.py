@@ -1,5 +1,6 @@
 import json
 from fractions import Fraction
+from itertools import combinations
 
 import mpmath
 import networkx as nx
@@ -146,6 +147,24 @@ def test_maps_that_crowd_all_but_the_points_at_infinity_are_undone(verdicts, tri
             assert least <= rank <= most
             decided.append(least == most)
     assert np.mean(decided) > 0.95
+
+
+def test_a_crowded_hyperedge_is_called_degenerate_only_if_it_is_so_as_given():
+    system, refused = System(4, list(combinations(range(8), 3))), 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        points = rng.normal(size=(8, 4))
+        points[3:] = points[3] + 1e-7 * points[3:]
+        left, right = np.linalg.qr(rng.normal(size=(2, 4, 4)))[0]
+        framework = random_framework(system, positions=points @ left * 0.01 ** np.arange(4) @ right)
+        try:
+            faults = validate(framework).degenerate
+        except LimitError:
+            refused += 1
+            continue
+        for fault in faults:
+            assert np.linalg.svd(framework.coordinates[list(fault.edge)])[1][-1] < 1e-12
+    assert refused
 
 
 def test_rounded_numbers_have_the_degenerate_hyperedges_of_exact_ones(verdicts):

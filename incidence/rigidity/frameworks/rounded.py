@@ -101,16 +101,17 @@ class RoundedGeometry(Geometry):
             allowed = tolerance or precision.tolerance(min(working, *given), spread.magnification)
             self.tolerance = float(allowed)
             self._measure(rounding, allowed)
-        if not spread.settled and digits is None:
-            self._confirm_degenerate()
+        if digits is None:
+            self._confirm_degenerate(spread.settled)
 
-    def _confirm_degenerate(self) -> None:
-        """Where spreading failed, a degenerate hyperedge must be so in the given coordinates."""
+    def _confirm_degenerate(self, is_spread: bool) -> None:
+        """Spreading costs digits, so a degenerate hyperedge must be so as it was given, too."""
         for group in self.classes:
             is_degenerate = self.dimensions[group.edges] < group.members.shape[1]
             points = self.framework.coordinates[group.members[is_degenerate]]
-            balanced = normalised(normalised(points.swapaxes(1, 2)).swapaxes(1, 2))
-            if (np.linalg.svd(balanced, compute_uv=False)[:, -1] > FLAT_SIMPLEX).any():
+            if not is_spread:
+                points = normalised(normalised(points.swapaxes(1, 2)).swapaxes(1, 2))
+            if (np.linalg.svd(points, compute_uv=False)[:, -1] > FLAT_SIMPLEX).any():
                 raise LimitError(
                     "the points are too crowded for doubles to tell if a hyperedge is degenerate"
                 )
