@@ -171,6 +171,10 @@ def _triangles(count: int, seed: int) -> System:
     return System(3, edges)
 
 
+def _loose_triangles(seed: int) -> System:
+    return _triangles(100, seed).remove_pin((3, 4), 0)
+
+
 def _searches(build: Callable[[int], System], runs: int, limit: float) -> tuple[float, str]:
     """The median time on planted systems, with failures as infinite, and how many were solved."""
     times = []
@@ -193,6 +197,7 @@ def _nonlinear() -> Iterator[Row]:
             3,
         ),
         ("100 triangles on random parents", partial(_triangles, 100), 5),
+        ("the same, flexible for lack of one pin", _loose_triangles, 3),
         ("333 triangles on random parents", partial(_triangles, 333), 5),
         ("3,333 triangles on random parents (10,002 vertices)", partial(_triangles, 3333), 1),
     ]

@@ -36,6 +36,7 @@ class Descent:
     def solution(self, tries: int, near: Floats | None = None) -> Floats | None:
         """The block's vertices in increasing order, and their shadows; None if no try is exact."""
         solver, start = self.solver, self.starts[0]
+        tolerance, min_independence = solver.fit_limits(False, self.independent)
         found = fit(
             self.graph,
             self.pins[0],
@@ -43,8 +44,8 @@ class Descent:
             fixed=self.fixed,
             tries=tries,
             seed=solver.rng,
-            tolerance=solver.tolerance,
-            min_independence=solver.min_independence,
+            tolerance=tolerance,
+            min_independence=min_independence,
             independent=self.independent,
             on_step=solver.budget.check,
         )

@@ -27,6 +27,7 @@ REAL_WITHIN = 1e-8
 ILL_CONDITIONED = 1e-6
 # The shadows move at random, and the worst move of the same size may go this much further.
 _WORST_CASE = 10
+_DEEP = 30  # blocks
 
 
 class Solver:
@@ -61,10 +62,16 @@ class Solver:
         harmless = self.events["degenerate"] + self.events["multiple"]
         return self.completeness != "incomplete" and self.events.total() == harmless
 
-    @property
-    def min_independence(self) -> float:
-        """For fits from random starts, which stop well short of a singular degenerate point."""
-        return 1e-4 if self.events["degenerate"] + self.events["singular degenerate"] else 1e-7
+    def fit_limits(self, is_guided: bool, independent: bool) -> tuple[float, float]:
+        """The tolerance and the least independence for a fit, which may start on a branch.
+
+        Special pins are nearly met well short of a degenerate point, where no realization is. But
+        on a deep branch points crowd together without special pins.
+        """
+        kinds: list[Event] = ["degenerate", "singular degenerate", "family", "lost"]
+        if not any(map(self.events.get, kinds)) or (is_guided and len(self.stages) > _DEEP):
+            return self.tolerance, 1e-7
+        return (min(self.tolerance, 1e-12), 1e-4) if independent else (self.tolerance, 1e-3)
 
     def root(self) -> Complexes:
         """The one branch on which nothing is solved."""

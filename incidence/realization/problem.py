@@ -135,6 +135,8 @@ class Problem:
             edges = self.system.pin_offsets.searchsorted(without, "right") - 1
             graph = graph.with_weights(graph.weights - np.bincount(edges, minlength=graph.n_edges))
             pins = np.delete(pins, without, axis=0)
+        independent = not self.is_overconstrained
+        tolerance, min_independence = self.solver.fit_limits(start is not None, independent)
         found = fit(
             graph,
             pins,
@@ -142,9 +144,9 @@ class Problem:
             fixed=fixed,
             tries=tries,
             seed=self.solver.rng,
-            tolerance=self.tolerance,
-            min_independence=self.solver.min_independence if start is None else 1e-7,
-            independent=not self.is_overconstrained,
+            tolerance=tolerance,
+            min_independence=min_independence,
+            independent=independent,
             on_step=self.budget.check,
         )
         is_whole = without is None and found.independence > 10 * found.residual

@@ -260,6 +260,17 @@ def test_a_fit_that_nears_a_degenerate_double_root_is_no_realization():
         realize(System(3, cycle(4), pins=pins))
 
 
+def test_nor_is_one_that_starts_on_a_branch_and_nears_a_degenerate_family():
+    """A Gröbner basis shows that there is no realization, even a complex one."""
+    edges = [*triangles(0), (3, 4), (4, 5), (3, 5), (1, 3), (2, 4), (0, 5)]
+    edges += [(6, 7), (7, 8), (6, 8), (4, 6), (2, 7), (5, 8)]
+    x = [-1, 1, 1, -1, 0, 1, -1, 1, 0, 0, 1, -1, 1, 0, 1]
+    y = [1, 1, -1, 1, 1, -1, 0, -1, 1, 1, 1, -1, -1, 0, 0]
+    z = [1, 0, 1, 1, 1, 1, 1, 1, 1, 1, 0, -1, 0, 1, -1]
+    with pytest.raises(NoRealizationError):
+        realize(System(3, edges, pins=np.array([x, y, z], float).T))
+
+
 def test_spare_pins_of_one_vertex_do_not_distort_the_coordinates():
     edges = [(3, 0), (2,), (2,), (2,), (2,), (2, 3, 0), (0,), (4, 3)]
     repeated = np.outer([1, 2, -3, -2], [1, 1, -1, 0])
