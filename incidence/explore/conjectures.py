@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from incidence.explore.enumeration import Enumeration
-from incidence.explore.records import Predicate, Record, as_predicate, holds
+from incidence.explore.records import Predicate, Record, as_predicate
 from incidence.explore.sources import Source, as_source
 from incidence.explore.survey import Census, census, fields_of
 from incidence.model import System
@@ -85,4 +85,5 @@ def find_counterexample(
 
 
 def _refutes(conjecture: Predicate, where: Predicate | None, record: Record) -> bool:
-    return (where is None or holds(where, record)) and not holds(conjecture, record)
+    # Stored runs know this function by its code: with any other they would not resume.
+    return bool(where is None or where(record)) and not conjecture(record)

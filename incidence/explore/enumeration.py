@@ -83,7 +83,7 @@ class Enumeration(Source):
     def _tree(self, n: int) -> "_Tree":
         unknowns, (least, most) = (self.space.d - 1) * n, self.excess
         lowest = 0 if least is None else unknowns + least
-        return _Tree(self.space, n, lowest, unknowns + most, self.min_degree)
+        return _Tree(self.space, n, lowest, unknowns + most, min(self.min_degree, MAX_PINS + 1))
 
     def on(self, n: int | Iterable[int]) -> "Enumeration":
         """The same enumeration for other numbers of vertices."""

@@ -1,15 +1,19 @@
 """A row of the census, and the conditions that users put on it."""
 
+import ast
 import builtins
 import dis
 import inspect
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterator, Mapping, Sized
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from importlib import import_module
 from itertools import combinations
+from pickle import PicklingError
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from incidence.errors import InputError
 from incidence.explore.batches import parse_edges, pins_at_vertices
@@ -107,8 +111,10 @@ class Record:
 
 FIELDS = tuple(field.name for field in fields(Record))
 NAMES = (*FIELDS, "system", "graph", "degrees", "obstruction", "realizations", "completeness")
+FLAGS = {field.name for field in fields(Record) if field.type in (bool, bool | None)}
 
 Predicate = Callable[[Record], Any]
+_NOT_PANDAS = "write not, and, or; ~, & and | do not mean here what they do in pandas"
 
 
 class _Scope(dict[str, Any]):
@@ -136,6 +142,11 @@ class Expression:
         known = {*NAMES, "nx", *vars(builtins), *_names(self._code, "STORE_NAME", "STORE_GLOBAL")}
         for name in sorted(_names(self._code, "LOAD_NAME", "LOAD_GLOBAL") - known):
             raise InputError(f"{text!r} uses {name!r}; the names are {', '.join(NAMES)} and nx")
+        tree = ast.parse(self.text, mode="eval").body
+        if isinstance(tree, ast.Constant) and isinstance(tree.value, str):
+            raise InputError(f"{self.text} is in quotes, and so always true")
+        if any(map(_is_for_pandas, ast.walk(tree))):
+            raise InputError(f"{text!r}: {_NOT_PANDAS}")
 
     def __call__(self, record: Record) -> Any:
         scope = _Scope()
@@ -152,50 +163,100 @@ class Expression:
         return Expression, (self.text,)
 
 
-def as_predicate(condition: Predicate | str) -> Predicate:
-    """A function of a record, from such a function or from an expression."""
+def _is_for_pandas(node: ast.AST) -> bool:
+    """`~rigid` is −1 or −2, and `rigid & dof > 0` compares `rigid & dof` with 0."""
+    match node:
+        case ast.UnaryOp(ast.Invert(), operand):
+            # Only a system has arrays, on which ~ is right.
+            return all(getattr(part, "id", None) != "system" for part in ast.walk(operand))
+        case ast.Compare(left, _, others):
+            for side in (left, *others):
+                if isinstance(side, ast.BinOp) and isinstance(side.op, ast.BitAnd | ast.BitOr):
+                    names = {getattr(part, "id", None) for part in (side.left, side.right)}
+                    if side in others[:-1] or names & FLAGS:
+                        return True
+    return False
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A predicate whose answer is refused if Python would take it for true whatever it says."""
+
+    predicate: Predicate
+
+    def __call__(self, record: Record) -> bool:
+        answer = self.predicate(record)
+        if answer is True or answer is False:
+            return answer
+        if isinstance(answer, int) and answer in (~0, ~1):
+            raise InputError(f"a condition gave {answer}, which is true: {_NOT_PANDAS}")
+        items = answer.values() if isinstance(answer, Mapping) else answer
+        is_several = isinstance(answer, tuple | list | set | Mapping) and any(
+            isinstance(item, bool | np.bool_) for item in items
+        )
+        is_lazy = isinstance(answer, Iterator) or (
+            callable(answer) and not isinstance(answer, Sized)
+        )
+        if is_several or is_lazy:
+            kind = type(answer).__name__
+            raise InputError(f"a condition gave a {kind}, which is always true, and not one answer")
+        return bool(answer)
+
+
+def as_predicate(condition: Predicate | str) -> Condition:
+    """A checked function of a record, from such a function or from an expression."""
     if isinstance(condition, str):
-        return Expression(condition)
+        return Condition(Expression(condition))
     if not callable(condition):
         raise InputError(f"expected a function of a record or an expression, not {condition!r}")
-    return condition
-
-
-def holds(condition: Predicate, record: Record) -> bool:
-    """Whether it is true of the record. An answer that Python always takes for true is refused."""
-    answer = condition(record)
-    if answer is True or answer is False:
-        return answer
-    kinds = {
-        "tuple": isinstance(answer, tuple) and any(isinstance(item, bool) for item in answer),
-        "generator": isinstance(answer, Iterator),
-        "function": callable(answer) and not isinstance(answer, Sized),
-    }
-    for kind in filter(kinds.get, kinds):
-        raise InputError(f"a condition gave a {kind}, which is always true, and not one answer")
-    return bool(answer)
+    return condition if isinstance(condition, Condition) else Condition(condition)
 
 
 def fingerprint(function: Any) -> str:
-    """Text that changes with a function's code and the values it uses, but not with its file."""
+    """Text that changes with a function's code and the values it uses, but not with its file.
+
+    It covers the functions of its own module, and of those that it wraps or has as arguments.
+    """
     import joblib
 
+    function = function.predicate if isinstance(function, Condition) else function
     if isinstance(function, Expression):
         return function.text
     seen: set[int] = set()
+    homes: set[int] = set()
 
-    def essence(value: Any) -> Any:
+    def hashed(value: Any) -> Any:
+        try:
+            return joblib.hash(value)
+        except (PicklingError, TypeError) as error:
+            if isinstance(value, dict):
+                return essence(list(value.items()))
+            cause = f"uses a {type(value).__name__}, which cannot be recorded for resuming"
+            raise InputError(f"the function {cause}; make it inside the function") from error
+
+    def essence(value: Any, is_given: bool = False) -> Any:
+        if isinstance(value, Condition):
+            return essence(value.predicate, is_given)
         if isinstance(value, CodeType):
             return value.co_code, value.co_names, essence(value.co_consts)
         if isinstance(value, tuple | list):
-            return [essence(item) for item in value]
+            return [essence(item, is_given) for item in value]
         if isinstance(value, partial):
-            return essence((value.func, value.args, sorted(value.keywords.items())))
+            return essence((value.func, value.args, sorted(value.keywords.items())), is_given)
         if isinstance(value, ModuleType | type):
             return value.__name__
+        if isinstance(value, Expression):
+            return joblib.hash(value.text)
+        if isinstance(value, frozenset):
+            # joblib orders a set, but pickles this in an order that changes with each process.
+            return joblib.hash(set(value))
+        wrapped = getattr(value, "__wrapped__", None) if callable(value) else None
         if not isinstance(value, FunctionType):
-            return joblib.hash(value.text if isinstance(value, Expression) else value)
-        if id(value) in seen or value.__globals__ is not home:
+            return hashed(value) if wrapped is None else essence(wrapped, is_given)
+        home = value.__globals__
+        if is_given:
+            homes.update((id(home), id(getattr(wrapped, "__globals__", home))))
+        if id(value) in seen or id(home) not in homes:
             return value.__qualname__
         seen.add(id(value))
         used = {name: home[name] for name in _names(value.__code__, "LOAD_GLOBAL") & home.keys()}
@@ -204,8 +265,8 @@ def fingerprint(function: Any) -> str:
             (value.__code__, value.__defaults__, value.__kwdefaults__, sorted(used.items()))
         )
 
-    home = getattr(getattr(function, "func", function), "__globals__", {})
-    return f"{getattr(function, '__name__', 'function')} {joblib.hash(essence(function))[:16]}"
+    name = getattr(function, "__name__", "function")
+    return f"{name} {joblib.hash(essence(function, True))[:16]}"
 
 
 def _names(code: CodeType, *operations: str) -> set[str]:

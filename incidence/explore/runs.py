@@ -84,6 +84,8 @@ class Table:
 
     def rows(self) -> Iterator[dict[str, str]]:
         """Each row, with its cells as text."""
+        # The edges of a large system are one long cell.
+        csv.field_size_limit(2**31 - 1)
         with self._open() as stream:
             yield from csv.DictReader(stream)
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -14,10 +14,12 @@ from incidence.model import Framework, System
 from incidence.model.system import require_size
 from incidence.rigidity.verdict import as_system
 from pebblegame.errors import whole
+from pebblegame.hypergraph import MAX_WEIGHT
 
 # A chunk of given systems ends once it has this many unknowns and hyperedges.
 CHUNK_SIZE, SLOW_CHUNK_SIZE = 200_000, 200
 MAX_DENSE_UNKNOWNS = 3000
+MAX_VALUES = 10_000
 
 
 class Chunk(Protocol):
@@ -75,7 +77,9 @@ class Space:
     def of(cls, d: int, n: int | Iterable[int], sizes: int | Iterable[int], weight: int) -> Self:
         orders, sizes = whole_numbers("n", n), whole_numbers("a hyperedge's size", sizes)
         require_sparsity(d, sizes[-1], orders[-1])
-        return cls(int(d), orders, sizes, require_whole("the largest weight", weight, 1))
+        if (weight := require_whole("the largest weight", weight, 1)) > MAX_WEIGHT:
+            raise LimitError(f"a weight of {weight:,} is past the limit of {MAX_WEIGHT:,}")
+        return cls(int(d), orders, sizes, weight)
 
     def __str__(self) -> str:
         orders, sizes = _numbers_text(self.orders), _numbers_text(self.sizes)
@@ -91,7 +95,9 @@ def _numbers_text(numbers: tuple[int, ...]) -> str:
 
 def whole_numbers(name: str, values: int | Iterable[int], least: int = 1) -> tuple[int, ...]:
     """One number or several, in rising order and each once."""
-    given = values if isinstance(values, Iterable) else [values]
+    given = list(islice(values, MAX_VALUES + 1)) if isinstance(values, Iterable) else [values]
+    if len(given) > MAX_VALUES:
+        raise LimitError(f"the values for {name} are past the limit of {MAX_VALUES:,} in one run")
     numbers = tuple(sorted({require_whole(name, value, least) for value in given}))
     if not numbers:
         raise InputError(f"give at least one value for {name}")

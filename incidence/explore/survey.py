@@ -13,7 +13,7 @@ from incidence.errors import InputError
 from incidence.explore.batches import Batch, parse_edges
 from incidence.explore.enumeration import Enumeration
 from incidence.explore.measures import Columns, measure
-from incidence.explore.records import FIELDS, Predicate, Record, as_predicate, fingerprint, holds
+from incidence.explore.records import FIELDS, Predicate, Record, as_predicate, fingerprint
 from incidence.explore.runs import Destination, Job, Piece, Table, Tally, as_text, csv_text, run
 from incidence.explore.sources import Chunk, Source, as_source, require_whole
 from incidence.model import System
@@ -182,7 +182,7 @@ def _select(
     passes, extra = [], []
     for index, record in enumerate(map(Record, *(columns[name] for name in FIELDS))):
         vars(record).update(_seed=seed, _origin=partial(batch.system, index))
-        passes.append(where is None or holds(where, record))
+        passes.append(where is None or where(record))
         if passes[-1]:
             extra.append([getattr(record, name) for name in added])
     kept = {name: list(compress(column, passes)) for name, column in columns.items()}

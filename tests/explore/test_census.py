@@ -230,6 +230,14 @@ def test_the_command_takes_a_conjecture_from_a_file(cli, tmp_path):
         "-d 4 -n 6 --conjecture nx.check_planarity(graph)",
         "-d 4 -n 6 --conjecture nx.is_planar",
         "-d 4 -n 6 --where nx.bridges(graph)",
+        "-d 4 -n 6 --conjecture ~hidden",
+        "-d 4 -n 6 --conjecture ~(system.d>3)",
+        "-d 4 -n 6 --conjecture 'rigid'",
+        "-d 4 -n 6 --conjecture [rigid,hidden]",
+        "-d 4 -n 6 --conjecture list(system.weights>1)",
+        "-d 4 -n 6 --where rigid&d>3",
+        "-d 4 -n 6 --where dof>0&d>3",
+        "-d 4 -n 6 --max-weight 100000000000000000000",
         "a.g6 -d 4 -n 6",
         "a.csv -d 4 --out a.csv",
         "a.g6 -d 4 --out t.csv",
@@ -245,3 +253,25 @@ def test_bad_commands_end_in_one_line_and_leave_nothing(cli, arguments, tmp_path
 def test_one_number_is_an_exact_excess():
     """The complements of the nine graphs with six vertices and four edges, but for the star."""
     assert len(list(Enumeration(3, 6, excess=-1))) == 8
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "(dof == 0) & rigid",
+        "rigid and d & 1 == 0",
+        "[0] * rigid",
+        "(~(system.weights > rigid)).all()",
+    ],
+)
+def test_conditions_that_mean_what_they_say_are_taken(where):
+    assert census(Enumeration(4, 6), where, jobs=1).total("kept") == 10
+
+
+@pytest.mark.parametrize("arguments", ["4:1000000000", "4:900000 --sample 1", "1000000000"])
+def test_too_many_vertices_name_the_limit(cli, arguments):
+    assert "past the limit" in cli("census", "-d", "4", "-n", *arguments.split()).err
+
+
+def test_no_vertex_has_a_huge_degree():
+    assert not list(Enumeration(4, 6, min_degree=10**20))

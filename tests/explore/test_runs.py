@@ -4,13 +4,14 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
+from functools import cache, partial, wraps
 
 import numpy as np
 import pytest
 
 from incidence import InputError
 from incidence.explore import Enumeration, File, Sample, census, enumeration, runs, sources, sweep
+from incidence.explore.conjectures import find_counterexample
 from incidence.explore.records import fingerprint
 
 
@@ -190,6 +191,38 @@ def test_a_fingerprint_follows_code_and_values_only():
     assert fingerprint(defined(text, LEAST=2)) not in same
     assert fingerprint(defined(text.replace(">", "<"), LEAST=1)) not in same
     assert fingerprint(partial(max, 1)) != fingerprint(partial(max, 2))
+
+
+def test_a_fingerprint_sees_through_wrappers_and_the_order_of_sets():
+    def logged(function):
+        return wraps(function)(lambda record: function(record))
+
+    def defined(text):
+        exec(text, scope := {"cache": cache, "logged": logged})
+        return fingerprint(scope["f"])
+
+    for text in (
+        "@cache\ndef g(n): return n > 1\ndef f(r): return g(r.d)",
+        "@logged\ndef f(r): return r.d > 1",
+        "tests = {4: lambda r: r.dof > 1}\ndef f(r): return tests[r.d](r)",
+    ):
+        assert defined(text) == defined(text) != defined(text.replace(">", "<"))
+    # These collide, so their order follows their insertion, as that of strings follows the process.
+    first, second = (partial(max, frozenset(items)) for items in ([0, 8], [8, 0]))
+    assert fingerprint(first) == fingerprint(second)
+
+
+def test_the_table_of_one_conjecture_does_not_answer_another(out):
+    run = partial(find_counterexample, Enumeration(4, 6), out=out, jobs=1)
+    for _ in range(2):
+        assert run(lambda record: record.counts).counterexample is None
+    with pytest.raises(InputError, match="its run had where"):
+        run(lambda record: record.rigid)
+
+
+def test_a_long_cell_is_read_back():
+    edges = "0-1 " * 50_000
+    assert next(sweep(lambda rng: {"edges": edges}, {}, jobs=1).rows())["edges"] == edges
 
 
 def test_a_sweep_is_seeded_and_resumes(out):

@@ -38,9 +38,9 @@ def test_what_stands_far_down_still_counts(outcome):
     assert "Octave" in outcome(octave + octave)
 
 
-@pytest.mark.slow
-def test_every_double_is_read_back_bit_for_bit():
-    doubles = np.random.default_rng(0).integers(2**64, size=100_000, dtype=np.uint64).view(float)
+@pytest.mark.parametrize("size", [1000, pytest.param(100_000, marks=pytest.mark.slow)])
+def test_every_double_is_read_back_bit_for_bit(size):
+    doubles = np.random.default_rng(0).integers(2**64, size=size, dtype=np.uint64).view(float)
     doubles = doubles[np.isfinite(doubles)]
     doubles = np.append(doubles[abs(doubles) > 1e-307], [0.0, -0.0, 1, 0.5, np.finfo(float).max])
     for style in "%.17g", "%.18e", "%+30.16E":

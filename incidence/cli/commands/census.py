@@ -1,6 +1,7 @@
 """`incidence census`."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -188,14 +189,12 @@ def _generated(
     return explore.Enumeration(*space, excess=limits, min_degree=min_degree)
 
 
-def _numbers(option: str, text: str) -> list[int]:
-    numbers: list[int] = []
+def _numbers(option: str, text: str) -> Iterator[int]:
     for part in text.split(","):
-        match = re.fullmatch(r"\s*(\d{1,6})(?:(?::|-|\.\.)(\d{1,6}))?\s*", part)
+        match = re.fullmatch(r"\s*(\d{1,99})(?:(?::|-|\.\.)(\d{1,99}))?\s*", part)
         if not match or int(match[1]) > int(match[2] or match[1]):
             raise InputError(f"{option} takes numbers and rising ranges such as 4:10, not {text!r}")
-        numbers += range(int(match[1]), int(match[2] or match[1]) + 1)
-    return numbers
+        yield from range(int(match[1]), int(match[2] or match[1]) + 1)
 
 
 def _predicate(text: str) -> "Predicate":
