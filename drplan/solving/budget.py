@@ -92,7 +92,7 @@ class Budget:
                 self._limit = math.inf
 
     @contextmanager
-    def catching_interrupt(self, wanted: bool, grace: float = 10.0) -> Iterator[None]:
+    def catching_interrupt(self, wanted: bool, grace: float = 1.0) -> Iterator[None]:
         """Inside, a first Ctrl-C leaves at most `grace` seconds, and a second interrupts."""
         if not wanted or threading.current_thread() is not threading.main_thread():
             yield

@@ -21,10 +21,11 @@ from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION
 from pebblegame.arrays import Ints, Mask, offsets_of
 from pebblegame.hypergraph import Hypergraph
 
-# Moves of the slices in a row that split no block.
-MAX_IDLE = 40
-# Draws of the slices' pins. With a larger block than this, each is dear and one is made.
-DRAWS, CHEAP_UNKNOWNS = 40, 40
+# Moves of the slices: in all, and in a row that split no block.
+MAX_MOVES, MAX_IDLE = 500, 40
+DRAWS = 40
+# A larger block is harder to solve with slices than without, unless they split off much.
+MAX_UNKNOWNS, MAX_SHARE = 60, 0.5
 
 
 def sliced_solutions(problem: Problem, core: Mask) -> Iterator[Floats]:
@@ -32,19 +33,19 @@ def sliced_solutions(problem: Problem, core: Mask) -> Iterator[Floats]:
     graph, d, rng = problem.system.hypergraph, problem.system.d, problem.solver.rng
     pins = problem.pins[graph.edges_within(core).repeat(graph.weights)]
     system = _best_sliced(System.from_parts(d, graph.induced(core)), problem)
+    most = max(MAX_UNKNOWNS, MAX_SHARE * system.n_unknowns, problem.stages.largest_nonlinear())
     for draw in range(DRAWS):
         extra = unit(rng.standard_normal((system.n_pins - len(pins), d)))
         pinned = System.from_parts(d, system.hypergraph, np.vstack([pins, extra]))
         rigid = Problem(pinned, problem.seed, problem.budget, problem.tolerance, None)
-        if not rigid.is_rigid:
+        stages = rigid.stages
+        largest = stages.largest_nonlinear(but=set(np.flatnonzero(stages.is_cycle).tolist()))
+        if not rigid.is_rigid or largest > most:
             return
         for branch in real_branches(Search(rigid.solver), turns=1 + draw):
             yield rigid.outward(branch[0, 0].real)[: np.count_nonzero(core)]
             break
         problem.budget.check()
-        stages = rigid.stages
-        if stages.largest_nonlinear(but=set(np.flatnonzero(stages.is_cycle))) > CHEAP_UNKNOWNS:
-            return
 
 
 def _best_sliced(system: System, problem: Problem) -> System:
@@ -55,11 +56,11 @@ def _best_sliced(system: System, problem: Problem) -> System:
     else:
         slices = GenericMatrix(system, rng).free_columns().astype(np.int64) // (system.d - 1)
     best, idle, share = blocks(_with_slices(system, slices), problem.seed), 0, 1.0
-    while idle < MAX_IDLE and not len(best.flexible_vertices):
+    for _ in range(0 if len(best.flexible_vertices) else MAX_MOVES):
         problem.budget.check()
         order, starts = rng.permutation(len(slices)), best.vertex_offsets
         owners, first = np.unique(best.block_of[slices[order]], return_index=True)
-        if idle >= 2 * (starts[owners + 1] - starts[owners]).max():
+        if idle >= min(2 * (starts[owners + 1] - starts[owners]).max(), MAX_IDLE):
             break
         moved = slices.copy()
         moved[order[first]] = best.vertices[rng.integers(starts[owners], starts[owners + 1])]
