@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drplan.solving.budget import Budget, BudgetSpentError, Progress
-from drplan.solving.compare import dephased, distinct, signatures
+from drplan.solving.compare import dephased, distinct, separations, signatures
 from drplan.solving.listing import all_branches
 from drplan.solving.shape import Complexes, Floats
 from drplan.solving.solver import ILL_CONDITIONED, are_real
@@ -34,6 +34,7 @@ from incidence.rigidity.verdict import as_system
 from incidence.text import counted
 
 MAX_LISTED = 1_000_000
+FAR = 0.1
 
 
 @dataclass
@@ -210,8 +211,11 @@ def _checked(problem: Problem, branches: Complexes) -> list[_Listed]:
         if not real[index]:
             problem.solver.events["undecided"] += not passed[index]
         elif found := one.refined(problem, positions[index].real, errors[index]):
+            moved = separations(found.positions, positions[index]).max()
             positions[index], errors[index] = found.positions, found.error
             residuals[index, None], passed[index, None] = problem.check(positions[index, None])
+            # Pins that are truly off may have several fits, and one from afar finds any of them.
+            problem.solver.events["undecided"] += bool(residuals[index] > 1e-12 and moved > FAR)
     columns = problem.presented(positions), residuals.tolist(), errors.tolist(), real.tolist()
     return [
         _Listed(points, shown.real.copy() if is_real else shown, residual, error, is_real)
