@@ -11,6 +11,9 @@ from incidence.text import Report
 MAX_CHARACTERISTIC = 2**31 - 1
 # From this prime on, msolve 0.10 prints that it is too large, and tries again for ever.
 MSOLVE_HANGS = 1_518_500_213
+# Over a larger prime, Singular 4.3 crashes on a ring with parameters.
+MAX_WITH_PARAMETERS = 2**29
+SMALL_PRIME = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,14 @@ class PolynomialSystem(Report):
     parameters: tuple[str, ...]
     polynomials: tuple[Any, ...] = field(repr=False)
     notes: tuple[str, ...]
+
+    def notes_for(self, characteristic: int) -> tuple[str, ...]:
+        """The notes, and what reducing modulo this prime does to the solutions."""
+        if not characteristic:
+            return self.notes
+        how = "may well differ" if characteristic < SMALL_PRIME else "rarely differs"
+        count = f"Modulo {characteristic}, the number of solutions {how} from the complex one."
+        return (*self.notes, count)
 
     def _written(self, characteristic: int) -> list[str]:
         if characteristic and not (
@@ -49,10 +60,12 @@ class PolynomialSystem(Report):
     def to_singular(self, characteristic: int = 0) -> str:
         """A script for `Singular -q FILE`, which prints the number of complex solutions."""
         body = ",\n  ".join(self._written(characteristic))
+        if self.parameters and characteristic > MAX_WITH_PARAMETERS:
+            raise InputError("with symbolic pins Singular needs a prime up to 536870909")
         ground = ",".join([str(characteristic), *self.parameters])
         return "\n".join(
             [
-                *(f"// {note}" for note in self.notes),
+                *(f"// {note}" for note in self.notes_for(characteristic)),
                 f"ring R = ({ground}), ({','.join(self.unknowns)}), dp;",
                 f"ideal I =\n  {body};",
                 # Over Q, std drowns in its coefficients.

@@ -102,6 +102,7 @@ def test_exports_hold_no_label(cli, awkward, tmp_path, export):
         "--export msolve --symbolic-pins",
         "--export singular --characteristic 6",
         "--export msolve --characteristic 2147483647",
+        "--export singular --symbolic-pins --characteristic 1073741827",
         "--form frame",
         "--json --latex",
         "--on-variety",
@@ -110,6 +111,13 @@ def test_exports_hold_no_label(cli, awkward, tmp_path, export):
 def test_contradictory_options_are_refused(cli, options):
     outcome = cli("equations", EXAMPLE_3, *options.split())
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+
+
+@pytest.mark.parametrize("export", ["singular", "msolve"])
+def test_an_export_modulo_a_small_prime_says_that_the_count_may_differ(cli, export):
+    outcome = cli("equations", EXAMPLE_3, "--export", export, "--characteristic", 7)
+    assert "Modulo 7, the number of solutions may well differ" in outcome.err
+    assert ("// Modulo 7" in outcome.out) == (export == "singular")
 
 
 def test_ctrl_c_does_not_wait_for_flint(cli, monkeypatch):

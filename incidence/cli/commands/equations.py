@@ -84,11 +84,13 @@ def command(
     if export:
         exported = polynomial_system(system, form or "span", seed, symbolic_pins)
         text = (exported.to_msolve if export == "msolve" else exported.to_singular)(characteristic)
+        notes = exported.notes_for(characteristic)
         if json:
-            print_json({"unknowns": exported.unknowns, "notes": exported.notes, "script": text})
+            print_json({"unknowns": exported.unknowns, "notes": notes, "script": text})
             return
-        if export == "msolve":
-            note(" ".join(exported.notes))
+        # Singular's script has the notes as comments, but the one on a prime must not be missed.
+        if said := notes if export == "msolve" else notes[len(exported.notes) :]:
+            note(" ".join(said))
     else:
         style: reports.Style = "json" if json else "latex" if latex else "text"
         writer = reports.Writer(system, style, expand=on_variety, max_terms=max_terms, seed=seed)
