@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.linalg import cho_factor, cho_solve
 
+from incidence.draw.charts import Chart
 from incidence.draw.lettering import Labels
 from incidence.draw.placing import scene_of
 from incidence.draw.plane import Floats, lengths
@@ -44,7 +45,8 @@ def flex(
     basis = _flexes(scene)
     if index is not None and not 0 <= index < len(basis):
         raise InputError(f"there is no flex of index {index}: the basis has {len(basis)}")
-    if len(basis):
+    is_seen = bool((basis if index is None else basis[index]).any())
+    if is_seen:
         rng = np.random.default_rng(placing.get("seed", 0))
         mix = rng.uniform(0.6, 1, len(basis)) * rng.choice([-1, 1], len(basis))
         steps = _evened(basis, mix) if index is None else basis[index]
@@ -52,7 +54,8 @@ def flex(
         moving = lengths(steps) > 1e-6 * scene.width
         scene.arrows(scene.vertices[moving], steps[moving], BLUE)
     freedom = f"{'a' if len(basis) else 'no'} flex ({counted(len(basis), 'degree')} of freedom)"
-    legend(scene.ax, {freedom: sample(color=BLUE, lw=1.8, marker=">", visible=len(basis) > 0)})
+    freedom += ", which this chart hides" if len(basis) and not is_seen else ""
+    legend(scene.ax, {freedom: sample(color=BLUE, lw=1.8, marker=">", visible=is_seen)})
     return scene.draw(labels, edge_labels)
 
 
@@ -69,7 +72,7 @@ def _evened(basis: Floats, mix: Floats) -> Floats:
 
 
 def _flexes(scene: Scene) -> Floats:
-    """A basis of the flexes, each as a (n, 3) array of unit norm in the scene."""
+    """A basis of the flexes, each as a (n, 3) array of unit norm in the scene, or 0 if hidden."""
     from incidence.rigidity.frameworks import analyse
 
     analysis = analyse(scene.framework)
@@ -81,4 +84,8 @@ def _flexes(scene: Scene) -> Floats:
     flexes = (flexes / np.abs(flexes).max(axis=(1, 2), keepdims=True)).astype(float)
     flexes *= np.abs(own.positions).max(axis=1)[:, None]
     steps = np.array([scene.velocities(own.positions, one) for one in flexes])
+    if (d := own.system.d) > 4 and np.array_equal(scene.chart.matrix, Chart.given(d, 2).matrix):
+        # A flex along the coordinates that are left out leaves only rounding errors on the page.
+        whole = np.array([Chart.given(d, d - 1).velocities(own.positions, one) for one in flexes])
+        steps[lengths(steps).max(axis=1) < 1e-10 * lengths(whole).max(axis=1)] = 0
     return np.asarray(steps / lengths(steps.reshape(len(steps), -1))[:, None, None])

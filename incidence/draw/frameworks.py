@@ -87,7 +87,8 @@ def explanation(
 ) -> Axes:
     """Draw the hypergraph with its rigid part in bold and a minimal dependent set on a band.
 
-    Both are generic: they are those of `incidence.explain`. `key=False` leaves out the legend.
+    Both are generic: they are those of `incidence.explain`. Where the set has only some pins of a
+    hyperedge, their number is written. `key=False` leaves out the legend.
     """
     from incidence.rigidity import dependent_pins, fixed_vertices
 
@@ -96,19 +97,22 @@ def explanation(
     fixed, dependent = fixed_vertices(system, seed), dependent_pins(system, seed)
     square: dict[str, Any] = {"color": BLUE, "markeredgecolor": INK}
     ring: dict[str, Any] = {"color": INK, "markerfacecolor": "white"}
-    entries = {}
+    entries, shares = {}, {}
     if fixed.any():
         entries["rigid part"] = sample(marker="s", color=INK, mfc=BLUE, linewidth=2.2)
     if not fixed.all():
         entries["can move"] = sample(marker="o", linewidth=0.8, **ring)
     if dependent:
         scene.draw_band((edge for edge, _ in dependent.pins))
+        for edge, count in dependent.pins:
+            if count < (weight := system.weights[scene.graph.find(edge)]):
+                shares[edge] = f"{count} of {weight}"
         entries["dependent set"] = sample(color=BAND, linewidth=7, marker="x", mec=RED, mew=1.5)
     scene.draw_spans(np.where(scene.graph.edges_within(fixed), 2.2, 0.8))
     scene.draw_pins()
     scene.marks(scene.vertices[fixed], "s", 7, gid="fixed", **square)
     scene.marks(scene.vertices[~fixed], "o", 7, gid="moving", **ring)
-    scene.draw_labels(labels)
+    scene.draw_labels(labels, shares)
     if key:
         legend(scene.ax, entries)
     return fitted(scene.ax)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -84,6 +84,10 @@ class Replay:
         names = dict(enumerate(own_names(game.vertices))) | vertex_names(game.vertices, labels)
         self._names = dict(zip(game.vertices, names.values(), strict=True))
         self.positions = list(self._play(refusals))
+        ending = f"End: {counted(sum(game.pebbles.values()), 'pebble')} left"
+        # A recorded game does not keep what it refused.
+        ending += "" if game is subject else f", {counted(len(refusals), 'pin')} refused"
+        self.positions.append(replace(self.positions[-1], caption=ending, moved=None))
 
     def _name(self, edge: Edge) -> str:
         return f"{{{', '.join(self._names[vertex] for vertex in edge)}}}"
@@ -105,8 +109,6 @@ class Replay:
                 refused += tuple(range(first, first + count))
                 caption = f"Refuse {self._name(edge)}: {counted(count, 'pebble')} cannot be fetched"
                 yield Position(caption, tails, refused)
-        left = counted(sum(game.pebbles.values()), "pebble")
-        yield Position(f"End: {left} left, {counted(len(refusals), 'pin')} refused", tails, refused)
 
 
 class _Table:

@@ -1,5 +1,6 @@
 """The pattern of the regrouped rigidity matrix, with one term of its Laplace expansion."""
 
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -137,5 +138,11 @@ def _term(system: System, term: object, rows: "list[Row]") -> tuple[Ints, Ints, 
         return np.array([number_of[tuple(name)] for name in names.tolist()]), term.map, term.tail
     if isinstance(term, LaplaceTerm) and np.shape(term.groups) == (system.d - 1, system.n_vertices):
         groups = np.repeat(np.arange(system.d - 1), system.n_vertices)
-        return np.ravel(term.groups), groups, np.ravel(term.tails)
+        numbers, tails = np.ravel(term.groups), np.ravel(term.tails)
+        own = list(chain(*term.rows))
+        if own == [rows[number] for number in numbers if number < len(rows)] and all(
+            tail in system.hypergraph.members_of(row.edge - 1)
+            for row, tail in zip(own, tails, strict=True)
+        ):
+            return numbers, groups, tails
     raise InputError("the term must be a labeling or a Laplace term of this system")

@@ -11,8 +11,8 @@ TINY = 1e-12
 
 
 def lengths(vectors: Floats) -> Floats:
-    """Euclidean lengths along the last axis, never quite 0."""
-    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors)) + TINY)
+    """Euclidean lengths along the last axis, never quite 0. The floor is far under any scale."""
+    return np.asarray(np.sqrt(np.einsum("...i,...i", vectors, vectors)) + 1e-100)
 
 
 def directions(angles: Floats) -> Floats:

@@ -158,6 +158,13 @@ class Scene:
         """The sides of the chosen hyperedges."""
         return self.vertices[plane.sides(self.graph.with_weights(edges.astype(np.int64)))]
 
+    def _spokes(self, edges: Mask) -> tuple[Floats, Ints]:
+        """Segments from the chosen hyperedges' pins to their vertices, and the owner of each."""
+        graph, pins = self.graph, np.flatnonzero(edges[self.owners])
+        corners = self.vertices[graph.members[graph.places(self.owners[pins])]]
+        pins = np.repeat(pins, graph.sizes[self.owners[pins]])
+        return np.stack([self.pins[pins], corners], axis=1), self.owners[pins]
+
     def draw(
         self,
         labels: Labels = None,
@@ -181,7 +188,10 @@ class Scene:
             raise InputError(f"{edge_text(unknown.pop())} is not a hyperedge")
         chosen = np.array([frozenset(edge) in wanted for edge in graph.edges])
         style: dict[str, Any] = {"color": BAND, "zorder": 0.9}
-        self.lines(self.segments(chosen), linewidth=8 * self.weight, gid="highlight", **style)
+        # A face is marked by its spokes, since its sides may be other hyperedges.
+        is_face = graph.sizes > 2
+        bands = np.vstack([self.segments(chosen & ~is_face), self._spokes(chosen & is_face)[0]])
+        self.lines(bands, linewidth=8 * self.weight, gid="highlight", **style)
         alone = graph.members[graph.offsets[:-1][chosen & (graph.sizes == 1)]]
         self.marks(self.vertices[alone], "o", 19, **style)
 
@@ -222,13 +232,10 @@ class Scene:
             return
         self.lettering.avoid_segments(self.page(self.segments(is_face)))
         # Spokes say which of several overlapping faces a pin belongs to.
-        pins = np.flatnonzero(is_face[self.owners])
-        owners = self.owners[pins]
-        corners = self.vertices[graph.members[graph.places(owners)]]
-        pins = np.repeat(pins, graph.sizes[owners])
+        spokes, owners = self._spokes(is_face)
         self.lines(
-            np.stack([self.pins[pins], corners], axis=1),
-            color=colours[self.owners[pins]],
+            spokes,
+            color=colours[owners],
             linewidth=0.8 * self.weight,
             linestyle=(0, (0.5, 2.5)),
             zorder=2,

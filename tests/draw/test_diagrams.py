@@ -62,6 +62,11 @@ def test_any_laplace_term_can_be_shaded():
     assert tuple(row for column, row in bands if column == 0) == term.groups[0]
     with pytest.raises(InputError, match="of this system"):
         draw.matrix(EXAMPLE3, term=find_labeling(K4.hypergraph, 4))
+    other = System(
+        3, [(0,), (1,), (1, 3), (0, 2), (2, 3)], weights=[1, 1, 1, 1, 2], vertices=range(4)
+    )
+    with pytest.raises(InputError, match="of this system"):
+        draw.matrix(other, flat(), term=term)
     assert outlines(draw.matrix(UNLABELED, flat()), "term") == []
 
 
@@ -98,7 +103,9 @@ def test_each_move_of_the_game_keeps_every_vertex_at_two_pebbles():
 def test_any_recorded_game_can_be_shown():
     game = PebbleGame(range(3), k=2, l=3, record=True)
     assert all(map(game.add, combinations(range(3), 2)))
-    assert len(points(draw.pebble_position(game), "pebbles")) == 3
+    assert not game.add((0, 1))
+    ax = draw.pebble_position(game)
+    assert (len(points(ax, "pebbles")), ax.get_title()) == (3, "End: 3 pebbles left")
     with pytest.raises(InputError, match="record=True"):
         draw.pebble_game(modified_game(K4.hypergraph, 4))
     with pytest.raises(LimitError):

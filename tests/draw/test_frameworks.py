@@ -142,6 +142,26 @@ def test_the_arrows_keep_the_pins_on_their_lines(d, exact):
     assert off_line(system, vertices + 1e-6 * steps[::-1], pins) > 1e-8
 
 
+@pytest.mark.parametrize("scale", [1, Fraction(1, 10**16)])
+def test_the_picture_of_a_flex_does_not_depend_on_the_scale(scale):
+    pins, positions = np.array([(0, 0), (4, 2)]) * scale, np.array([(0, 0), (2, 1)]) * scale
+    ax = draw.flex(System(3, [(0,), (0, 1)], pins=pins, positions=positions), flat(), chart="given")
+    assert segments(ax, "flex")[:, 0] / float(scale) == pytest.approx(np.array([[2, 1]]))
+    (onward,) = (lines.get_segments() for lines in ax.collections if lines.get_zorder() == 2)
+    assert np.array(onward) / float(scale) == pytest.approx(np.array([[(2, 1), (4, 2)]]))
+
+
+def test_a_flex_that_the_chart_hides_is_not_drawn_from_rounding_errors():
+    # The two planes meet in the line through vertex 0 along the third axis.
+    p = 1.1 * np.array([(1, 2, 0, 1), (5, 1, 1, 2), (-3, 4, 2, 0), (5, 1, 7, 2), (-3, 4, 9, 0)])
+    edges = [(0, 1, 3), (0, 2, 4), (1,), (2,), (3,), (4,)]
+    pins = [p[list(edge)].mean(axis=0) for edge in edges]
+    system = System(5, edges, vertices=range(5), pins=pins, positions=p)
+    ax = draw.flex(system, flat(), chart="given")
+    assert drawn(ax, "flex") == []
+    assert legend_of(ax) == ["a flex (1 degree of freedom), which this chart hides"]
+
+
 def test_every_vertex_that_can_move_has_a_visible_arrow():
     shafts = segments(draw.flex(System(3, nx.grid_2d_graph(4, 4)), flat()), "flex")
     sizes = np.linalg.norm(shafts[:, 1] - shafts[:, 0], axis=1)
@@ -195,6 +215,21 @@ def test_the_rigid_part_and_a_dependent_set_are_marked():
     assert [[nearest(places, end) for end in band] for band in segments(ax, "highlight")] == [
         [0, 1]
     ]
+
+
+def test_the_band_of_a_face_holds_its_pins_and_not_those_of_its_sides():
+    ax = draw.hypergraph(System(5, [(0, 1, 2), (0, 1)]), flat(), highlight=[(2, 1, 0)])
+    starts, ends = segments(ax, "highlight").swapaxes(0, 1)
+    detours = [
+        (np.hypot(*(starts - pin).T) + np.hypot(*(ends - pin).T) - np.hypot(*(ends - starts).T))
+        for pin in points(ax, "pins")
+    ]
+    assert [detour.min() < 1e-9 for detour in detours] == [True, False]
+
+
+def test_a_dependent_set_with_only_some_pins_of_an_edge_says_how_many():
+    ax = draw.explanation(System(3, [(0, 1)], weights=5), flat(), labels=False)
+    assert [text.get_text() for text in ax.texts] == ["3 of 5"]
 
 
 def test_realizations_share_their_pins(pytestconfig):
