@@ -37,6 +37,7 @@ _OPERATIONS_PER_CHUNK = 2**26
 _LEAST_OPERATIONS = 2**23
 _MOST_OPERATIONS = 2**31
 _MOST_CHUNK_SIZE = 2**13
+_compiled: set[tuple[object, object]] = set()
 
 
 class ConvergenceWarning(UserWarning):
@@ -98,13 +99,20 @@ def in_order(
         return
     pool = _pool(threads, os.getpid())
     pending: deque[Future[Result]] = deque()
+    refused = range(0)
     try:
         for job in jobs:
-            pending.append(pool.submit(work, job))
+            try:
+                pending.append(pool.submit(work, job))
+            except RuntimeError:
+                # Pools close when the script ends, but its threads and exit handlers still run.
+                refused = range(job, jobs.stop, jobs.step)
+                break
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+        yield from map(work, refused)
     finally:
         for future in pending:
             future.cancel()
@@ -155,6 +163,11 @@ def encode(
 
     if threads is not None:
         whole_number(threads, "threads")
+    if (solver.run, units.dtype) not in _compiled:
+        # Ctrl-C cannot stop a worker that compiles, so the kernel first runs here, on no signals.
+        work(n_signals)
+        del own.room
+        _compiled.add((solver.run, units.dtype))
     may_be_long = min(step, n_signals) * operations * solver.overrun > _MOST_OPERATIONS
     chunks = in_order(work, range(0, n_signals, step), threads, may_be_long=may_be_long)
     try:

@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,7 +12,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 from incidence import InputError
-from incidence.sparse import basis_pursuit, lasso, matching_pursuit, omp, planted, sparsest_code
+from incidence.sparse import (
+    basis_pursuit,
+    batches,
+    lasso,
+    matching_pursuit,
+    omp,
+    planted,
+    proximal,
+    sparsest_code,
+)
 
 CODERS = {
     "omp": lambda X, D, scale=1, **more: omp(X, D, 3, **more),
@@ -76,6 +86,26 @@ def test_threads_do_not_matter(name):
     one, three = (CODERS[name](signals, D, threads=threads) for threads in (1, 3))
     assert_array_equal(one.indices, three.indices)
     assert_array_equal(one.data, three.data)
+
+
+def test_coding_goes_on_when_the_end_of_the_script_closes_the_pool(monkeypatch):
+    pool, signals = ThreadPoolExecutor(1), np.tile(X, (10, 1))
+    expected = lasso(signals, D, 0.1, method="fista")
+    monkeypatch.setattr(batches, "_pool", lambda *_: pool)
+    found = lasso(signals, D, 0.1, method="fista", threads=1, progress=lambda _: pool.shutdown())
+    assert_array_equal(found.toarray(), expected.toarray())
+
+
+def test_a_kernel_is_compiled_where_ctrl_c_is_heard(monkeypatch):
+    callers, kernel = [], proximal._solve_chunk
+
+    def watched(*arguments):
+        callers.append(threading.current_thread())
+        kernel(*arguments)
+
+    monkeypatch.setattr(proximal, "_solve_chunk", watched)
+    lasso(X, D, 0.1, method="fista")
+    assert callers[0] is threading.main_thread() is not callers[-1]
 
 
 def test_ctrl_c_ends_a_code_that_would_take_for_ever(request):
