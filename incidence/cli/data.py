@@ -76,10 +76,11 @@ def fit_summary(signals: Any, atoms: Any, codes: Any) -> tuple[dict[str, Any], s
     count, length = signals.shape
     rmse = root_mean_square(residual_norms(signals, atoms, codes), length)
     relative = rmse and rmse / root_mean_square(row_norms(signals), length)
+    uses = int(codes.count_nonzero())
     record = {"n_signals": count, "dimension": length, "n_atoms": len(atoms)}
     words = (
         f"RMSE {rmse:.4g}, {relative:.2%} of the signals' size, "
-        f"with {codes.nnz / count:.3g} {'atom' if codes.nnz == count else 'atoms'} to a signal"
+        f"with {uses / count:.3g} {'atom' if uses == count else 'atoms'} to a signal"
     )
-    fit = {"mean_sparsity": codes.nnz / count, "rmse": rmse, "relative_error": relative}
+    fit = {"mean_sparsity": uses / count, "rmse": rmse, "relative_error": relative}
     return record | fit, words

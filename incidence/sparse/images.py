@@ -142,7 +142,7 @@ def denoise(
             sample = image_patches(plane, patch_size, count=_TRAINING_PATCHES, seed=seed)
             sample -= sample.mean(axis=1, keepdims=True)
             settings: dict[str, Any] = {"init": cosines, "callback": advance, "threads": threads}
-            learner = KSVD(tol=tol, max_iter=iterations, **settings)
+            learner = KSVD(tol=tol, max_iter=iterations, random_state=0, **settings)
             atoms = learner.fit(sample).components_
         plane[:] = _average_patches(plane, atoms, tol, tops, threads, advance)
     return np.broadcast_to(idct(planes, norm="ortho"), pixels.shape).reshape(np.shape(image)).copy()

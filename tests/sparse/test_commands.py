@@ -124,10 +124,20 @@ def test_denoise(run):
         Image.fromarray(pixels.round().astype(np.uint8)).save(name)
     record = json.loads(run("denoise noisy.png --reference clean.png --iterations 1 --json").out)
     assert record["sigma"] == pytest.approx(15, rel=0.1)
-    saved = sparse.psnr(clean, Image.open("noisy-denoised.png"))
-    assert saved == pytest.approx(record["psnr_after"], abs=0.1)
-    assert saved > record["psnr_before"] + 6
+    assert record["psnr_after"] > record["psnr_before"] + 6
     assert "noisy-denoised.png exists" in run("denoise noisy.png").err
+    for name in "out.png", "out.jpg", "out.webp":
+        out = run(f"denoise noisy.png --reference clean.png --iterations 0 -o {name} --json").out
+        error = np.mean((clean - Image.open(name).convert("L")) ** 2)
+        assert json.loads(out)["psnr_after"] == pytest.approx(10 * np.log10(255**2 / error))
+
+
+def test_a_zero_signal_counts_as_using_no_atoms(run):
+    np.save("x.npy", np.vstack([X[:-100], np.zeros((100, 8))]))
+    np.savetxt("supports.csv", DATA.codes.indices.reshape(-1, 2), fmt="%d", delimiter=",")
+    line = "learn x.npy --method fitted --supports supports.csv --init d.npz -o new.npz"
+    out = run(f"{line} --no-identify --json").out
+    assert json.loads(out)["mean_sparsity"] == pytest.approx(4 / 3)
 
 
 def test_the_options_that_a_dictionarys_errors_name_settle_them(cli, tmp_path):

@@ -55,6 +55,12 @@ def test_colour_grey_in_colour_and_progress():
     assert_allclose(denoise(np.dstack([grey] * 3), **QUICK)[:, :, 1], denoise(grey, **QUICK))
 
 
+def test_denoising_draws_none_of_the_callers_random_numbers(monkeypatch):
+    monkeypatch.setattr(np.random.mtrand, "_rand", own := np.random.RandomState(1))
+    denoise(noisy(CLEAN[:16, :16]), 20, **QUICK)
+    assert own.random() == np.random.RandomState(1).random()
+
+
 def test_noise_is_estimated_and_a_clean_drawing_is_kept():
     assert noise_level(noisy(CLEAN)) == pytest.approx(20, rel=0.15)
     drawing = np.pad(np.full((20, 20), 200, np.float32), 10)

@@ -46,6 +46,8 @@ def command(
     json: Json = False,
 ) -> None:
     """Remove white noise from an image, with a dictionary learned from its own patches."""
+    from incidence.formats.matrices import SUFFIXES as ARRAY_SUFFIXES
+    from incidence.formats.matrices import suffix
     from incidence.formats.pictures import check_picture_output, read_picture, write_picture
     from incidence.sparse import denoise, noise_level, psnr
 
@@ -54,7 +56,9 @@ def command(
     output = output or _beside(image)
     check_picture_output(output, picture, image, reference or image)
     clean = None if reference is None else read_picture(reference)
-    quality = {} if clean is None else {"psnr_before": psnr(clean.pixels, pixels, clean.peak)}
+    quality = {}
+    if clean is not None:
+        quality = {"peak": clean.peak, "psnr_before": psnr(clean.pixels, pixels, clean.peak)}
     level = noise_level(pixels) if sigma is None else sigma
     if not json:
         read = f"{' × '.join(map(str, pixels.shape))} values of type {pixels.dtype}"
@@ -73,13 +77,18 @@ def command(
         )
     write_picture(output, result, picture)
     if clean is not None:
+        # An image file is rounded, clipped and perhaps compressed.
+        if suffix(output) not in ARRAY_SUFFIXES:
+            saved = read_picture(output).pixels
+            # WebP stores grey as three equal colours.
+            result = saved[:, :, 0] if saved.ndim > pixels.ndim else saved
         quality["psnr_after"] = psnr(clean.pixels, result, clean.peak)
     if json:
         record = {"shape": pixels.shape, "sigma": level, "sigma_estimated": sigma is None}
         print_json(record | quality | {"output": output})
     else:
-        change = " dB before, ".join(f"{value:.2f}" for value in quality.values())
-        print(titled(("PSNR", f"{change} dB after" if change else None), ("Saved", output)))
+        change = "{psnr_before:.2f} dB before, {psnr_after:.2f} dB after, for a peak of {peak:g}"
+        print(titled(("PSNR", change.format(**quality) if quality else None), ("Saved", output)))
 
 
 def _beside(image: str) -> str:
