@@ -27,6 +27,8 @@ MAX_SLACK = 0.25
 MAX_SCREENED, ENTRIES_AT_ONCE = 20_000, 1 << 19
 FAILURES_PER_BATCH = 6
 SHRINKING_BANDS = (3.0, 3.0, 3.0, 2.0, 1.5, 1.0, 1.0)
+# A band is too narrow for the noise if one this much wider holds that many times the points.
+WIDER_BAND, CROWDED = 3.0, 1.5
 
 
 def _samples(
@@ -143,7 +145,10 @@ def _noise_around(points: Floats, basis: Floats, least: int) -> float | None:
         noise = max(deviation(inliers, dimension), 1e-17)
         before, size = size, max(int(np.count_nonzero(gaps <= width * noise)), least)
         if size == before and step >= 2:
-            break
+            # Near a hyperplane, a few of many noisy points are often far closer by chance.
+            size = int(np.count_nonzero(gaps <= WIDER_BAND * width * noise))
+            if before > 2 * least or size < CROWDED * before:
+                break
     reach = width * noise
     farthest = float(np.median(np.linalg.norm(points, axis=1))) / reach
     return noise if _is_significant(points / reach, basis, gaps / reach, farthest, True) else None

@@ -49,6 +49,14 @@ def test_ransac_estimates_the_noise(d, dimensions):
     assert found.noise == pytest.approx(0.003, rel=0.3)
 
 
+@pytest.mark.parametrize("seed", [4, 7])
+def test_a_few_close_points_do_not_pass_for_the_noise_of_a_plane(seed):
+    rng = np.random.default_rng(seed)
+    supports = balanced_supports(6, 4, 2, seed).repeat(30, axis=0)
+    X = signals_on(rng.standard_normal((6, 3)), supports, seed)
+    assert ransac(X + rng.normal(0, 0.01, X.shape), 2).noise == pytest.approx(0.01, rel=0.4)
+
+
 @pytest.mark.parametrize(("d", "s"), [(2, 1), (3, 2), (10, 3)])
 def test_ransac_finds_nothing_in_generic_points_even_if_repeated(d, s):
     X = np.random.default_rng(0).standard_normal((200, d))
