@@ -97,7 +97,7 @@ class Body:
         *labels, numbers = row.split(GAP, self.first)
         if len(labels) < self.first or any(labels[: self.margin]):
             self._require_width(line, row)
-        if self.first > self.margin and labels[self.margin].lower() in SUMMARIES:
+        if self.first > self.margin and labels[self.margin].lower().rstrip(":") in SUMMARIES:
             raise InputError(f"line {line} is labelled {excerpt(labels[self.margin])}; remove it")
         return numbers
 

@@ -21,6 +21,7 @@ from incidence.formats.headers import (
     is_number,
     judge,
     may_be_counts,
+    names_both_ends,
 )
 from incidence.formats.jsontext import plain_data
 from incidence.formats.labels import BREAKS, SUMMARIES, misread_label, whole_number
@@ -90,8 +91,8 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
     has_weights = weighted or layout.columns.weight is not None
     if '"' not in text:
         _refuse_other_layouts(table, has_weights)
-    _refuse_total(table, text)
     codes, names = _settle_labels(table, text)
+    _refuse_total(table, text)
     is_bare = header is None and layout.heading is None and not names
     if is_bare and may_be_counts(codes, table.offsets):
         raise InputError(f"line {top[0][0]}: this may count the vertices or the rows; {HOW_TO_SAY}")
@@ -140,8 +141,9 @@ def _layout(text: str, sheet: Sheet, top: list[Row], header: bool | None, weight
     if not n_skipped:
         return Layout(0, None, Columns(), weighted)
     number, heading = top[n_skipped - 1]
-    # R quotes its headings, and writes none over its row numbers.
-    is_short = text[0] == '"' and len(heading) > 1 and _has_row_numbers(sheet, n_skipped)
+    # R, which mostly quotes its headings, and a printed frame have none over their row numbers.
+    is_frame = text[0] == '"' or (names_both_ends(heading) and len(sheet) > n_skipped + 1)
+    is_short = is_frame and len(heading) > 1 and _has_row_numbers(sheet, n_skipped)
     try:
         columns = columns_of(["", *heading] if is_short else heading)
     except InputError as error:
@@ -353,15 +355,25 @@ def _refuse_other_layouts(table: Table, has_weights: bool) -> None:
 
 
 def _refuse_total(table: Table, text: str) -> None:
-    """A sheet's last row may sum up the others."""
-    start = table.offsets[-2]
-    name = table.names[table.codes[start]] if table.names else ""
-    is_new = name.lower() in SUMMARIES and table.codes[start] not in table.codes[:start]
-    if is_new and f'"{name}"' not in text:
-        raise InputError(
-            f"line {table.lines[-1]}: {excerpt(name)} may head a row of sums; "
-            "remove the row, or put the word in double quotes if it is a label"
-        )
+    """A sheet's last row may sum up the others or be a remark, and Excel adds rows `a Total`."""
+    if not table.names:
+        return
+    above, last = np.split(table.codes, [table.offsets[-2]])
+    name, *others = (table.names[code] for code in last)
+    doubtful = []
+    if not is_number(name) and last[0] not in above and all(x[0].isdigit() for x in others):
+        is_apart = len(table.lines) > 2 and not others and '"' not in text
+        is_only_word = is_apart and all(x == name or is_number(x) for x in table.names)
+        doubtful += [name] * (is_only_word or name.lower() in SUMMARIES)
+    if " Total" in text:
+        known = set(table.names)
+        doubtful += [x for x in table.names if x.endswith(" Total") and x[:-6] in known]
+    for name in doubtful:
+        if f'"{name}"' not in text:
+            raise InputError(
+                f"line {table.line_of(name)}: {excerpt(name)} may head a row of sums or a remark; "
+                "remove the row, or put the word in double quotes if it is a label"
+            )
 
 
 def _settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:

@@ -45,7 +45,9 @@ def _is_word(name: str) -> bool:
     return known or bool(_VERTEX.fullmatch(name))
 
 
-def _names_both_ends(names: list[str]) -> bool:
+def names_both_ends(fields: list[str]) -> bool:
+    """Whether these headings name the source and the target of an edge."""
+    names = list(map(_plain, fields))
     return not (_SOURCES.isdisjoint(names) or _TARGETS.isdisjoint(names))
 
 
@@ -59,7 +61,7 @@ def is_header(fields: list[str]) -> bool:
     if len(fields) > 2 and fields == ["", *map(str, range(len(fields) - 1))]:
         return True
     names = [_plain(field) for field in fields if field]
-    return _names_both_ends(names) or (all(map(_is_known, names)) and any(map(_is_word, names)))
+    return names_both_ends(names) or (all(map(_is_known, names)) and any(map(_is_word, names)))
 
 
 def judge(fields: list[str], others: Set[str]) -> Verdict:
@@ -116,9 +118,10 @@ def columns_of(fields: list[str]) -> Columns:
     ends = [name for name in names if _is_known(name) and name not in _NOTES | _WEIGHTS]
     if len(ends) == 1 and "vertices" not in ends and "nodes" not in ends and _EDGES & set(names):
         raise InputError("each row is one vertex of an edge; put an edge on a row, or write HIF")
+    has_ends = names_both_ends(names)
     for field, name in zip(fields, names, strict=True):
         # In i, j, k and the like, one more letter is one more vertex.
-        is_odd = _names_both_ends(names) or (len(ends) > 1 and len(name) > 1 and name.isalpha())
+        is_odd = has_ends or (len(ends) > 1 and len(name) > 1 and name.isalpha())
         if name and is_odd and not _is_known(name):
             raise InputError(
                 f"the column {excerpt(field)} is not known; "

@@ -10,8 +10,9 @@ from incidence.formats.reading import excerpt
 MOST_LABEL_DIGITS = 100
 BREAKS = re.compile(r"[\s,;|]+")
 SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+SUMMARIES |= {"subtotal", "column total", "summe", "gesamt", "gesamtergebnis", "mittelwert"}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
-_ARROWS = {"-", "--", "->", "<->", "=>", "→", "–"}
+_SIGNS = {"-", "--", "->", "<->", "=>", "→", "–", "..", "...", "…"}
 _MISSING = {"na", "n/a", "nan", "inf", "none", "null"}
 _MEANINGFUL = _MISSING | SUMMARIES
 # Passes quickly over labels, one to a line, that no rule doubts.
@@ -46,7 +47,7 @@ def misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None:
         if label.replace('"', '""') in quoted:
             continue
         parts = BREAKS.split(label)
-        if label in _ARROWS or (label.lower() in _MISSING and numeric):
+        if label in _SIGNS or (label.lower() in _MISSING and numeric):
             cause = "is no vertex; remove it"
         elif label.startswith(("%", "//")):
             cause = "may start a comment; start those with #"

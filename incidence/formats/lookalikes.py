@@ -12,14 +12,20 @@ from pebblegame.hypergraph import Hypergraph
 _SAMPLED_LINES = 5
 _NAUTY = re.compile(r"(>>(?:graph|sparse)6<<|:)?[:?-~]++")
 _ADJACENCY_LIST = re.compile(r"#.*\n# GMT .*\n#")
+_PAJEK_OR_DIMACS = re.compile(r"^(?:\*vertices|p (?:edge|col) \d+) \d+$", re.I | re.M)
 _COLUMN_NUMBERS = re.compile(r"0([,;\t])1(?:\1\d+)*\n")
 
 
 def refuse_other_formats(text: str) -> None:
-    """Refuse what nauty and networkx's `write_adjlist` write under a list's extension."""
+    """Refuse what nauty, `write_adjlist` and others write under a list's extension."""
     if _ADJACENCY_LIST.match(text):
         raise InputError(
             "line 2: networkx starts its adjacency lists so; use write_edgelist, "
+            "or pass --no-header if the rows are hyperedges"
+        )
+    if _PAJEK_OR_DIMACS.search(text, 0, 10_000):
+        raise InputError(
+            "this looks like a file of Pajek or DIMACS; list the hyperedges alone, "
             "or pass --no-header if the rows are hyperedges"
         )
     if may_be_graph6(text):

@@ -105,6 +105,12 @@ def test_titles_above_a_header(read, refusal):
         ("a b 2\nb c 1\n", "line 1: only last fields are numbers"),
         ("0 1 1\n1 0 1\n1 1 0\n", "a matrix of 0 and 1"),
         ("0,0,1\n1,0,2\n2,1,2\n", "if the first column numbers the rows"),
+        ("von,nach,anzahl\na,b,1\nb,c,2\nSumme,,3\n", "line 4: 'Summe' may head"),
+        ("from,to,weight\na,b,1\na Total,,1\nb,c,2\n", "line 3: 'a Total' may head"),
+        ("1 2\n2 3\n1 3\nEND\n", "line 4: 'END' may head"),
+        ("1 2\n2 3\n...\n8 9\n", "line 3: '...' is no vertex"),
+        ("*Vertices 3\n*Edges\n1 2\n2 3\n1 3\n", "Pajek"),
+        ("c a path\np edge 3 2\ne 1 2\ne 2 3\n", "DIMACS"),
         ("from,to,weight\na,b,1\nb,c,2\nTotal,,3\n", "line 4: 'Total' may head a row of sums"),
         ("0,1\n7,4\n0,4\n1,7\n", "column numbers"),
         ("DFw\nDUw\n", "pass --format graph6"),
@@ -273,3 +279,15 @@ def test_equal_fields_and_no_others_share_a_code():
     codes, _, words = code_fields(parts)
     assert decoded(codes, words.decode().split("\n"), str) == fields
     assert len(set(codes.tolist())) == len(set(fields))
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [
+        ("   source  target\n0  1  2\n1  2  3\n2  1  3\n", ((1, 2), (2, 3), (1, 3))),
+        ("min max\nmax mode\nmean mode\n", (("min", "max"), ("max", "mode"), ("mean", "mode"))),
+        ("1 2\n2 3\napex 3\n", (("1", "2"), ("2", "3"), ("apex", "3"))),
+    ],
+)
+def test_row_numbers_and_words_are_told_from_vertices(read, text, edges):
+    assert read(text, "txt", 4).edges == edges

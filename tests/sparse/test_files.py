@@ -176,6 +176,7 @@ def test_doubt_is_settled_by_an_option(tmp_path, text, option, one, other):
         ("1,2\n#####,3\n4,5\n", "line 2.*#####"),
         ("5%,2\n6%,3\n", "'5%'"),
         ("1,5;2\n2.5;3\n", "line 2, column 1.*--decimal"),
+        ("n,x\na,1\nSumme:,1\n", "labelled 'Summe:'"),
         ("n,x\na,1\nTotal,1\n", "labelled 'Total'"),
         ("a,a,b\n0,1,0\n.5,.5,.5\n", "line 2 may be a second header"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5\n", "Matrix Market"),
