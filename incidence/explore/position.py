@@ -8,6 +8,7 @@ So the most points that n atoms represent is the optimum of an integer programme
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
+from numbers import Rational
 from typing import Any
 
 import numpy as np
@@ -108,11 +109,16 @@ def in_general_position(points: Any) -> bool:
     _require_few_subsets(len(table), size)
     try:
         plain = (x.item() if isinstance(x, np.generic) else x for x in table.flat)
-        exact = fmpq_mat(*table.shape, [fmpq(*x.as_integer_ratio()) for x in plain])
+        exact = fmpq_mat(*table.shape, list(map(_fraction, plain)))
     except (AttributeError, OverflowError, ValueError):
         raise InputError("the points must have finite real coordinates") from None
     rows = exact.numer_denom()[0].tolist()
     return all(fmpz_mat(chosen).rank() == size for chosen in combinations(rows, size))
+
+
+def _fraction(x: Any) -> fmpq:
+    ratio = (x.numerator, x.denominator) if isinstance(x, Rational) else x.as_integer_ratio()
+    return fmpq(*ratio)
 
 
 def _require_few_subsets(n_points: int, size: int) -> None:

@@ -8,6 +8,7 @@ import csv
 import hashlib
 import io
 import os
+import re
 import sys
 import threading
 import time
@@ -39,6 +40,7 @@ CHUNKS_PER_WORKER = 4
 # joblib starts all its workers at once, and more than these only fill the memory.
 WORKERS_PER_CORE = 4
 NOT_CSV = (".gz", ".bz2", ".xz", ".zip", ".xlsx", ".parquet", ".json", ".jsonl", ".g6", ".s6")
+_GUARD = re.compile(r"^'(?='*[-=+@\t\r])")
 
 Tally = dict[str, Any]
 Destination = str | os.PathLike[str] | None
@@ -87,7 +89,8 @@ class Table:
         # The edges of a large system are one long cell.
         csv.field_size_limit(2**31 - 1)
         with self._open() as stream:
-            yield from csv.DictReader(stream)
+            for row in csv.DictReader(stream):
+                yield {name: _as_given(cell) for name, cell in row.items()}
 
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
@@ -97,7 +100,8 @@ class Table:
                 return pd.DataFrame()
             stream.seek(0)
             text_columns = {"name": str, "edges": str}
-            return pd.read_csv(stream, dtype=text_columns, keep_default_na=False, na_values=[""])
+            frame = pd.read_csv(stream, dtype=text_columns, keep_default_na=False, na_values=[""])
+        return frame.replace(_GUARD, "", regex=True)
 
 
 def csv_text(rows: Iterable[Sequence[Any]]) -> str:
@@ -109,7 +113,11 @@ def csv_text(rows: Iterable[Sequence[Any]]) -> str:
 
 def as_text(cell: Any) -> Any:
     """The cell, with an apostrophe in front if a spreadsheet would run it as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    return f"'{cell}" if isinstance(cell, str) and _GUARD.match(f"'{cell}") else cell
+
+
+def _as_given(cell: str) -> str:
+    return _GUARD.sub("", cell) if cell[:1] == "'" else cell
 
 
 class _State(msgspec.Struct):

@@ -60,11 +60,14 @@ def realization_spectra(
 
 
 def circulant(n: int, jumps: int | Iterable[int] = (1, 2), d: int = 3) -> System:
-    """The system that joins each of n vertices on a circle to those `jumps` ahead of it."""
+    """The system that joins each of n vertices on a circle to those `jumps` ahead of it.
+
+    Each edge has one pin, also where two jumps give it, as n/2 does from both ends.
+    """
     n = require_whole("n", n, 1)
     given = jumps if isinstance(jumps, Iterable) else [jumps]
     steps = [require_whole("a jump", jump, -n) for jump in given]
-    return System(d, [(v, (v + step) % n) for step in steps for v in range(n)])
+    return System(d, [(v, (v + step) % n) for step in steps for v in range(n)]).with_weights(1)
 
 
 def circulant_formula(n: int) -> int:

@@ -50,9 +50,7 @@ def sweep(
     3,0,9
     """
     if isinstance(grid, Mapping):
-        axes = (
-            v if isinstance(v, Iterable) and not isinstance(v, str) else [v] for v in grid.values()
-        )
+        axes = map(_axis, grid.values())
         grid = [dict(zip(grid, values, strict=True)) for values in product(*axes)]
     points, numbers = list(map(dict, grid)), range(require_whole("the number of trials", trials, 1))
     step = require_whole("the number of trials in a chunk", trials_per_chunk, 1)
@@ -71,6 +69,13 @@ def sweep(
         progress=progress and (lambda tally: progress(tally["trials"])),
     )  # fmt: skip
     return table
+
+
+def _axis(values: Any) -> Iterable[Any]:
+    # The order of a set of words changes with each process, and the seeds would with it.
+    if isinstance(values, set | frozenset) and str in map(type, values):
+        return sorted(values, key=str)
+    return values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 def _try(function: Callable[..., Any], cell: _Cell, rng: np.random.Generator) -> Piece:

@@ -141,8 +141,10 @@ def test_workers_read_graph6_as_the_reader_does(characters, tmp_path, monkeypatc
 def test_names_stay_text():
     names = ["=1+1", 'a,"b"\nc', "NA", "007"]
     systems = [System(3, [(0,)], metadata={"name": name}) for name in names]
-    table = census(systems).to_pandas()
-    assert table.name.tolist() == ["'=1+1", *names[1:]]
+    found = census(systems)
+    table = found.to_pandas()
+    assert table.name.tolist() == names
+    assert "0,'=1+1," in found.table.text
     assert table.edges.tolist() == ["0"] * 4
 
 

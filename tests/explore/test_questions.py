@@ -3,9 +3,11 @@ from itertools import combinations, product
 from math import comb
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import sympy
 from matplotlib.figure import Figure
 
 import incidence
@@ -258,3 +260,15 @@ def test_numpy_integers_are_taken_at_their_values():
 def test_other_bad_arguments_are_named(call):
     with pytest.raises((InputError, LimitError)):
         call()
+
+
+@pytest.mark.parametrize(("n", "jumps"), [(8, [1, 4]), (4, [1, 2]), (7, [1, 6])])
+def test_a_circulant_is_networkx_s(n, jumps):
+    system, graph = explore.circulant(n, jumps, d=4), nx.circulant_graph(n, jumps)
+    assert set(map(frozenset, system.edges)) == set(map(frozenset, graph.edges))
+    assert system.n_pins == len(graph.edges)
+
+
+def test_general_position_takes_sympy_s_fractions():
+    assert explore.in_general_position(sympy.eye(3) / 2)
+    assert not explore.in_general_position(sympy.Matrix([[1, 3], [sympy.Rational(1, 3), 1]]))

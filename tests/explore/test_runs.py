@@ -220,6 +220,13 @@ def test_the_table_of_one_conjecture_does_not_answer_another(out):
         run(lambda record: record.rigid)
 
 
+def test_words_come_back_as_they_were_given_and_a_set_in_order():
+    words = ["'=a", "'a", "-3/4", "=a", "a"]
+    table = sweep(lambda rng, word: {"flag": word == "a" or None}, {"word": set(words)}, jobs=1)
+    assert [row["word"] for row in table.rows()] == table.to_pandas().word.tolist() == words
+    assert "\n'=a," in table.text
+
+
 def test_a_long_cell_is_read_back():
     edges = "0-1 " * 50_000
     assert next(sweep(lambda rng: {"edges": edges}, {}, jobs=1).rows())["edges"] == edges
