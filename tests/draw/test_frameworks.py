@@ -254,6 +254,8 @@ def test_what_cannot_be_drawn_is_refused():
         draw.framework(Framework(edge, [(1j, 0, 1), (1, 0, 1)]))
     with pytest.raises(InputError, match="at infinity"):
         draw.framework(Framework(edge, [(0, 0, 1), (1, 0, 1)]), chart="given")
+    with pytest.raises(LimitError, match="too far out"):
+        draw.flex(Framework(edge, [(0, 1e14), (1e14, 1e14)]), flat())
     with pytest.raises(InputError, match="not a hyperedge"):
         draw.hypergraph(edge, highlight=[(0, 2)])
     with pytest.raises(InputError, match="no place for vertex 1"):
