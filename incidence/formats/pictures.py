@@ -26,7 +26,11 @@ _FORMATS = {
     ".pgm": "PPM",
     ".ppm": "PPM",
 }
-_OPTIONS: dict[str, dict[str, Any]] = {"JPEG": {"quality": 95}, "WEBP": {"lossless": True}}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    # By default, JPEG keeps colours at half the resolution.
+    "JPEG": {"quality": 95, "subsampling": "4:4:4"},
+    "WEBP": {"lossless": True},
+}
 SUFFIXES = (*_FORMATS, *matrices.SUFFIXES)
 MOST_PIXELS = 80_000_000
 _WHITE_IS_ZERO, _UNSIGNED = 0, 1

@@ -20,7 +20,7 @@ from incidence import InputError
 from incidence.formats import matrices
 from incidence.formats.dictionaries import load_dictionary, save_dictionary
 from incidence.formats.matrices import read_matrix, write_matrix
-from incidence.formats.pictures import read_picture, write_picture
+from incidence.formats.pictures import Picture, read_picture, write_picture
 from incidence.formats.supports import read_labels, read_supports
 from tests.formats.samples import damaged
 
@@ -249,7 +249,7 @@ def test_headers_that_claim_huge_shapes_are_refused_under_a_cap(tmp_path):
     script = """
 import pathlib, resource, scipy.io
 from incidence import InputError
-from incidence.formats.pictures import read_picture
+from incidence.formats.pictures import Picture, read_picture
 cap = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + 100_000_000
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in pathlib.Path().iterdir():
@@ -401,6 +401,12 @@ def test_images_keep_their_depth_and_transparency(tmp_path, shape, dtype, suffix
     if picture.alpha is not None or dtype != np.uint8:
         with pytest.raises(InputError, match="cannot hold"):
             write_picture(tmp_path / "out.jpg", picture.pixels, picture)
+
+
+def test_a_jpeg_keeps_fine_colours(tmp_path):
+    stripes = np.tile(np.uint8([[200, 60, 60], [60, 60, 200]]), (16, 8, 1))
+    write_picture(tmp_path / "out.jpg", stripes, Picture(stripes))
+    assert abs(np.asarray(Image.open(tmp_path / "out.jpg"), float) - stripes).max() < 8
 
 
 def test_images_are_read_upright_and_in_their_palettes_colours(tmp_path):
