@@ -253,6 +253,26 @@ def as_fractions(points: Points) -> Points:
     return np.asarray(np.frompyfunc(Fraction, 1, 1)(points))
 
 
+def affine_units(*given: Points) -> Points:
+    """Factors for the coordinates that undo a huge or tiny unit of length.
+
+    Among homogeneous coordinates a tiny one may be rounding, but where the last is always 1 it is
+    not. The first of these sets of points that is so given decides.
+    """
+    length, d = 1.0, given[0].shape[1]
+    for points in given:
+        sample = points[:: len(points) // 1000 + 1]
+        if len(sample) and (sample[:, -1] == 1).all():
+            unit = unit_rows(sample)
+            affine = unit[:, :-1] / np.maximum(unit[:, -1:].real, 1e-300)
+            spread = np.median(np.abs(affine - np.median(affine, axis=0)).max(axis=1))
+            largest = np.abs(affine).max()
+            length = spread if spread > 1e3 else largest if 1e-300 < largest < 1 / 1e3 else 1.0
+            break
+    # Half on either side keeps their squares in range.
+    return np.array([length**-0.5] * (d - 1) + [length**0.5])
+
+
 def unit_rows(points: Points) -> Points:
     """The points in double precision, scaled to length 1; real unless some coordinate is not."""
     # Dividing by the largest entry first keeps huge and tiny coordinates in range.

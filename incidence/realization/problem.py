@@ -16,7 +16,7 @@ from drplan.solving.solver import DISTURBANCE, ILL_CONDITIONED, SHADOWS, Solver
 from drplan.solving.stages import Constraints, Stages, pin_constraints
 from incidence.errors import InputError, LimitError
 from incidence.model import System
-from incidence.model.points import MAX_DIGITS, Points, digits_of, kind_of, unit_rows
+from incidence.model.points import MAX_DIGITS, Points, affine_units, digits_of, kind_of, unit_rows
 from incidence.realization.plan_blocks import blocks
 from incidence.realization.results import Pin, Realization
 from incidence.rigidity.rank import generic_rank
@@ -64,7 +64,7 @@ class Problem:
         self.is_real = pins.dtype.kind == "f"
         # A hyperedge's pins past its size add nothing, but would draw the frame to their span.
         spanning = np.minimum(system.weights, system.hypergraph.sizes)
-        self.frame = _frame(pins[spans(system.pin_offsets[:-1], spanning)])
+        self.frame = _frame(pins[spans(system.pin_offsets[:-1], spanning)], self.given)
         self.stages = Stages.of(blocks(system, seed), system.d)
         self.is_rigid = len(self.stages.vertices) == system.n_vertices
         # Rounding is relative to each given coordinate, and to the length in the arithmetic here.
@@ -215,10 +215,12 @@ class Problem:
         return Realization(placed, error=error, **findings)
 
 
-def _frame(pins: Points) -> Points | None:
+def _frame(pins: Points, given: Points) -> Points | None:
     """A map that spreads the pins, or None if they are spread already."""
+    units = affine_units(given)
+    rescaling = None if units[-1] == 1 else np.diag(units)
     if len(pins) <= pins.shape[1]:
-        return None
+        return rescaling
     # Real, so that real points stay real. The median is not misled by a few outliers.
     sample = np.vstack([pins.real, pins.imag]) if pins.dtype.kind == "c" else pins
     sample = sample[:: len(sample) // 1000 + 1]
@@ -228,5 +230,5 @@ def _frame(pins: Points) -> Points | None:
     from incidence.rigidity.frameworks.orthogonal import spreading
 
     # Spreading would pull the roundings of one point apart.
-    sample = sample[distinct(sample[:, None], 10 * DISTURBANCE)]
-    return spreading(sample).matrix if len(sample) > sample.shape[1] else None
+    sample = sample[distinct(unit_rows(sample * units)[:, None], 10 * DISTURBANCE)]
+    return spreading(sample, units).matrix if len(sample) > sample.shape[1] else rescaling

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from flint import fmpz_mat
 
-from incidence import System
+from incidence import System, realizations
 from incidence.errors import InputError, LimitError, NoAnswerError
 from incidence.formats import from_record
 from incidence.model import Framework
@@ -147,6 +147,20 @@ def test_maps_that_crowd_all_but_the_points_at_infinity_are_undone(verdicts, tri
             assert least <= rank <= most
             decided.append(least == most)
     assert np.mean(decided) > 0.95
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e-13, 1e13, 1e20, 1e200])
+def test_the_unit_of_affine_coordinates_does_not_matter(unit):
+    points = np.random.default_rng(1).normal(size=(4, 3)) * [[0], [unit], [unit], [unit]]
+    k4 = System(4, nx.complete_graph(4))
+    pins = [t * points[u] + (1 - t) * points[v] for t, (u, v) in enumerate(k4.edges, 2)]
+    for framework in Framework(k4.with_pins(pins), points), random_framework(k4, positions=points):
+        assert analyse(framework).rank == 12
+        assert validate(framework)
+    (found,) = realizations(k4.with_pins(pins)).real
+    assert np.allclose(found.affine() / unit, points / unit)
+    (found,) = realizations(System(4, [(0,), (1,), (0, 1)], pins=[*points[:2], pins[0]])).real
+    assert np.allclose(found.affine() / unit, points[:2] / unit)
 
 
 def test_a_crowded_hyperedge_is_called_degenerate_only_if_it_is_so_as_given():

@@ -126,7 +126,7 @@ def _tyler_steps(points: Array, weights: Array, n_steps: int, goal: float) -> Ar
     return None if matrix is identity else matrix
 
 
-def spreading(points: Array) -> Spreading:
+def spreading(points: Array, factors: Array | float = 1.0) -> Spreading:
     """A map that spreads unit rows evenly over the sphere, by Tyler's iteration.
 
     Angles measured after it hardly depend on the coordinates in which the points were given. With
@@ -134,6 +134,7 @@ def spreading(points: Array) -> Spreading:
     a crowd of some of the points can look even. Either makes a random simplex thin. From then on a
     point counts once for each simplex of full dimension that it is in: the iteration then raises
     the product of their volumes, which is bounded. The step with the largest simplices is kept.
+    The coordinates are first multiplied by `factors`, from `affine_units`.
     """
     rng, d = np.random.default_rng(0), points.shape[1]
     if len(points) < 2:
@@ -141,6 +142,7 @@ def spreading(points: Array) -> Spreading:
     sample = points[rng.permutation(len(points))[:SAMPLE]]
     sample = sample.astype(complex) if sample.dtype == object else sample
     sample = sample if sample.imag.any() else sample.real
+    sample = unit_rows(sample * factors)
     centring = _centring(sample)
     moved, cancellation = sample @ centring, _growth(sample, centring)
     centred = normalised(moved)
@@ -176,4 +178,5 @@ def spreading(points: Array) -> Spreading:
         best = int(gains[:-1].argmax())
     matrix = centring * units @ maps[best]
     thinnest = float(shapes[best][is_solid].min(initial=1))
-    return Spreading(matrix, _growth(sample, matrix), bool(settled), thinnest)
+    growth = _growth(sample, matrix)
+    return Spreading(np.reshape(factors, (-1, 1)) * matrix, growth, bool(settled), thinnest)

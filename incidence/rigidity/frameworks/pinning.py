@@ -8,7 +8,7 @@ from flint import fmpz_mat
 
 from incidence.errors import InputError
 from incidence.model import System
-from incidence.model.points import Points
+from incidence.model.points import Points, affine_units
 from incidence.rigidity.frameworks.exact import integer_rows
 from incidence.rigidity.frameworks.orthogonal import (
     normalised,
@@ -109,7 +109,7 @@ def _rounded_dimensions(
     dimensions, d = np.zeros_like(weights), pins.shape[1]
     with precision.context():
         unit = rounded_rows(pins, precision.digits)
-        spread = spreading(unit)
+        spread = spreading(unit, affine_units(pins))
         tolerance = precision.tolerance(digits, spread.magnification)
         for weight in np.unique(weights):
             chosen = weights == weight

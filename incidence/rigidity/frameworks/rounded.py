@@ -7,7 +7,7 @@ import numpy as np
 
 from incidence.errors import LimitError
 from incidence.model import Framework, System
-from incidence.model.points import Points, digits_of, kind_of
+from incidence.model.points import Points, affine_units, digits_of, kind_of
 from incidence.rigidity.frameworks import spectrum
 from incidence.rigidity.frameworks.entries import Array, Entries, Stack
 from incidence.rigidity.frameworks.geometry import Geometry, Ranks, SizeClass
@@ -88,7 +88,7 @@ class RoundedGeometry(Geometry):
                     self.system.d, self.system.hypergraph, unit[n_vertices:], unit[:n_vertices]
                 )
             )
-            spread = spreading(unit)
+            spread = spreading(unit, affine_units(framework.coordinates, framework.pins))
             self._map = spread.matrix.astype(object) if digits else spread.matrix
             mapped = unit @ self._map
             self._scales = lengths(mapped)

@@ -6,7 +6,7 @@ import numpy as np
 
 from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
-from incidence.model.points import kind_of, unit_rows
+from incidence.model.points import affine_units, kind_of, unit_rows
 from incidence.rigidity.frameworks.exact import ExactGeometry
 from incidence.rigidity.frameworks.geometry import size_classes
 from incidence.rigidity.subjects import as_system
@@ -37,10 +37,9 @@ def random_framework(
     if (count := (system.n_pins + system.n_vertices) * system.d) > MAX_COORDINATES:
         raise LimitError(f"{count:,} coordinates are past the limit of {MAX_COORDINATES:,}")
     given = None if positions is None else system.with_positions(positions).positions
-    if given is not None and not exact:
-        given = unit_rows(given)
-    elif given is not None and kind_of(given) != "exact":
+    if given is not None and exact and kind_of(given) != "exact":
         raise InputError("exact pins need positions that are integers or fractions")
+    units = 1 if given is None or exact else affine_units(given)
     rng = np.random.default_rng(seed)
 
     def draw(*shape: int) -> np.ndarray:
@@ -49,12 +48,16 @@ def random_framework(
         return rng.standard_normal(shape)
 
     while True:
-        points = draw(system.n_vertices, system.d) if given is None else given
+        if given is None:
+            points = draw(system.n_vertices, system.d)
+        else:
+            points = given if exact else unit_rows(unit_rows(given) * units)
         pins = np.zeros((system.n_pins, system.d), points.dtype)
         for group in size_classes(system):
             for vertices in group.members[group.owners].T:
                 pins[group.pins] += draw(len(vertices), 1) * points[vertices]
-        pins, points = (x.astype(object) if exact else unit_rows(x) for x in (pins, points))
+        pins, points = (x.astype(object) if exact else unit_rows(x / units) for x in (pins, points))
+        points = points if given is None else given
         framework = Framework(
             System.from_parts(system.d, system.hypergraph, pins, points, system.metadata)
         )
