@@ -15,6 +15,7 @@ from incidence.dictionary.arrangement import (
 )
 from incidence.dictionary.bounds import codimension
 from incidence.dictionary.fitted import exactness
+from incidence.dictionary.mixture import evidence
 from incidence.dictionary.result import as_rows
 from incidence.sparse import checks
 from pebblegame.arrays import Ints
@@ -29,6 +30,9 @@ FAILURES_PER_BATCH = 6
 SHRINKING_BANDS = (3.0, 3.0, 3.0, 2.0, 1.5, 1.0, 1.0)
 # A band is too narrow for the noise if one this much wider holds that many times the points.
 WIDER_BAND, CROWDED = 3.0, 1.5
+# Up to this codimension, levels of noise that fall by a factor RUNG are compared on a sample.
+LOW_CODIMENSION, MAX_COMPARED = 2, 2000
+RUNG, RUNGS = 2.0, 5
 
 
 def _samples(
@@ -154,6 +158,22 @@ def _noise_around(points: Floats, basis: Floats, least: int) -> float | None:
     return noise if _is_significant(points / reach, basis, gaps / reach, farthest, True) else None
 
 
+def _likeliest_noise(cloud: Cloud, dimension: int, guess: float, rng: np.random.Generator) -> float:
+    """The noise of the likeliest arrangement, among those found at levels around a guess.
+
+    In low codimension, the band of one subspace holds points of the others. They widen it until
+    it takes in a second subspace, or every point, so one subspace alone cannot show the noise.
+    """
+    signals, everything = cloud.points * cloud.lengths[:, None], np.arange(len(cloud.points))
+    top = min(RUNG * guess or np.inf, MAX_SLACK / band(cloud.d - dimension) / 1.5)
+    best = 0.0, guess
+    for level in (top / RUNG ** np.arange(RUNGS)).tolist():
+        cloud.noise = level
+        if bases := _extract(cloud, everything, dimension, True, 250, rng)[0]:
+            best = max(best, evidence(signals, bases, level))
+    return best[1]
+
+
 def estimate_noise(cloud: Cloud, dimension: int, rng: np.random.Generator) -> float:
     """The noise in an entry, from the tightest subspaces; 0 if the data is exact or shows none."""
     usable = _usable(cloud)
@@ -174,6 +194,9 @@ def estimate_noise(cloud: Cloud, dimension: int, rng: np.random.Generator) -> fl
         if len(levels) >= 12:
             break
     level = float(np.quantile(levels, 0.4)) if levels else 0.0
+    if cloud.d - dimension <= LOW_CODIMENSION:
+        sample = Cloud(signals[rng.permutation(len(signals))[:MAX_COMPARED]], 0.0, cloud.tolerance)
+        level = _likeliest_noise(sample, dimension, level, rng)
     return scale * level if level > cloud.tolerance / 10 else 0.0
 
 

@@ -57,6 +57,16 @@ def test_a_few_close_points_do_not_pass_for_the_noise_of_a_plane(seed):
     assert ransac(X + rng.normal(0, 0.01, X.shape), 2).noise == pytest.approx(0.01, rel=0.4)
 
 
+@pytest.mark.parametrize("seed", [0, 4, 8, 12, 20])
+def test_neighbouring_planes_do_not_pass_for_noise(seed):
+    rng = np.random.default_rng([seed, 77])
+    bases = rng.standard_normal((3, 2, 3))
+    X = np.vstack(rng.standard_normal((3, 100, 2)) @ bases) / np.sqrt(2)
+    found = ransac(np.vstack([X + rng.normal(0, 0.01, X.shape), rng.standard_normal((50, 3))]), 2)
+    assert worst_angle(bases, found) < 0.1
+    assert found.noise == pytest.approx(0.01, rel=0.25)
+
+
 @pytest.mark.parametrize(("d", "s"), [(2, 1), (3, 2), (10, 3)])
 def test_ransac_finds_nothing_in_generic_points_even_if_repeated(d, s):
     X = np.random.default_rng(0).standard_normal((200, d))
