@@ -29,7 +29,7 @@ _FORMATS = {
 _OPTIONS: dict[str, dict[str, Any]] = {
     # By default, JPEG keeps colours at half the resolution.
     "JPEG": {"quality": 95, "subsampling": "4:4:4"},
-    "WEBP": {"lossless": True},
+    "WEBP": {"lossless": True, "exact": True},
 }
 SUFFIXES = (*_FORMATS, *matrices.SUFFIXES)
 MOST_PIXELS = 80_000_000

@@ -16,6 +16,7 @@ from incidence.sparse.checks import Array
 from incidence.sparse.greedy import omp
 from incidence.sparse.measures import residual_norms, root_mean_square, row_norms
 from incidence.sparse.rows import unit_rows
+from incidence.sparse.starts import drawn_atoms
 
 Renewal = Literal["split-merge", "replace", "none"]
 Callback = Callable[[Any], object]
@@ -125,8 +126,9 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             checks.possible_sparsity(self.sparsity, count, dimension)
         first = np.zeros((count, dimension))
         if given is None:
-            candidates = np.flatnonzero(norms)
-            given = signals[np.sort(rng.permutation(candidates)[:count])]
+            usual = max(dimension // 10, 1 if self.tol is None else 4)
+            sparsity = self.sparsity or min(usual, count, dimension)
+            given = drawn_atoms(signals, rng.permutation(np.flatnonzero(norms)), count, sparsity)
         first[: len(given)] = given
         empty = ~first.any(axis=1)
         first[empty] = rng.standard_normal((np.count_nonzero(empty), dimension))

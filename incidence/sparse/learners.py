@@ -97,7 +97,8 @@ class KSVD(_Alternating):
     update : "exact" takes the top singular pair, and "approximate" one power step towards it.
     renewal : "replace" moves dead and duplicate atoms to the signals that are fitted worst.
         "split-merge" also gives up the least useful atoms to split the most overworked ones.
-    init : the first atoms, in rows; by default signals drawn at random.
+    init : the first atoms, in rows; by default signals drawn at random, with a direction that is
+        common to them as an atom of its own if that codes better.
     callback : called with the learner after each iteration; returning True ends the fit.
     random_state : the seed.
     threads : for coding; by default as many as BLAS may use. The result does not depend on it.

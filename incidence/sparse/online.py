@@ -19,7 +19,7 @@ from incidence.sparse.updates import Approximation, accumulate, arrays_of, coord
 
 # After t batches, batch i has the weight (i / t) ** _FORGETTING.
 _FORGETTING = 16
-# An atom with less than this share of the mean energy has not been used for a long time.
+# An atom with less than this share of the median energy has not been used for a long time.
 _FORGOTTEN = 1e-6
 # With fewer users to an atom, one badly coded signal looks like a reason to split it.
 _LEAST_USERS = 24
@@ -163,7 +163,7 @@ class MiniBatchLearner(Learner):
 def _renew(fit: Approximation, gram: Array, moments: Array, *, split: bool) -> None:
     """Renew atoms by their use over all batches, and forget the past of those that move."""
     energies = np.diag(gram).astype(np.float64)
-    energies[energies < _FORGOTTEN * energies.mean()] = 0
+    energies[energies < _FORGOTTEN * np.median(energies)] = 0
     if energies.any():
         energies *= fit.energies().sum() / energies.sum()
     former = fit.atoms.copy()

@@ -50,9 +50,20 @@ def renew(fit: Approximation, energies: Array, *, split: bool, careful: bool = F
     if len(vacant):
         worst = np.argpartition(-errors, len(vacant) - 1)[: len(vacant)]
         worst = worst[np.argsort(-errors[worst], kind="stable")]
-        signals = fit.residuals[worst] + fit.codes[worst] @ fit.atoms
-        fit.atoms[vacant] = signals / np.linalg.norm(signals, axis=1, keepdims=True)
+        fit.atoms[vacant] = _new_atoms(fit, worst)
     return [*moved, *vacant.tolist()]
+
+
+def _new_atoms(fit: Approximation, rows: Array) -> Array:
+    """The directions of these signals, or of their residuals where they would repeat an atom."""
+    residuals, codes = fit.residuals[rows], fit.codes[rows]
+    new = residuals + codes @ fit.atoms
+    repeats = abs(new @ fit.atoms.T).max(axis=1) > _DUPLICATE_COSINE * np.linalg.norm(new, axis=1)
+    # A code of one atom has no place for its residual.
+    repeats &= np.diff(codes.indptr) > 1
+    new[repeats] = residuals[repeats]
+    units: Array = new / np.linalg.norm(new, axis=1, keepdims=True)
+    return units
 
 
 def _split_and_merge(
@@ -76,7 +87,7 @@ def _split_and_merge(
         if donor is None or costs[donor] >= variances[atom]:
             break
         used[donor] = used[nearest[donor]] = True
-        offset = min(np.sqrt(variances[atom] / energies[atom]), 0.5) * spreads[atom]
+        offset = np.sqrt(variances[atom] / max(energies[atom], 4 * variances[atom])) * spreads[atom]
         halves = fit.atoms[atom] + np.outer([1, -1], offset)
         fit.atoms[[atom, donor]] = halves / np.linalg.norm(halves, axis=1, keepdims=True)
         moved += [int(atom), donor]

@@ -130,6 +130,8 @@ def test_denoise(run):
         out = run(f"denoise noisy.png --reference clean.png --iterations 0 -o {name} --json").out
         error = np.mean((clean - Image.open(name).convert("L")) ** 2)
         assert json.loads(out)["psnr_after"] == pytest.approx(10 * np.log10(255**2 / error))
+    np.save("unit.npy", clean / 255)
+    assert "on one scale" in run("denoise noisy.png --reference unit.npy -o out.png").err
 
 
 def test_a_zero_signal_counts_as_using_no_atoms(run):

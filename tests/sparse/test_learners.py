@@ -65,6 +65,20 @@ def test_textbook_ksvd_follows_its_definition():
     assert_allclose(np.abs(np.sum(learner.components_ * atoms, axis=1)), 1)
 
 
+def test_a_large_mean_costs_only_one_atom(make):
+    shifted = DATA.signals + 100
+    learner = make(n_components=17, sparsity=3, max_iter=30).fit(shifted)
+    residuals = shifted - learner.inverse_transform(learner.transform(shifted))
+    assert residuals.std() < 0.08
+
+
+def test_a_loud_atom_does_not_make_the_others_look_forgotten():
+    signals = np.column_stack([DATA.signals, np.full(400, 1e5)])
+    start = np.vstack([np.eye(11)[-1], np.pad(DATA.atoms, [(0, 0), (0, 1)])])
+    learner = MiniBatchLearner(sparsity=3, init=start, max_iter=12, random_state=0).fit(signals)
+    assert atoms_recovered(start, learner.components_) == 17
+
+
 def test_mod_is_the_pseudoinverse():
     start = planted(1, 10, 16, 1, seed=5).atoms
     codes = peer_codes(start)
