@@ -25,5 +25,10 @@ Header = Annotated[
         "--header/--no-header", help="Whether the first row of a text or CSV list is a header."
     ),
 ]
+Index = Annotated[int | None, typer.Option(min=0, help="Which of several systems, counted from 0.")]
+Tolerance = Annotated[
+    float | None,
+    typer.Option(help="For rounded numbers: the largest sine of a pin's angle to its span."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, a line for each answer.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="Seed of every random choice.")]

@@ -26,7 +26,7 @@ from incidence.draw.style import (
 )
 from incidence.errors import InputError, NoAnswerError
 from incidence.model import Framework, System
-from incidence.rigidity.verdict import as_system
+from incidence.model.subjects import as_system
 from incidence.text import counted, edge_text
 from pebblegame.arrays import Ints
 from pebblegame.hypergraph import Hypergraph

@@ -19,7 +19,7 @@ from incidence.draw.style import (
 )
 from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
-from incidence.rigidity.verdict import as_system
+from incidence.model.subjects import as_system
 from incidence.text import counted
 
 MAX_FLEXED_UNKNOWNS = 3000
@@ -43,7 +43,7 @@ def flex(
     """
     require_at_most(as_system(subject).n_unknowns, MAX_FLEXED_UNKNOWNS, "unknowns")
     scene = scene_of(subject, ax, **placing)
-    basis = _flexes(scene)
+    basis = _flexes(scene, placing.get("tolerance"))
     if index is not None and not 0 <= index < len(basis):
         raise InputError(f"there is no flex of index {index}: the basis has {len(basis)}")
     is_seen = bool((basis if index is None else basis[index]).any())
@@ -72,7 +72,7 @@ def _evened(basis: Floats, mix: Floats) -> Floats:
     return np.asarray((mix @ rows).reshape(-1, 3))
 
 
-def _flexes(scene: Scene) -> Floats:
+def _flexes(scene: Scene, tolerance: float | None) -> Floats:
     """A basis of the flexes, each as a (n, 3) array of unit norm in the scene, or 0 if hidden."""
     from incidence.rigidity.frameworks import analyse
 
@@ -81,7 +81,7 @@ def _flexes(scene: Scene) -> Floats:
     is_rounded = "f" in (framework.coordinates.dtype.kind, framework.pins.dtype.kind)
     if is_rounded and 0 < np.abs(framework.positions[:, -1]).max(initial=0) < 1 / FARTHEST:
         raise LimitError("the points are too far out for doubles: scale them, or give fractions")
-    analysis = analyse(framework)
+    analysis = analyse(framework, tolerance=tolerance)
     if not len(flexes := analysis.flexes):
         return np.empty((0, len(scene.vertices), 3))
     # Velocities belong to the analysis's own coordinates, which may be outside a double's range.

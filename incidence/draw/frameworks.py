@@ -20,7 +20,7 @@ from incidence.draw.style import (
     sample,
 )
 from incidence.model import Framework, System
-from incidence.rigidity.verdict import as_system
+from incidence.model.subjects import as_system
 
 
 def framework(
@@ -44,7 +44,7 @@ def framework(
     """
     scene = scene_of(subject, ax, **placing)
     if as_system(subject).pins is not None and as_system(subject).positions is not None:
-        _circle_stray_pins(scene)
+        _circle_stray_pins(scene, placing.get("tolerance"))
     return scene.draw(labels, edge_labels, highlight)
 
 
@@ -62,13 +62,13 @@ def hypergraph(
     return bare_scene(as_system(subject), ax, layout, seed).draw(labels, edge_labels, highlight)
 
 
-def _circle_stray_pins(scene: Scene) -> None:
+def _circle_stray_pins(scene: Scene, tolerance: float | None) -> None:
     from incidence.rigidity.frameworks import validate
 
     offsets = scene.framework.system.pin_offsets
     strays = [
         offsets[scene.graph.find(stray.edge)] + stray.pin
-        for stray in validate(scene.framework).off_span
+        for stray in validate(scene.framework, tolerance).off_span
     ]
     if strays:
         ring: dict[str, Any] = {"color": INK, "markerfacecolor": "none"}

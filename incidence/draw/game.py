@@ -28,7 +28,7 @@ from incidence.draw.style import (
 )
 from incidence.errors import InputError
 from incidence.model import Framework, System
-from incidence.rigidity.verdict import as_system
+from incidence.model.subjects import as_system
 from incidence.text import counted
 from pebblegame.game import AddEdge, PebbleGame
 from pebblegame.hypergraph import Edge, Hypergraph

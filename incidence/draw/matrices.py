@@ -22,7 +22,7 @@ from incidence.draw.style import (
 )
 from incidence.errors import InputError
 from incidence.model import Framework, System
-from incidence.rigidity.verdict import as_system
+from incidence.model.subjects import as_system
 from pebblegame.arrays import Ints
 from pebblegame.labeling import Labeling, find_labeling
 

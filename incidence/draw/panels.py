@@ -1,6 +1,6 @@
 """The real realizations of a system, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from incidence.draw.charts import (
     real_points,
 )
 from incidence.draw.lettering import Labels
-from incidence.draw.placing import laid_out, require_drawable
+from incidence.draw.placing import laid_out, require_drawable, solver_options
 from incidence.draw.scene import Scene
 from incidence.draw.style import (
     MEDIUM,
@@ -23,7 +23,7 @@ from incidence.draw.style import (
 )
 from incidence.errors import InputError, NoAnswerError
 from incidence.model import Framework, System
-from incidence.rigidity.verdict import as_system
+from incidence.model.subjects import as_framework, as_system
 
 MAX_PANELS = 150
 # Realizations share a chart unless their points would be this many times closer together.
@@ -38,6 +38,7 @@ def realizations(
     shared: bool | None = None,
     seed: int = 0,
     time_limit: float | None = None,
+    tolerance: float | None = None,
 ) -> NDArray[Any]:
     """Draw real realizations side by side, and return their axes as a flat array.
 
@@ -51,10 +52,11 @@ def realizations(
         require_drawable(system := as_system(subject))
         if system.pins is None:
             system = laid_out(system, seed=seed).system
-        subject = realization.realizations(system, seed=seed, time_limit=time_limit)
-    found: list[Framework] = list(getattr(subject, "real", subject))
+        subject = realization.realizations(system, **solver_options(seed, time_limit, tolerance))
+    found = list(map(as_framework, getattr(subject, "real", subject)))
+    is_complete = getattr(subject, "complete", not any(map(_is_marked_incomplete, found)))
     if not found:
-        search = "" if getattr(subject, "complete", True) else " by an incomplete search"
+        search = "" if is_complete else " by an incomplete search"
         raise NoAnswerError(f"no isolated real realization was found{search}: nothing to draw")
     require_at_most(len(found), MAX_PANELS, "realizations")
     panels = _panels(len(found)) if axes is None else np.ravel(np.asarray(axes, object))
@@ -77,12 +79,17 @@ def realizations(
             view = scene.view
             scene.include(scene.locate(np.vstack(groups)))
         scene.draw(labels if labels is not None or len(found) <= 12 else False)
-        partial = "" if getattr(subject, "complete", True) else " or more"
+        partial = "" if is_complete else " or more"
         apart = "" if shared else ", in its own chart"
         ax.set_title(f"{number} of {len(found)}{partial}{apart}", fontsize=font_size(MEDIUM))
     for ax in panels[len(found) :]:
         ax.set_axis_off()
     return panels[: len(found)]
+
+
+def _is_marked_incomplete(framework: Framework) -> bool:
+    saved = framework.system.metadata.get("realization")
+    return isinstance(saved, Mapping) and saved.get("completeness") == "incomplete"
 
 
 def _panels(count: int) -> NDArray[Any]:

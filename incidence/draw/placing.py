@@ -1,5 +1,7 @@
 """Which framework of a system is drawn: its own, a realization, or one from a layout."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -13,7 +15,7 @@ from incidence.draw.style import (
 from incidence.errors import InputError
 from incidence.model import Framework, System
 from incidence.model.points import unit_rows
-from incidence.rigidity.verdict import as_system
+from incidence.model.subjects import as_system
 
 MAX_POINTS = 200_000
 
@@ -39,6 +41,12 @@ def laid_out(system: System, layout: layouts.Layout = None, seed: int = 0) -> Fr
     return Framework(system.with_pins(pins), affine)
 
 
+def solver_options(seed: int, time_limit: float | None, tolerance: float | None) -> dict[str, Any]:
+    """Keywords for the solvers, which have a default tolerance of their own."""
+    options = {"seed": seed, "time_limit": time_limit}
+    return options if tolerance is None else options | {"tolerance": tolerance}
+
+
 def scene_of(
     subject: System | Framework,
     ax: Axes | None = None,
@@ -48,11 +56,12 @@ def scene_of(
     layout: layouts.Layout = None,
     seed: int = 0,
     time_limit: float | None = None,
+    tolerance: float | None = None,
 ) -> Scene:
     """Place the subject's own framework, or else a realization of its pins, or else a random one.
 
     A `layout` asks for a random framework with the vertices at those places. `time_limit` bounds
-    the search for a realization, in seconds.
+    the search for a realization, in seconds, and `tolerance` is how far a pin may be off its span.
     """
     system = as_system(subject)
     require_drawable(system)
@@ -61,7 +70,8 @@ def scene_of(
     if system.positions is None:
         from incidence.realization import realize
 
-        return Scene(realize(system, seed=seed, time_limit=time_limit), ax, chart, view, seed)
+        found = realize(system, **solver_options(seed, time_limit, tolerance))
+        return Scene(found, ax, chart, view, seed)
     if system.pins is None:
         positions = unit_rows(system.positions)
         if np.iscomplexobj(positions):

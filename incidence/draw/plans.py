@@ -27,7 +27,7 @@ from incidence.draw.style import (
     sample,
 )
 from incidence.model import Framework, System
-from incidence.rigidity.verdict import as_system
+from incidence.model.subjects import as_system
 
 if TYPE_CHECKING:
     from drplan.planning.forest import Node

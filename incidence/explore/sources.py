@@ -11,8 +11,8 @@ import numpy as np
 from incidence.errors import InputError, LimitError
 from incidence.explore.batches import Batch
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.model.system import require_size
-from incidence.rigidity.verdict import as_system
 from pebblegame.errors import whole
 from pebblegame.hypergraph import MAX_WEIGHT
 

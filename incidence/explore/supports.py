@@ -14,8 +14,8 @@ from incidence.explore.runs import Table
 from incidence.explore.sources import require_few_unknowns, require_sparsity, require_whole
 from incidence.explore.sweeps import sweep
 from incidence.model import System
+from incidence.model.subjects import as_system
 from incidence.rigidity.rank import generic_rank
-from incidence.rigidity.verdict import as_system
 
 MAX_ENTRIES = 10**8
 

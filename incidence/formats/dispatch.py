@@ -53,6 +53,11 @@ def format_of(path: FilePath, format: str | None) -> str:
         return endings[known]
     if os.path.isfile(path):
         refuse_packed(path)
+    if name.endswith((".npz", ".npy", ".mat")):
+        raise InputError(
+            f"{source_name(path)}: a matrix is not a file of systems; "
+            "in Python, System.from_codes(d, codes) gives the system of a dictionary's codes"
+        )
     if suffix := PurePath(name).suffix:
         raise InputError(
             f"{source_name(path)}: the extension {suffix} names no format; "

@@ -159,6 +159,8 @@ def _has_row_numbers(sheet: Sheet, start: int) -> bool:
 
 def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool) -> int:
     """How many of the first rows are titles and a header."""
+    if {"n_vertices", "minimally_rigid", "edges"} <= set(top[0][1]):
+        raise InputError("it is a census's table, not a list; census --save writes its systems")
     known = [is_header(fields) for _, fields in top]
     # pandas leaves the heading of its index empty, and two more columns are the ends of an edge.
     corner, *others = top[0][1]

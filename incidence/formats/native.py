@@ -53,6 +53,10 @@ def read(document: Document, d: int | None) -> System:
     """The system of one record, in linear time. The document is emptied, to free its text early."""
     if (version := field(document, "version", Whole)) not in (None, VERSION):
         raise InputError(f"$.version: this release reads version {VERSION}, not {version}")
+    if "claims" in document:
+        raise InputError("it is a certificate, not a system; give it to check --verify")
+    if "index" in document and "edges" not in document:
+        raise InputError("it is a command's answer, not a system; give the file that it was about")
     require_keys(document, KEYS, "edges")
     d = dimension(field(document, "d", Whole), d)
     metadata = plain_data(field(document, "metadata", dict[str, Any]), "$.metadata")

@@ -15,10 +15,10 @@ from drplan.planning.subsystems import most_choices
 from drplan.planning.theorem17 import Theorem17Forest
 from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.realization.plan_blocks import RigidPart, sure_spare_rows
 from incidence.realization.plan_text import DEPTH, LINES, plan_text, tree_text
 from incidence.rigidity.rank import DEFAULT_ERROR, LAST_COMBINATORIAL_DIMENSION
-from incidence.rigidity.verdict import as_system
 from incidence.text import Report, counted, edge_text
 from pebblegame.errors import whole
 from pebblegame.hypergraph import Edge

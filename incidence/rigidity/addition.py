@@ -9,13 +9,13 @@ import numpy as np
 
 from incidence.errors import InputError
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.rigidity.choice import GAVE_UP, Choice, exhausted, no_sum, too_large
 from incidence.rigidity.generic import GenericMatrix, pebble_orientation
 from incidence.rigidity.modular.blocks import Selection, choose_blocks, sums_to
 from incidence.rigidity.modular.field import random_residues
 from incidence.rigidity.modular.matrix import Factorization
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, Rank, generic_rank
-from incidence.rigidity.subjects import as_system
 from incidence.text import counted
 from pebblegame.arrays import Ints, offsets_of, row_sums
 from pebblegame.errors import whole

@@ -7,6 +7,7 @@ import numpy as np
 
 from incidence.formats.reading import collector_paused
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.rigidity.evidence import (
     Certificate,
     Claims,
@@ -18,7 +19,6 @@ from incidence.rigidity.evidence import (
 )
 from incidence.rigidity.generic import GenericMatrix, pebble_orientation
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, best_draw
-from incidence.rigidity.subjects import as_system
 from incidence.rigidity.theorem import count_orientation
 from pebblegame.crowding import general_position
 from pebblegame.errors import whole

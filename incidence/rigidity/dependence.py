@@ -7,6 +7,7 @@ import numpy as np
 from flint import nmod_mat
 
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.rigidity.generic import GenericMatrix, pebble_orientation
 from incidence.rigidity.modular.matrix import Factorization
 from incidence.rigidity.pins import (
@@ -17,7 +18,6 @@ from incidence.rigidity.pins import (
     without_isolated_vertices,
 )
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, certainty, generic_rank
-from incidence.rigidity.subjects import as_system
 from incidence.text import Report, counted
 from pebblegame.arrays import Ints, Mask, offsets_of, row_sums
 from pebblegame.errors import whole

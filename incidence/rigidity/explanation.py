@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.rigidity.dependence import DependentSet, dependent_pins, is_crowded
 from incidence.rigidity.generic import pebble_orientation
 from incidence.rigidity.obstructions import Obstruction, find_obstruction
 from incidence.rigidity.pins import pins_json
 from incidence.rigidity.rank import FixedPart, Rank, certainty, fixed_part
 from incidence.rigidity.repairs import Repair, repair
-from incidence.rigidity.subjects import as_system
 from incidence.rigidity.theorem import count_orientation
 from incidence.rigidity.verdict import Verdict
 from incidence.text import Report, counted, edge_text, titled

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from incidence.model import Framework, System
-from incidence.rigidity.subjects import as_system
+from incidence.model.subjects import as_system
 from incidence.text import Report, counted, edge_text, label_text, listed
 from pebblegame.arrays import Ints
 from pebblegame.hypergraph import Hypergraph

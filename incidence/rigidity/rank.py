@@ -7,10 +7,10 @@ import numpy as np
 
 from incidence.errors import InputError
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.rigidity.generic import GenericMatrix, miss_probability, pebble_orientation
 from incidence.rigidity.modular.field import random_prime
 from incidence.rigidity.pins import without_isolated_vertices
-from incidence.rigidity.subjects import as_system
 from pebblegame.arrays import Ints, Mask, row_sums
 from pebblegame.errors import whole
 from pebblegame.orientation import Orientation

@@ -5,13 +5,13 @@ from itertools import count
 import numpy as np
 
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.rigidity.choice import GAVE_UP, Choice, exhausted, no_sum, too_large
 from incidence.rigidity.dependence import independent_pins_by_pebbles
 from incidence.rigidity.generic import GenericMatrix, pebble_orientation
 from incidence.rigidity.modular.blocks import Selection, choose_blocks, sums_to
 from incidence.rigidity.pins import pins_from_counts
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION, best_draw
-from incidence.rigidity.subjects import as_system
 from pebblegame.arrays import Ints
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.rigidity.addition import pins_that_fit, search_addition
 from incidence.rigidity.dependence import dependent_pins
 from incidence.rigidity.pins import Pins, bare, pins_from_counts, pins_json, pins_text
 from incidence.rigidity.rank import Rank, generic_rank
 from incidence.rigidity.removal import search_removal
-from incidence.rigidity.subjects import as_system
 from incidence.rigidity.thinning import independent_whole_pins
 from incidence.text import Report, counted, listed
 from pebblegame.arrays import Ints

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.rigidity.generic import pebble_orientation
-from incidence.rigidity.subjects import as_system
 from incidence.text import Report
 from pebblegame.crowding import general_position
 from pebblegame.labeling import has_labeling

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system as as_system
 from incidence.rigidity.generic import pebble_orientation
 from incidence.rigidity.rank import DEFAULT_ERROR, certainty, generic_rank
-from incidence.rigidity.subjects import as_system as as_system
 from incidence.rigidity.theorem import Theorem12, theorem12
 from incidence.text import Report, counted, titled
 
@@ -99,10 +99,17 @@ class Verdict(Report):
         )
 
 
-def check(system: System | Framework, seed: int = 0, *, error: float = DEFAULT_ERROR) -> Verdict:
+def check(
+    system: System | Framework,
+    seed: int = 0,
+    *,
+    error: float = DEFAULT_ERROR,
+    tolerance: float | None = None,
+) -> Verdict:
     """Decide whether the hypergraph is generically rigid, independent and minimally rigid.
 
     The rank is exact. It is proved, or else too low with a probability under `error`.
+    `tolerance` is for the findings about given pins and positions, as in `frameworks.validate`.
 
     >>> verdict = check(System(4, [(hub, rim) for hub in "ab" for rim in range(5)]))
     >>> verdict.rank, verdict.dof, verdict.redundancy
@@ -117,9 +124,9 @@ def check(system: System | Framework, seed: int = 0, *, error: float = DEFAULT_E
         from incidence.rigidity import frameworks
 
         if system.pins is not None:
-            pins = frameworks.pin_findings(system)
+            pins = frameworks.pin_findings(system, tolerance)
         if system.positions is not None:
-            framework = frameworks.framework_findings(system, rank.rank)
+            framework = frameworks.framework_findings(system, rank.rank, tolerance)
     return Verdict(
         system=system,
         rank=rank.rank,

@@ -11,6 +11,7 @@ from flint import nmod_mat
 from incidence.errors import InputError
 from incidence.formats.reading import collector_paused
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.rigidity.evidence import (
     Certificate,
     Claims,
@@ -23,7 +24,6 @@ from incidence.rigidity.evidence import (
 from incidence.rigidity.modular.field import PRIME_BITS, is_prime
 from incidence.rigidity.modular.matrix import Factorization, Matrix, require_entries
 from incidence.rigidity.rank import LAST_COMBINATORIAL_DIMENSION
-from incidence.rigidity.subjects import as_system
 from incidence.text import Report, titled
 from pebblegame import checkers
 from pebblegame.arrays import offsets_of

@@ -11,6 +11,7 @@ from flint import fmpq, fmpq_mat
 from incidence.errors import InputError
 from incidence.model import Framework, System
 from incidence.model.points import Points, digits_of, format_number, kind_of
+from incidence.model.subjects import as_system
 from incidence.symbolic.names import Pin
 from incidence.text import edge_text
 
@@ -68,7 +69,7 @@ class Chart:
         )
 
 
-def chart(system: System) -> Chart:
+def chart(system: System | Framework) -> Chart:
     """The paper's chart or, if a given pin or position is at infinity, the first that has none.
 
     The charts tried divide by y_d + t·y_1 + t²·y_2 + … for t = 0, 1, 2, ….
@@ -76,6 +77,7 @@ def chart(system: System) -> Chart:
     >>> chart(System(3, [("a", "b")], pins=[(1, -1, 0)])).form
     (2, 4, 1)
     """
+    system = as_system(system)
     given = [x for x in (system.pins, system.positions) if x is not None and _is_real(x)]
     points = [
         (row, 0 if kind_of(array) == "exact" else AT_INFINITY * max(map(abs, row)))

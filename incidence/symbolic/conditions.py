@@ -9,7 +9,8 @@ from flint import fmpz_mpoly_ctx
 from sympy import Mul
 
 from incidence.errors import LimitError
-from incidence.model import System
+from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.symbolic.blocks import MAX_TERMS_ON_VARIETY, Block, bracket
 from incidence.symbolic.factors import SHOWN_TERMS, Factor, p_names
 from incidence.symbolic.laplace import require_square
@@ -104,7 +105,7 @@ def diagonal_blocks(system: System) -> list[tuple[Ints, Ints]] | None:
     return [(blocks.vertices_of(i), blocks.edges_of(i)) for i in range(len(blocks))]
 
 
-def pure_condition(system: System) -> PureCondition:
+def pure_condition(system: System | Framework) -> PureCondition:
     """The determinant (7) in p and b, with x = Σ bᵢpᵢ, Σ bᵢ = 1 and each D expanded.
 
     It is exact, so `is_zero` is a proof that no framework is infinitesimally rigid. Given pins
@@ -113,6 +114,7 @@ def pure_condition(system: System) -> PureCondition:
     >>> print(pure_condition(System(3, [("a",), ("b",), ("a", "c"), ("b", "c")])).factors[0])
     -b3_1_1 + 1  [zero when pin 1 of {a, c} is at a]
     """
+    system = as_system(system)
     require_square(system)
     require(system.n_constraints, "rows", MAX_ROWS, "the determinant")
     if (parts := diagonal_blocks(system)) is None:

@@ -7,7 +7,8 @@ from typing import Any
 from sympy import QQ, ImmutableMatrix, ImmutableSparseMatrix, Rational
 from sympy.polys.matrices import DomainMatrix
 
-from incidence.model import System
+from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.symbolic.charts import chart
 from incidence.symbolic.names import (
     Entries,
@@ -56,8 +57,9 @@ def _placed_rows(
         yield size, columns, [point[j] for point in own for j in chosen]
 
 
-def incidence_matrices(system: System) -> dict[tuple[int, int], ImmutableMatrix]:
+def incidence_matrices(system: System | Framework) -> dict[tuple[int, int], ImmutableMatrix]:
     """E^k_l, whose rows are p_i − x, under the key (k, l)."""
+    system = as_system(system)
     return {key: ImmutableMatrix(rows) for key, rows in incidence_rows(system).items()}
 
 
@@ -77,7 +79,7 @@ def count_incidence_entries(system: System) -> int:
     return int(system.weights @ system.hypergraph.sizes) * (system.d - 1)
 
 
-def equations(system: System) -> list[Any]:
+def equations(system: System | Framework) -> list[Any]:
     """The left sides det E[·, C(t)] of (1), expanded, in the order of `row_names`.
 
     Given pins are used, in `chart(system)`; otherwise pins are symbols. These equations also
@@ -86,12 +88,13 @@ def equations(system: System) -> list[Any]:
     >>> equations(System(3, [("a", "b")], pins=[(1, 0)]))
     [p1_1*p2_2 - p1_2*p2_1 + p1_2 - p2_2]
     """
+    system = as_system(system)
     require_terms(system, "the equations")
     rows = _placed_rows(system, point_symbols(system), _pin_coordinates(system))
     return [substituted(pattern(size).equation, values) for size, _, values in rows]
 
 
-def jacobian(system: System) -> ImmutableSparseMatrix:
+def jacobian(system: System | Framework) -> ImmutableSparseMatrix:
     """The Jacobian (2) of `equations` by `variables`.
 
     Its rank means something only on the variety, after `on_variety`; see `jacobian_rank`.
@@ -99,6 +102,7 @@ def jacobian(system: System) -> ImmutableSparseMatrix:
     >>> jacobian(System(3, [("a", "b")], pins=[(1, 0)])).tolist()
     [[p2_2, 1 - p2_1, -p1_2, p1_1 - 1]]
     """
+    system = as_system(system)
     entries = jacobian_entries(system)
     return ImmutableSparseMatrix(system.n_constraints, system.n_unknowns, entries)
 
@@ -113,7 +117,7 @@ def jacobian_entries(system: System) -> Entries:
     }
 
 
-def jacobian_rank(system: System, seed: int = 0) -> int:
+def jacobian_rank(system: System | Framework, seed: int = 0) -> int:
     """The rank over Q of the differentiated Jacobian, at a random point of the variety.
 
     It is never above the generic rank, and is below it with probability at most `rank_error`.
@@ -122,6 +126,7 @@ def jacobian_rank(system: System, seed: int = 0) -> int:
     >>> jacobian_rank(System(4, [(hub, rim) for hub in "ab" for rim in range(5)]))
     19
     """
+    system = as_system(system)
     shape = system.n_constraints, system.n_unknowns
     require(shape[0] * shape[1], "entries", MAX_RANK_ENTRIES, "the Jacobian over Q")
     require_terms(system, "the Jacobian", per_point=True)

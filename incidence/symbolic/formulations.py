@@ -11,8 +11,9 @@ import numpy as np
 from flint import fmpz_mpoly_ctx
 
 from incidence.errors import InputError
-from incidence.model import System
+from incidence.model import Framework, System
 from incidence.model.points import kind_of
+from incidence.model.subjects import as_system
 from incidence.symbolic.charts import chart, rational_points
 from incidence.symbolic.exports import PolynomialSystem
 from incidence.symbolic.factors import b_names, p_names
@@ -33,7 +34,10 @@ Vector = list[Any]
 
 
 def polynomial_system(
-    system: System, form: Formulation = "span", seed: int = 0, symbolic_pins: bool = False
+    system: System | Framework,
+    form: Formulation = "span",
+    seed: int = 0,
+    symbolic_pins: bool = False,
 ) -> PolynomialSystem:
     """Equations for the realizations, with the given pins, or else random or symbolic ones.
 
@@ -47,6 +51,7 @@ def polynomial_system(
     >>> polynomial_system(System(2, [("a",)], pins=[(3,)]), "determinantal").polynomials
     (p1_1 - 3,)
     """
+    system = as_system(system)
     if form not in get_args(Formulation):
         raise InputError(f"the form must be span, frame or determinantal, not {form!r}")
     if not system.n_vertices:

@@ -10,7 +10,8 @@ from typing import Any
 from sympy import Add, Mul
 
 from incidence.errors import InputError
-from incidence.model import System
+from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.symbolic.expressions import written
 from incidence.symbolic.names import (
     Pin,
@@ -133,7 +134,7 @@ def require_square(system: System) -> None:
         )
 
 
-def laplace_terms(system: System) -> list[LaplaceTerm]:
+def laplace_terms(system: System | Framework) -> list[LaplaceTerm]:
     """The nonzero terms of (7). Their sum is the determinant of `rigidity_matrix(system)`.
 
     Nonzero terms do not make a nonzero sum: on the variety they may all cancel, which is what
@@ -144,6 +145,7 @@ def laplace_terms(system: System) -> list[LaplaceTerm]:
       map 1: r1_1_1 at a
       map 2: r1_2_1 at a
     """
+    system = as_system(system)
     require_square(system)
     n = system.n_vertices
     require(n, "vertices", MAX_VERTICES, "the Laplace expansion")

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from sympy import S, Symbol
 
 from incidence.errors import LimitError
-from incidence.model import System
+from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 
 MAX_LINES = 200_000
 
@@ -99,13 +100,15 @@ def rows_with_pins(system: System) -> Iterator[tuple[Row, Pin]]:
             yield from ((Row(pin.edge, t, pin.number), pin) for pin in pins)
 
 
-def row_names(system: System) -> list[Row]:
+def row_names(system: System | Framework) -> list[Row]:
     """The rows of the equations and of every matrix: by hyperedge, then t, then pin."""
+    system = as_system(system)
     return [row for row, _ in rows_with_pins(system)]
 
 
-def column_names(system: System, regrouped: bool = False) -> list[Column]:
+def column_names(system: System | Framework, regrouped: bool = False) -> list[Column]:
     """The columns, by vertex; if `regrouped`, by coordinate, in the column groups C_j."""
+    system = as_system(system)
     require_lines(system)
     vertices, coordinates = range(1, system.n_vertices + 1), range(1, system.d)
     if regrouped:
@@ -113,12 +116,13 @@ def column_names(system: System, regrouped: bool = False) -> list[Column]:
     return [Column(vertex, j) for vertex in vertices for j in coordinates]
 
 
-def variables(system: System) -> list[Symbol]:
+def variables(system: System | Framework) -> list[Symbol]:
     """The d − 1 affine coordinates of each vertex in turn.
 
     >>> variables(System(3, [("a", "b")]))
     [p1_1, p1_2, p2_1, p2_2]
     """
+    system = as_system(system)
     return [symbol("p", *column) for column in column_names(system)]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from sympy import Add, ImmutableSparseMatrix, Rational
 
 from incidence.model import Framework, System
+from incidence.model.subjects import as_framework, as_system
 from incidence.symbolic.charts import barycentric, chart
 from incidence.symbolic.determinantal import Coordinates, pin_symbols, point_symbols
 from incidence.symbolic.expressions import monomial
@@ -31,7 +32,7 @@ def count_entries(system: System) -> float:
     return float((system.weights * system.codimensions).astype(float) @ system.hypergraph.sizes**2)
 
 
-def rigidity_matrix(system: System, regrouped: bool = False) -> ImmutableSparseMatrix:
+def rigidity_matrix(system: System | Framework, regrouped: bool = False) -> ImmutableSparseMatrix:
     """The matrix of rows (3), in the symbols D and b; if `regrouped`, with columns as in (6).
 
     With the D's left free it can have full rank where no framework has: apply `on_variety` first.
@@ -39,11 +40,13 @@ def rigidity_matrix(system: System, regrouped: bool = False) -> ImmutableSparseM
     >>> rigidity_matrix(System(3, [("a", "b")])).tolist()
     [[D1_1_1*b1_1_1, D1*b1_1_1, D1_1_1*b1_1_2, D1*b1_1_2]]
     """
+    system = as_system(system)
     return named_matrix(system, regrouped).matrix
 
 
-def named_matrix(system: System, regrouped: bool = False) -> NamedMatrix:
+def named_matrix(system: System | Framework, regrouped: bool = False) -> NamedMatrix:
     """`rigidity_matrix` with the names of its rows and columns, for display."""
+    system = as_system(system)
     require(count_entries(system), "entries", MAX_TERMS, "the rigidity matrix")
     places = {column: place for place, column in enumerate(column_names(system, regrouped))}
     entries = {}
@@ -77,7 +80,7 @@ def coefficients_on_variety(pin: Pin) -> list[Any]:
     return [*free, 1 - Add(*free)]
 
 
-def on_variety(system: System) -> dict[Any, Any]:
+def on_variety(system: System | Framework) -> dict[Any, Any]:
     """The substitution that puts every pin on its span: x = Σ bᵢpᵢ, Σ bᵢ = 1, and D in p.
 
     What is left is a polynomial in independent variables: the p's, and all but the last b of each
@@ -87,6 +90,7 @@ def on_variety(system: System) -> dict[Any, Any]:
     >>> on_variety(System(3, [("a", "b")]))[cofactor(1, 2, 1, 1)]
     -p1_2 + p2_2
     """
+    system = as_system(system)
     points = point_symbols(system)
     values = _cofactor_values(system, points)
     for pin in all_pins(system):
@@ -98,11 +102,12 @@ def on_variety(system: System) -> dict[Any, Any]:
     return values
 
 
-def at_framework(framework: Framework) -> dict[Any, Any]:
+def at_framework(framework: System | Framework) -> dict[Any, Any]:
     """The rational values of all of p, x, b and D at a framework, in `chart(framework.system)`.
 
     For rounded coordinates, b belongs to the point of the span that is nearest to the pin.
     """
+    framework = as_framework(framework)
     system, own_chart = framework.system, chart(framework.system)
     points, pins = map(own_chart.flint_rows, (framework.coordinates, framework.pins))
     affine = [_rationals(point[:-1]) for point in points]

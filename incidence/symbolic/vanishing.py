@@ -9,6 +9,7 @@ from flint import fmpq_mpoly, fmpq_mpoly_ctx
 from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
 from incidence.model.points import unit_rows
+from incidence.model.subjects import as_framework
 from incidence.symbolic.blocks import Block
 from incidence.symbolic.charts import barycentric, chart
 from incidence.symbolic.conditions import diagonal_blocks
@@ -24,7 +25,7 @@ NAMED_TERMS = 24
 QUICK_TERMS = 40_000_000
 
 
-def vanishing_factors(framework: Framework) -> list[Factor]:
+def vanishing_factors(framework: System | Framework) -> list[Factor]:
     """The factors of the pure condition, chart factors aside, that are zero at a valid framework.
 
     Rational coordinates are tested exactly, and others in doubles, to within 1e-8.
@@ -35,6 +36,7 @@ def vanishing_factors(framework: Framework) -> list[Factor]:
     >>> [factor.meaning for factor in vanishing_factors(framework)]
     ['the vertices {a, b, c} lie on a line']
     """
+    framework = as_framework(framework)
     system = framework.system
     require_square(system)
     blocks = [Block(system, *part) for part in diagonal_blocks(system) or ()]

@@ -192,3 +192,23 @@ def test_a_picture_in_space_is_cut_to_its_ink(tmp_path):
     )
     margins = rows.min(), columns.min(), *np.subtract(pixels.shape, [rows.max(), columns.max()])
     assert 0 < min(margins) <= max(margins) < 15
+
+
+def test_saved_realizations_are_drawn_side_by_side(cli, tmp_path):
+    line = System(3, [("a", "b")], pins=[[(1, 0), (2, 0)]])
+    line = line.with_metadata({"realization": {"completeness": "incomplete"}})
+    save([line.with_positions([(0, 0), (x, 0)]) for x in (3, 4j, 5)], tmp_path / "all.jsonl")
+    arguments = "draw", tmp_path / "all.jsonl", "--show", "realizations", "-o", tmp_path / "a.svg"
+    assert cli(*arguments).status == 0
+    titles = [text.split(",")[0] for text in svg_texts(tmp_path / "a.svg") if " of " in text]
+    assert titles == ["1 of 2 or more", "2 of 2 or more"]
+    save([line, TRIANGLE], tmp_path / "all.jsonl")
+    assert "--index" in cli(*arguments).err
+
+
+def test_a_tolerance_accepts_rounded_pins(cli, tmp_path):
+    line = System(3, [("a", "b")], pins=[(1, 0.333333)], positions=[(0, 0), (3, 1)])
+    save(line, tmp_path / "typed.json")
+    for options, is_circled in ((), True), (("--tolerance", "1e-5"), False):
+        assert cli("draw", tmp_path / "typed.json", "-o", tmp_path / "a.svg", *options).status == 0
+        assert ("pin off its span" in svg_texts(tmp_path / "a.svg")) == is_circled

@@ -374,8 +374,8 @@ def test_bad_requests_are_refused():
             analyse(framework, **options)
     with pytest.raises(InputError, match="off its span"):
         analyse(Framework(framework.system, np.eye(3)))
-    with pytest.raises(InputError, match="expected a Framework"):
-        analyse(framework.system)
+    with pytest.raises(InputError, match="needs positions and pins"):
+        analyse(framework.system.with_positions(None))
     with pytest.raises(LimitError):
         random_framework(System(3, [(0, 1)], weights=10**9))
     with pytest.raises(LimitError, match="most="):

@@ -87,3 +87,29 @@ def test_misplaced_certificates_are_named(cli, options, message):
     status, _, err = cli("check", EXAMPLES / "example3.json", *options)
     assert status == 2
     assert message in err
+
+
+def test_rounded_numbers_are_told_the_tolerance_that_they_need(cli, tmp_path):
+    # Three points of the line y = x/3 at six decimals, between pinned ends.
+    a, b, pins = [0, 0], [3, 1], [[1, 0.333333], [2, 0.666667], [-1, -0.333333]]
+    edges = [(["a"], [a]), (["b"], [b]), (["a", "b"], pins)]
+    record = {"d": 3, "edges": [{"vertices": e, "pins": x} for e, x in edges], "positions": [a, b]}
+    (path := tmp_path / "typed.json").write_text(json.dumps(record))
+    out = cli("check", path).out
+    assert "not a realization" in out
+    assert "raise the tolerance" in out
+    found = json.loads(cli("check", path, "--tolerance", "1e-5", "--json").out)
+    assert (found["framework"]["valid"], found["framework"]["rank"]) == (True, 4)
+    assert found["pins"]["overfull"] == []
+
+
+def test_what_other_commands_write_is_named_and_not_read_as_a_system(cli, tmp_path):
+    evidence, answer, table = (tmp_path / name for name in ("c.json", "a.json", "t.csv"))
+    example = EXAMPLES / "example3.json"
+    answer.write_text(cli("check", example, "--json", "--certificate", evidence).out)
+    table.write_text(cli("census", example, "--out", "-", "--jobs", 1).out)
+    advice = {evidence: "--verify", answer: "answer", table: "--save", "codes.npz": "from_codes"}
+    for path, word in advice.items():
+        status, _, err = cli("check", path, "--dim", 3)
+        assert status == 2
+        assert word in err.partition(str(path))[2]

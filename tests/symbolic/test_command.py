@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import sympy
 
-from incidence import System, load, save, symbolic
+from incidence import Framework, System, load, save, symbolic
 from incidence.errors import LimitError
 from incidence.symbolic.reports import PARTS, Writer, document
 
@@ -222,3 +222,16 @@ def test_a_matrix_too_large_to_print_is_refused_before_it_is_built(monkeypatch, 
     monkeypatch.delattr("incidence.symbolic.reports.named_matrix")
     with pytest.raises(LimitError, match="416,000 entries, past the limit of 100,000"):
         Writer(System(300, [range(40)])).write(part)
+
+
+def test_index_chooses_among_several_systems(cli, tmp_path):
+    save([load(K5), load(EXAMPLE_3)], path := tmp_path / "two.jsonl")
+    assert "--index" in cli("equations", path).err
+    assert cli("equations", path, "--index", 1).out == cli("equations", EXAMPLE_3).out
+
+
+def test_a_framework_and_its_loaded_system_serve_for_one_another():
+    system = load(EXAMPLES / "special-framework.json")
+    framework = Framework(system)
+    for function in (symbolic.equations, symbolic.jacobian_rank, symbolic.at_framework):
+        assert function(system) == function(framework)

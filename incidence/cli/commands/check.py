@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from incidence.cli.options import Dimension, Format, Header, Json, Seed
+from incidence.cli.options import Dimension, Format, Header, Json, Seed, Tolerance
 from incidence.cli.output import print_json
 from incidence.errors import InputError
 from incidence.text import titled
@@ -41,6 +41,7 @@ def command(
     error: Annotated[
         float, typer.Option(help="The largest error probability to accept without a proof.")
     ] = 1e-12,
+    tolerance: Tolerance = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -65,7 +66,7 @@ def command(
     with ExitStack() as stack:
         evidence = certificate and stack.enter_context(atomic_write(certificate))
         for index, system in enumerate(systems):
-            verdict = rigidity.check(system, seed, error=error)
+            verdict = rigidity.check(system, seed, error=error, tolerance=tolerance)
             reasons = rigidity.explain(verdict, seed) if explain else None
             if json:
                 extra = {"explanation": reasons.to_json()} if reasons else {}

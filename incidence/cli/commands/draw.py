@@ -1,22 +1,23 @@
 """`incidence draw`."""
 
 import warnings
+from collections.abc import Iterable
 from enum import StrEnum
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from incidence.cli.choosing import one_system
 from incidence.cli.data import Decimal, DictionaryIndex, Variable, read_dictionary
 from incidence.cli.interrupts import killed_by_ctrl_c
-from incidence.cli.options import Dimension, Format, Header, Json, Seed
+from incidence.cli.options import Dimension, Format, Header, Index, Json, Seed, Tolerance
 from incidence.cli.output import note, print_json
 from incidence.errors import InputError, NoAnswerError
 from incidence.files import require_writable
 
 if TYPE_CHECKING:
-    from incidence.model import System
+    from incidence.model import Framework, System
 
 
 class Show(StrEnum):
@@ -42,6 +43,7 @@ class Chart(StrEnum):
 # The options that only some pictures have.
 ONLY_FOR = {
     "chart": (Show.framework, Show.flex),
+    "tolerance": (Show.framework, Show.flex, Show.realizations),
     "method": (Show.plan,),
     "rows": (Show.maps,),
     "entries": (Show.matrix,),
@@ -74,9 +76,7 @@ def command(
     dim: Dimension = None,
     format: Format = None,
     header: Header = None,
-    index: Annotated[
-        int | None, typer.Option(min=0, help="Which of several systems, counted from 0.")
-    ] = None,
+    index: Index = None,
     labels: Annotated[
         bool | None,
         typer.Option("--labels/--no-labels", help="Name the vertices; by default, up to 60."),
@@ -106,6 +106,7 @@ def command(
     time_limit: Annotated[
         float, typer.Option(min=0, help="Seconds to spend on solving a system with pins.")
     ] = 120,
+    tolerance: Tolerance = None,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
@@ -115,7 +116,7 @@ def command(
     matplotlib.use("agg")
     from matplotlib import pyplot
 
-    from incidence import draw
+    from incidence import draw, formats
     from incidence.draw.saving import format_of
 
     is_default = show is None
@@ -125,8 +126,8 @@ def command(
             show = Show.atoms
         elif out.suffix.lower() in (".gif", ".html"):
             show = Show.game
-    given = {"chart": chart, "method": method, "frame": frame, "shape": shape}
-    given |= {"rows": rows, "entries": entries}
+    given: dict[str, Any] = {"chart": chart, "method": method, "frame": frame, "shape": shape}
+    given |= {"rows": rows, "entries": entries, "tolerance": tolerance}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     for name in options:
         if show not in ONLY_FOR[name]:
@@ -142,7 +143,11 @@ def command(
             )
             picture = _dictionary_picture(file, stored, show, shape)
         else:
-            system = _one_system(file, dim, format, header, index)
+            systems: Iterable[System] = formats.load_all(file, dim, format=format, header=header)
+            saved = None
+            if show is Show.realizations and index is None:
+                systems, saved = _saved_realizations(systems)
+            system = one_system(file, systems, index)
             if show is Show.framework and system.pins is None and system.positions is None:
                 show = Show.hypergraph
                 options.clear()
@@ -151,7 +156,8 @@ def command(
             if show in (Show.framework, Show.flex, Show.realizations):
                 options["time_limit"] = time_limit
             try:
-                picture = _system_picture(system, show, labels=labels, seed=seed, **options)
+                subject = system if saved is None else saved
+                picture = _system_picture(subject, show, labels=labels, seed=seed, **options)
             except NoAnswerError as error:
                 if not is_default:
                     raise
@@ -173,21 +179,31 @@ def command(
         print(f"wrote {out} ({show})")
 
 
-def _one_system(
-    file: str, dim: int | None, format: str | None, header: bool | None, index: int | None
-) -> "System":
-    from incidence import formats
+def _saved_realizations(
+    systems: "Iterable[System]",
+) -> "tuple[list[System], list[Framework] | None]":
+    """Of frameworks with the same pins, as `realize --all` saves them: the first, and the real.
 
-    systems = formats.load_all(file, dim, format=format, header=header)
-    found = list(islice(systems, index or 0, 2 if index is None else index + 1))
-    if not found:
-        raise InputError(f"{file} has no system of index {index or 0}")
-    if len(found) > 1:
-        raise InputError(f"{file} holds several systems: choose one with --index, counted from 0")
-    return found[0]
+    Of any other file, enough systems to tell whether it holds only one, and None.
+    """
+    from incidence.model import Framework
+
+    seen: list[System] = []
+    for system in systems:
+        seen.append(system)
+        if len(seen) > 1 and not _are_alternatives(seen[0], system):
+            return seen, None
+    if len(seen) < 2:
+        return seen, None
+    return seen[:1], [framework for framework in map(Framework, seen) if framework.is_real]
 
 
-def _system_picture(system: "System", show: Show, **options: Any) -> Any:
+def _are_alternatives(one: "System", other: "System") -> bool:
+    is_placed = all(part is not None for part in (one.pins, one.positions, other.positions))
+    return is_placed and one.with_positions(None) == other.with_positions(None)
+
+
+def _system_picture(system: Any, show: Show, **options: Any) -> Any:
     from incidence import draw
 
     if show is Show.game:

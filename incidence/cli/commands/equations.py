@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from incidence.cli import options
+from incidence.cli.choosing import one_system
 from incidence.cli.interrupts import killed_by_ctrl_c
 from incidence.cli.output import note, print_json
 from incidence.errors import InputError
@@ -58,6 +59,7 @@ def command(
     dim: options.Dimension = None,
     format: options.Format = None,
     header: options.Header = None,
+    index: options.Index = None,
     json: options.Json = False,
     seed: options.Seed = 0,
 ) -> None:
@@ -74,9 +76,9 @@ def command(
         raise InputError("--on-variety needs --show jacobian, rigidity or regrouped")
     if output is not None and str(output) != "-":
         require_writable(output, file)
-    from incidence.formats import load
+    from incidence.formats import load_all
 
-    system = load(file, dim, format=format, header=header)
+    system = one_system(file, load_all(file, dim, format=format, header=header), index)
     from incidence.symbolic import polynomial_system, reports
 
     if symbolic_pins or on_variety:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from incidence.errors import InputError, LimitError, NoAnswerError
-from incidence.model import Framework
+from incidence.model import Framework, System
 from incidence.rigidity.frameworks.entries import Array
 from incidence.rigidity.frameworks.geometry import Geometry
 from incidence.rigidity.frameworks.triangular import BlockRank, block_rank
@@ -148,7 +148,7 @@ def analysis_of(
 
 
 def analyse(
-    framework: Framework,
+    framework: System | Framework,
     digits: int | None = None,
     tolerance: float | None = None,
     most: int | None = None,
@@ -170,5 +170,6 @@ def analyse(
     most = None if most is None else whole("most", most, 0, InputError)
     geometry = geometry_of(framework, digits, tolerance)
     if not (validation := validation_of(geometry)):
-        raise InputError(f"this is not a framework: {str(validation).splitlines()[0]}")
+        fault = str(validation).splitlines()[0]
+        raise InputError(" ".join([f"this is not a framework: {fault}", *validation.advice]))
     return analysis_of(geometry, most)

@@ -93,7 +93,9 @@ class FrameworkFindings(Report):
         return "\n".join([*lines, *map(str, self.singular_blocks[:MAX_NAMED_BLOCKS])])
 
 
-def framework_findings(system: System, generic_rank: int | None) -> FrameworkFindings:
+def framework_findings(
+    system: System, generic_rank: int | None, tolerance: float | None = None
+) -> FrameworkFindings:
     """Validate and rank the system's own positions and pins, within limits that keep it quick.
 
     Where a minimally rigid system's framework is special, the blocks that lose rank are listed,
@@ -108,7 +110,7 @@ def framework_findings(system: System, generic_rank: int | None) -> FrameworkFin
     validation = None
     try:
         _require_quick(system.d * int(system.weights @ (system.hypergraph.sizes + 1)), limit)
-        geometry = geometry_of(framework)
+        geometry = geometry_of(framework, tolerance=tolerance)
         if not (validation := validation_of(geometry)):
             return FrameworkFindings(validation, None, generic_rank)
         _require_quick(matrix_size(system), limit)

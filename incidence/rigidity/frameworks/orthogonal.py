@@ -113,20 +113,24 @@ def _growth(points: Array, matrix: Array) -> float:
     return float((lengths(np.abs(points) @ np.abs(matrix)) / lengths(points @ matrix)).max())
 
 
-def _tyler_steps(points: Array, weights: Array, n_steps: int, goal: float) -> Array | None:
+def _tyler_steps(
+    points: Array, weights: Array, n_steps: int, goal: float, flat: float
+) -> Array | None:
     """A map towards equal singular values of the weighted unit rows; None if they meet the goal."""
     matrix = identity = np.eye(points.shape[1])
     for _ in range(n_steps):
         rows = normalised(points @ matrix) * np.sqrt(weights)[:, None]
         _, values, axes = np.linalg.svd(rows, full_matrices=False)
-        values = np.where(values > FLAT_DIRECTION * values[0], values / values[0], 1)
+        values = np.where(values > flat * values[0], values / values[0], 1)
         if values.min() > goal:
             break
         matrix = matrix + (matrix @ adjoint(axes) * (1 / values - 1)) @ axes
     return None if matrix is identity else matrix
 
 
-def spreading(points: Array, factors: Array | float = 1.0) -> Spreading:
+def spreading(
+    points: Array, factors: Array | float = 1.0, tolerance: float | None = None
+) -> Spreading:
     """A map that spreads unit rows evenly over the sphere, by Tyler's iteration.
 
     Angles measured after it hardly depend on the coordinates in which the points were given. With
@@ -134,7 +138,8 @@ def spreading(points: Array, factors: Array | float = 1.0) -> Spreading:
     a crowd of some of the points can look even. Either makes a random simplex thin. From then on a
     point counts once for each simplex of full dimension that it is in: the iteration then raises
     the product of their volumes, which is bounded. The step with the largest simplices is kept.
-    The coordinates are first multiplied by `factors`, from `affine_units`.
+    The coordinates are first multiplied by `factors`, from `affine_units`. A direction that is
+    thinner than a given `tolerance` is rounding, and is not enlarged.
     """
     rng, d = np.random.default_rng(0), points.shape[1]
     if len(points) < 2:
@@ -152,7 +157,7 @@ def spreading(points: Array, factors: Array | float = 1.0) -> Spreading:
     n_simplices = min(SIMPLICES, 1 + SIMPLEX_WORK // d**3)
     simplices = rng.random((n_simplices, min(len(sample), 8 * d))).argsort()[:, :d]
     maps, shapes, is_solid = [np.eye(d)], [], np.zeros(simplices.shape, np.bool_)
-    is_crowded, stretches = False, []
+    is_crowded, stretches, flat = False, [], max(FLAT_DIRECTION, tolerance or 0)
     while True:
         mapped = scaled @ maps[-1]
         stretch = cancellation * np.linalg.norm(maps[-1]) / lengths(mapped).min()
@@ -163,9 +168,9 @@ def spreading(points: Array, factors: Array | float = 1.0) -> Spreading:
         corners, counts = np.unique(simplices[is_solid.all(axis=1)], return_counts=True)
         is_crowded |= len(corners) > 0 and shapes[-1][is_solid].min() < THIN / d
         if is_crowded:
-            step = _tyler_steps(mapped[corners], counts, STEPS_FOR_CROWDS, VERY_EVEN)
+            step = _tyler_steps(mapped[corners], counts, STEPS_FOR_CROWDS, VERY_EVEN, flat)
         else:
-            step = _tyler_steps(mapped, np.ones(len(mapped)), 1, EVEN)
+            step = _tyler_steps(mapped, np.ones(len(mapped)), 1, EVEN, flat)
         if step is None or stretch * FLAT_DIRECTION > 1 or len(maps) > MAX_SPREADING_STEPS:
             break
         maps.append(maps[-1] @ step)

@@ -17,7 +17,7 @@ from incidence.rigidity.frameworks.orthogonal import (
     spreading,
 )
 from incidence.rigidity.frameworks.rounded import DOUBLE_DIGITS, Precision, correct_digits
-from incidence.rigidity.frameworks.validation import first_lines
+from incidence.rigidity.frameworks.validation import first_lines, require_tolerance
 from incidence.text import Report, counted, edge_text
 from pebblegame.arrays import Ints, spans
 from pebblegame.hypergraph import Edge
@@ -75,7 +75,7 @@ class PinFindings(Report):
         )
 
 
-def pin_findings(system: System) -> PinFindings:
+def pin_findings(system: System, tolerance: float | None = None) -> PinFindings:
     """Compare the span of each hyperedge's pins with their number and with its size. Linear time.
 
     >>> print(pin_findings(System(3, [("a", "b")], pins=[[(1, 2, 3), (2, 4, 6)]])))
@@ -85,13 +85,14 @@ def pin_findings(system: System) -> PinFindings:
         raise InputError("the system has no pins")
     edges = np.flatnonzero(system.weights > 1)
     weights, graph = system.weights[edges], system.hypergraph
-    digits, tolerance = correct_digits(system.pins), 0.0
+    require_tolerance(tolerance)
+    digits = correct_digits(system.pins) or (DOUBLE_DIGITS if tolerance else None)
     if digits is None or not len(edges):
         ranks = [fmpz_mat(integer_rows(system.pins_of(edge))[0]).rank() for edge in edges.tolist()]
-        dimensions = np.array(ranks, np.int64)
+        dimensions, tolerance = np.array(ranks, np.int64), 0.0
     else:
         starts = system.pin_offsets[edges]
-        dimensions, tolerance = _rounded_dimensions(system.pins, starts, weights, digits)
+        dimensions, tolerance = _rounded_dimensions(system.pins, starts, weights, digits, tolerance)
 
     def found(chosen: np.ndarray) -> tuple[PinSpan, ...]:
         labels = map(graph.edge, edges[chosen].tolist())
@@ -103,14 +104,14 @@ def pin_findings(system: System) -> PinFindings:
 
 
 def _rounded_dimensions(
-    pins: Points, starts: Ints, weights: Ints, digits: int
+    pins: Points, starts: Ints, weights: Ints, digits: int, tolerance: Any
 ) -> tuple[Ints, float]:
     precision = Precision(digits if digits > DOUBLE_DIGITS else None)
     dimensions, d = np.zeros_like(weights), pins.shape[1]
     with precision.context():
         unit = rounded_rows(pins, precision.digits)
-        spread = spreading(unit, affine_units(pins))
-        tolerance = precision.tolerance(digits, spread.magnification)
+        spread = spreading(unit, affine_units(pins), tolerance)
+        tolerance = tolerance or precision.tolerance(digits, spread.magnification)
         for weight in np.unique(weights):
             chosen = weights == weight
             own = normalised(unit[spans(starts[chosen], weights[chosen])] @ spread.matrix)

@@ -88,7 +88,7 @@ class RoundedGeometry(Geometry):
                     self.system.d, self.system.hypergraph, unit[n_vertices:], unit[:n_vertices]
                 )
             )
-            spread = spreading(unit, affine_units(framework.coordinates, framework.pins))
+            spread = spreading(unit, affine_units(framework.coordinates, framework.pins), tolerance)
             self._map = spread.matrix.astype(object) if digits else spread.matrix
             mapped = unit @ self._map
             self._scales = lengths(mapped)

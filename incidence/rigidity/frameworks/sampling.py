@@ -7,9 +7,9 @@ import numpy as np
 from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
 from incidence.model.points import affine_units, kind_of, unit_rows
+from incidence.model.subjects import as_system
 from incidence.rigidity.frameworks.exact import ExactGeometry
 from incidence.rigidity.frameworks.geometry import size_classes
-from incidence.rigidity.subjects import as_system
 
 MAX_COORDINATES = 200_000_000
 # A block's pure condition has a low degree in each variable, so it seldom vanishes on this grid.

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from incidence.errors import InputError, LimitError
-from incidence.model import Framework
+from incidence.model import Framework, System
 from incidence.model.points import MAX_DIGITS
+from incidence.model.subjects import as_framework
 from incidence.rigidity.frameworks.exact import ExactGeometry
 from incidence.rigidity.frameworks.geometry import Geometry
 from incidence.rigidity.frameworks.rounded import DOUBLE_DIGITS, RoundedGeometry, correct_digits
@@ -64,6 +65,16 @@ class Validation(Report):
     def valid(self) -> bool:
         return not self.off_span and not self.degenerate
 
+    @property
+    def advice(self) -> list[str]:
+        """What tolerance rounded pins would need, which their `distance` does not tell."""
+        if not (self.off_span and self.tolerance):
+            return []
+        return [
+            f"With the points spread out, the worst is off by {self.residual:.3g}.",
+            f"If the numbers are rounded, raise the tolerance from {self.tolerance:.3g}.",
+        ]
+
     def __bool__(self) -> bool:
         return self.valid
 
@@ -82,6 +93,7 @@ class Validation(Report):
             return f"Every pin is on its span{within}, and no hyperedge is degenerate."
         return "\n".join(
             first_lines(self.off_span, "more pin")
+            + self.advice
             + first_lines(self.degenerate, "more degenerate hyperedge")
         )
 
@@ -94,14 +106,17 @@ def first_lines(findings: tuple[Any, ...], noun: str) -> list[str]:
     return lines
 
 
-def geometry_of(
-    framework: Framework, digits: int | None = None, tolerance: float | None = None
-) -> Geometry:
-    """The framework in the arithmetic that its numbers, or `digits`, call for."""
-    if not isinstance(framework, Framework):
-        raise InputError("expected a Framework; Framework(system) uses the system's positions")
+def require_tolerance(tolerance: float | None) -> None:
     if tolerance is not None and not 0 < tolerance < 1:
         raise InputError(f"the tolerance must be between 0 and 1, not {tolerance}")
+
+
+def geometry_of(
+    framework: System | Framework, digits: int | None = None, tolerance: float | None = None
+) -> Geometry:
+    """The framework in the arithmetic that its numbers, or `digits`, call for."""
+    framework = as_framework(framework)
+    require_tolerance(tolerance)
     if digits is None:
         digits = correct_digits(framework.coordinates) or correct_digits(framework.pins)
     elif (digits := whole("digits", digits, 1, InputError)) > MAX_DIGITS:
@@ -130,7 +145,7 @@ def validation_of(geometry: Geometry) -> Validation:
     )
 
 
-def validate(framework: Framework, tolerance: float | None = None) -> Validation:
+def validate(framework: System | Framework, tolerance: float | None = None) -> Validation:
     """Find the pins that are off their spans, and the hyperedges whose points are dependent.
 
     Rational numbers are tested exactly, unless a `tolerance` is given. Rounded numbers must be
