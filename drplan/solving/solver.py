@@ -17,7 +17,7 @@ from drplan.solving.endpoints import Event, count_degenerate, transport
 from drplan.solving.linear import MIN_MARGIN, measure, solve_linear
 from drplan.solving.local import polish
 from drplan.solving.monodromy import Completeness, StartSet, start_set, weakest
-from drplan.solving.shape import Complexes, Shape, unit
+from drplan.solving.shape import Complexes, Floats, Shape, unit
 from drplan.solving.stages import Stages
 from pebblegame.arrays import Ints, Mask
 
@@ -59,7 +59,7 @@ class Solver:
     @property
     def is_exhaustive(self) -> bool:
         """Whether every branch so far was followed to an end that leaves no doubt."""
-        harmless = self.events["degenerate"] + self.events["multiple"]
+        harmless = self.events["degenerate"]
         return self.completeness != "incomplete" and self.events.total() == harmless
 
     def fit_limits(self, is_guided: bool, independent: bool) -> tuple[float, float]:
@@ -167,8 +167,7 @@ class Solver:
         parents = branches[
             :, :, members[part][(stages.places[part] < 0) & (members[part] < self.n)]
         ]
-        drifts = separations(parents[:, 1:], parents[:, :1]).max(axis=(1, 2), initial=0.0)
-        self.events["undecided"] += int((~(drifts < ILL_CONDITIONED)).sum())
+        self.events["undecided"] += int((~(_drifts(parents) < ILL_CONDITIONED)).sum())
         if stages.is_cycle[run.start]:
             roots, sound = self.cycle_roots(run.start, branches)
             self.doubt_complex(dephased(roots[sound]))
@@ -176,10 +175,7 @@ class Solver:
     def doubt_complex(self, solutions: Complexes) -> None:
         """Record the solutions that are complex by so little that the pins' errors may be why."""
         solutions = solutions[~are_real(solutions[:, 0])]
-        with np.errstate(invalid="ignore"):
-            drifts = separations(solutions[:, 1:], solutions[:, :1]).max(axis=1)
-        clear = np.linalg.norm(solutions[:, 0].imag, axis=-1) > self.reach * drifts
-        self.events["nearly real"] += int((~clear.any(axis=1)).sum())
+        self.events["nearly real"] += int((~are_clearly_complex(solutions, self.reach)).sum())
 
     def meets_spare_pins(self, run: range, branches: Complexes) -> Mask:
         """Which branches may meet these blocks' spare pins, if all are off by the tolerance."""
@@ -193,12 +189,30 @@ class Solver:
         gain = np.abs(distances[:, 1:] - distances[:, :1]).max(axis=1) / DISTURBANCE
         sound = count_degenerate(margins[:: 1 + SHADOWS], self.events)
         missed = (distances[:, 0] > self.tolerance * (1 + 100 * gain)).any(axis=1)
+        if missed.any():
+            # The gain is a slope, which says nothing once such errors move the vertices far.
+            members = constraints.members[slice(*constraints.offsets[[chosen.start, chosen.stop]])]
+            missed &= self.reach * _drifts(branches[:, :, members[members < self.n]]) < 1
         self.n_refused += int((sound & missed).sum())
         met: Mask = sound & ~missed
         return met
+
+
+def _drifts(points: Complexes) -> Floats:
+    """For each branch, the largest sine from one of these points to its shadows."""
+    drifts: Floats = separations(points[:, 1:], points[:, :1]).max(axis=(1, 2), initial=0.0)
+    return drifts
 
 
 def are_real(positions: Complexes) -> Mask:
     """Which (n, d) arrays of dephased points are real."""
     real: Mask = np.abs(positions.imag).max(axis=(1, 2), initial=0.0) < REAL_WITHIN
     return real
+
+
+def are_clearly_complex(solutions: Complexes, reach: float = _WORST_CASE) -> Mask:
+    """Which dephased solutions have a point this much further from real than from its shadows."""
+    with np.errstate(invalid="ignore"):
+        drifts = separations(solutions[:, 1:], solutions[:, :1]).max(axis=1)
+    clear: Mask = (np.linalg.norm(solutions[:, 0].imag, axis=-1) > reach * drifts).any(axis=1)
+    return clear

@@ -10,8 +10,8 @@ from drplan.solving.budget import Budget, BudgetSpentError, Progress
 from drplan.solving.compare import dephased, distinct, separations, signatures
 from drplan.solving.listing import all_branches
 from drplan.solving.shape import Complexes, Floats
-from drplan.solving.solver import ILL_CONDITIONED, are_real
-from incidence.errors import InputError, LimitError
+from drplan.solving.solver import ILL_CONDITIONED, are_clearly_complex, are_real
+from incidence.errors import LimitError
 from incidence.model import Framework, System
 from incidence.model.points import Points
 from incidence.realization import one
@@ -20,6 +20,7 @@ from incidence.realization.notes import event_notes, rows_only
 from incidence.realization.problem import (
     DEFAULT_TOLERANCE,
     MAX_COORDINATES,
+    MET,
     Problem,
     require_dense,
 )
@@ -34,7 +35,6 @@ from incidence.rigidity.verdict import as_system
 from incidence.text import counted
 
 MAX_LISTED = 1_000_000
-FAR = 0.1
 
 
 @dataclass
@@ -123,7 +123,7 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     if problem.is_real and not (complete or stopped or any(entry.real for entry in listed)):
         with suppress(NoRealizationError):
             example = one.example_of(problem)
-    if example is not None and _is_isolated(example):
+    if example is not None and example.error < ILL_CONDITIONED and one.is_isolated(example):
         positions = problem.inward(example.positions)
         listed.append(
             _Listed(positions, example.coordinates, example.residual, example.error, True)
@@ -160,15 +160,6 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     )
 
 
-def _is_isolated(example: Realization) -> bool:
-    """Whether it has no infinitesimal flex. Spare pins often leave one point of a family."""
-    from incidence.rigidity.frameworks import analyse
-
-    with suppress(InputError, LimitError):
-        return example.error < ILL_CONDITIONED and analyse(example).dof == 0
-    return False
-
-
 def _list(problem: Problem, unlimited: bool) -> tuple[list[_Listed], str | None]:
     """The solutions that pass the check, in an order that no seed changes, and any early stop."""
     solver, budget = problem.solver, problem.budget
@@ -202,20 +193,25 @@ def _list(problem: Problem, unlimited: bool) -> tuple[list[_Listed], str | None]
 
 def _checked(problem: Problem, branches: Complexes) -> list[_Listed]:
     positions, errors = branches[:, 0].copy(), problem.errors(branches)
-    real = are_real(positions) & problem.is_real
+    if problem.is_real:
+        real = are_real(positions)
+    else:
+        # Real points can span complex pins, but pins that are barely complex have no real points.
+        positions = dephased(positions)
+        real = are_real(positions) & ~are_clearly_complex(dephased(branches))
     positions[real] = positions[real].real
     if problem.is_real:
         problem.solver.doubt_complex(dephased(branches[~real]))
     residuals, passed = problem.check(positions)
     for index in np.flatnonzero(~passed | (problem.is_overconstrained & (residuals > 1e-13))):
-        if not real[index]:
+        if not (real[index] and problem.is_real):
             problem.solver.events["undecided"] += not passed[index]
         elif found := one.refined(problem, positions[index].real, errors[index]):
-            moved = separations(found.positions, positions[index]).max()
+            moved = max(separations(found.positions, positions[index]).max(), found.error)
             positions[index], errors[index] = found.positions, found.error
             residuals[index, None], passed[index, None] = problem.check(positions[index, None])
             # Pins that are truly off may have several fits, and one from afar finds any of them.
-            problem.solver.events["undecided"] += bool(residuals[index] > 1e-12 and moved > FAR)
+            problem.solver.events["undecided"] += bool(residuals[index] > MET and moved > one.FAR)
     columns = problem.presented(positions), residuals.tolist(), errors.tolist(), real.tolist()
     return [
         _Listed(points, shown.real.copy() if is_real else shown, residual, error, is_real)
@@ -236,7 +232,7 @@ def _prove(problem: Problem, listed: list[_Listed], notes: list[str]) -> bool:
         proofs.append(proof)
         problem.budget.progress(len(proofs), len(listed))
         if proof:
-            entry.coordinates, entry.real = proof.coordinates, bool(proof.enclosure.is_real)
+            entry.coordinates, entry.real = proof.coordinates, proof.enclosure.is_real is not False
             entry.error = problem.refined_error(entry.error)
             entry.residual = max(entry.residual, proof.misfit)
             entry.certified = not problem.is_overconstrained

@@ -5,16 +5,17 @@ from drplan.solving.solver import Solver
 from incidence.text import counted
 
 _TEXTS: dict[Event, str] = {
-    "degenerate": "The pins are special: {} ended where a hyperedge's vertices are dependent, "
-    "which is no realization.",
+    "degenerate": "The pins are special: {} ended where a hyperedge's vertices are dependent "
+    "as far as doubles can tell, which is no realization.",
     "singular degenerate": "The pins are special: {} ended in a family of degenerate points, "
     "which may hide a family of realizations.",
     "nearly degenerate": "Solving block by block degenerated: on {}, a hyperedge's vertices are "
     "too nearly dependent for double precision.",
     "nearly real": "On {}, the solution is complex by so little that the pins' errors may be why.",
-    "multiple": "The pins are special: {} ended at a multiple realization, as far as doubles "
-    "can tell. It is listed once.",
-    "family": "The pins are special: {} ended in a family of solutions, which are not isolated.",
+    "multiple": "The pins are special: {} ended at a multiple realization, or at several, real or "
+    "complex, that doubles cannot tell apart. It is given once.",
+    "family": "The pins are special: {} ended in a family of solutions, which are not isolated as "
+    "far as doubles can tell.",
     "lost": "Even in high precision and on new routes, {} could not be followed.",
     "undecided": "Whether {} can meet all pins could not be decided in double precision.",
     "unfinished": "The search stopped with {} unfinished.",

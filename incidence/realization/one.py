@@ -1,6 +1,7 @@
 """One real realization."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from drplan.solving.search import Search
 from drplan.solving.shape import Complexes, Floats
 from drplan.solving.solver import ILL_CONDITIONED
 from drplan.solving.strategy import real_branches
-from incidence.errors import InputError, NoAnswerError
+from incidence.errors import InputError, LimitError, NoAnswerError
 from incidence.model import Framework, System
 from incidence.model.points import kind_of, unit_rows
 from incidence.realization.disagreement import disagreement
@@ -30,6 +31,8 @@ from incidence.rigidity.verdict import as_system
 DEFAULT_TIME_LIMIT = 60.0
 # Solutions of the rigid part on which the flexible part is tried, and starts for a whole fit.
 FLEXIBLE_ATTEMPTS, WHOLE_TRIES = 10, 40
+# From a start that may be off by this sine, a fit can end at any of several minima.
+FAR = 0.1
 
 
 class Found(NamedTuple):
@@ -109,6 +112,10 @@ def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bo
     notes += [*found.notes, *event_notes(problem.solver, "family", "multiple")]
     coordinates, error, certified = problem.presented(found.positions), found.error, False
     residual = float(problem.check(found.positions[None])[0][0])
+    in_doubt = problem.is_rigid and problem.solver.events["family"]
+    if in_doubt and not is_isolated(Framework(problem.system, coordinates)):
+        # Shadows do not move along a family, but nearby pins have their solutions anywhere on it.
+        error = 1.0
     if certify or problem.digits:
         from incidence.realization.precision import prove
 
@@ -129,6 +136,15 @@ def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bo
         certified=certified,
         notes=tuple(notes),
     )
+
+
+def is_isolated(found: Framework) -> bool:
+    """Whether it has no infinitesimal flex. Spare pins often leave one point of a family."""
+    from incidence.rigidity.frameworks import analyse
+
+    with suppress(InputError, LimitError):
+        return analyse(found).dof == 0
+    return False
 
 
 def _has_degree_1(problem: Problem) -> bool:
@@ -217,7 +233,7 @@ def refined(problem: Problem, positions: Floats, error: float) -> Found | None:
     is_clear = closest.converged and closest.cost > len(problem.pins) * problem.tolerance**2
     if not problem.is_overconstrained:
         solver.events["nearly degenerate"] += 1
-    elif is_clear and error < ILL_CONDITIONED and error * solver.reach < 1:
+    elif is_clear and error < ILL_CONDITIONED and error * solver.reach < FAR:
         solver.n_refused += 1
     else:
         solver.events["undecided"] += 1

@@ -60,7 +60,7 @@ def prove(problem: Problem, positions: Points) -> Proof | None:
             points = np.array([_normalized(point) for point in points]).reshape(points.shape)
             if all(ball.rad() < arb(10) ** (-digits - 2) for ball in points.flat):
                 misfit = _misfit(problem, np.vstack([enclosure.points, pins]))
-                centres = _centres(points, problem.digits, bool(enclosure.is_real))
+                centres = _centres(points, problem.digits, enclosure.is_real is not False)
                 return Proof(enclosure, centres, misfit) if misfit <= problem.tolerance else None
     return None
 

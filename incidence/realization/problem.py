@@ -23,6 +23,8 @@ from incidence.rigidity.rank import generic_rank
 from pebblegame.arrays import Ints, Mask, spans
 
 DEFAULT_TOLERANCE = 1e-8
+# A larger residual is more than the rounding of doubles.
+MET = 1e-12
 MAX_COORDINATES, MAX_DIMENSION = 20_000_000, 512
 
 
@@ -168,17 +170,22 @@ class Problem:
         return best
 
     def fit_error(self, positions: Floats) -> float:
-        """The error of a least-squares solution, from a second fit to disturbed pins.
+        """The error of a least-squares solution, from further fits to disturbed pins.
 
-        What the fit's own residual could hide counts as well.
+        What the fit's own residual could hide counts as well. If spare pins are missed, all may be
+        off by the tolerance: a few spare pins show little of that in the residual.
         """
         residual = self.check(positions[None])[0][0]
         # A disturbance far below the residual would not change the cost, and so move nothing.
         gain = max(1e6, 0.1 * residual / DISTURBANCE)
-        pins = self.pins + gain * (self.shadowed[1] - self.pins)
-        moved = fit(self.system.hypergraph, pins, positions, max_steps=30).positions
-        shift = self.errors(np.stack([positions, moved])[None])[0]
-        return min(float(shift / gain * max(residual / DISTURBANCE, 1)), 1.0)
+        is_off = self.is_overconstrained and residual > MET
+        moved = [
+            fit(self.system.hypergraph, pins, positions, max_steps=30).positions
+            for pins in self.pins + gain * (self.shadowed[1 : 2 + is_off] - self.pins)
+        ]
+        shift = self.errors(np.stack([positions, *moved])[None])[0]
+        noise = self.tolerance if is_off else max(residual, DISTURBANCE)
+        return min(float(shift / gain * noise / DISTURBANCE), 1.0)
 
     def refined_error(self, error: float) -> float:
         """The error after refinement: rational pins have no rounding, and long ones less."""
@@ -223,7 +230,7 @@ def _frame(pins: Points, given: Points) -> Points | None:
         return rescaling
     # Real, so that real points stay real. The median is not misled by a few outliers.
     sample = np.vstack([pins.real, pins.imag]) if pins.dtype.kind == "c" else pins
-    sample = sample[:: len(sample) // 1000 + 1]
+    sample = sample[sample.any(axis=1)][:: len(sample) // 1000 + 1]
     values, axes = np.linalg.eigh(sample.T @ sample)
     if values[0] > 0.02 * values[-1] and np.median(np.abs(sample @ axes), axis=0).min() > 0.01:
         return None

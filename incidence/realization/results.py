@@ -143,10 +143,10 @@ class Realizations(Report):
     @property
     def globally_rigid(self) -> bool | None:
         """Whether there is at most one real realization; None if that is not known."""
-        if self.complex and not self.real and unit_rows(self.complex[0].pins).dtype.kind == "c":
-            return None
         if self.n_real > 1 or (self.dof and self.example is not None):
             return False
+        if self.complex and unit_rows(self.complex[0].pins).dtype.kind == "c":
+            return None
         return True if self.complete and not self.dof else None
 
     def to_json(self) -> dict[str, Any]:

@@ -60,6 +60,14 @@ def strip(n, width=2):
     return [(0,), (1,), *edges]
 
 
+def quadratic_triangle(t):
+    """A triangle with the vertices (a, 0), (0, b) and one at infinity."""
+    anchors = [(5, 0, 1), (0, 7, 1), (1, 3, 0)]
+    on_lines = [(6, 0, 1), (0, 8, 1), (1, 5, 0)]
+    # Through (1, 1): b = a/(a − 1). Parallel to (0, b)–(−1, t) is (a, 0)–(0, −4).
+    return System(3, TRIANGLE, pins=[*anchors, (1, 1, 1), (-1, t, 1), (0, -4, 1), *on_lines])
+
+
 def gap(one, other):
     """The largest sine between corresponding points."""
     one, other = unit_rows(np.asarray(one)), unit_rows(np.asarray(other))

@@ -18,6 +18,7 @@ from tests.realization.systems import (
     assert_realizes,
     gap,
     planted,
+    quadratic_triangle,
     triangles,
     with_random_pins,
 )
@@ -217,14 +218,6 @@ def test_collinear_pins_give_a_family():
     assert_realizes(found.example)
 
 
-def quadratic_triangle(t):
-    """A triangle with the vertices (a, 0), (0, b) and one at infinity."""
-    anchors = [(5, 0, 1), (0, 7, 1), (1, 3, 0)]
-    on_lines = [(6, 0, 1), (0, 8, 1), (1, 5, 0)]
-    # Through (1, 1): b = a/(a − 1). Parallel to (0, b)–(−1, t) is (a, 0)–(0, −4).
-    return System(3, TRIANGLE, pins=[*anchors, (1, 1, 1), (-1, t, 1), (0, -4, 1), *on_lines])
-
-
 def test_real_complex_and_double_solutions_of_a_quadratic():
     """The slopes agree when a/(a − 1) − t = 4/a, that is (1 − t)a² + (t − 4)a + 4 = 0."""
     for t in 2, -3, -9:
@@ -235,7 +228,7 @@ def test_real_complex_and_double_solutions_of_a_quadratic():
         assert np.abs(np.subtract.outer(values, roots)).min(axis=0).max() < 1e-10
     for seed in range(5):
         double = realizations(quadratic_triangle(-8), seed=seed)
-        assert (double.n_complex, double.n_real, double.complete) == (1, 1, True)
+        assert (double.n_complex, double.n_real, double.complete) == (1, 1, False)
         assert double.real[0].position(3)[0] / double.real[0].position(3)[2] == pytest.approx(2 / 3)
         assert "multiple" in double.notes[0]
     assert realizations(quadratic_triangle(-8), certify=True).certified is False

@@ -1,0 +1,105 @@
+"""What cannot be made sure is not claimed: noisy pins, close roots, families, complex pins."""
+
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from incidence import Framework, System, realizations, realize
+from incidence.model.points import unit_rows
+from tests.realization.systems import (
+    CORNER,
+    K5,
+    TRIANGLE,
+    assert_realizes,
+    cycle,
+    gap,
+    planted,
+    quadratic_triangle,
+    strip,
+    triangles,
+    with_random_pins,
+)
+
+K6 = list(combinations(range(6), 2))
+
+
+def noisy(edges, seed, noise):
+    system, points = planted(3, edges, seed)
+    errors = noise * np.random.default_rng(1).standard_normal(system.pins.shape)
+    return system.with_pins(unit_rows(system.pins) + errors), points
+
+
+@pytest.mark.parametrize(
+    ("edges", "seed", "noise"),
+    [
+        (K6, 0, 1e-3),
+        ([*strip(7), (2, 5)], 11404, 1e-5),
+        ([*K5, (0, 4)], 10747, 1e-7),
+        ([*cycle(4), (2, 5)], 578, 1e-4),
+    ],
+)
+def test_the_error_of_a_noisy_fit_covers_the_planted_points(edges, seed, noise):
+    """One spare pin can be nearly met by chance, however far the pins are off."""
+    system, points = noisy(edges, seed, noise)
+    found = realize(system, tolerance=10 * noise, near=points)
+    assert gap(found.positions, points) < found.error < 1
+
+
+@pytest.mark.parametrize(
+    ("edges", "seed", "noise"),
+    [
+        ([*triangles(2), (2, 8)], 363, 1e-4),
+        ([*cycle(4), (1, 6)], 932, 1e-3),
+        ([*strip(7), (1, 4)], 172, 1e-2),
+    ],
+)
+def test_a_noisy_fit_far_from_the_planted_points_is_not_called_the_only_one(edges, seed, noise):
+    system, points = noisy(edges, seed, noise)
+    found = realizations(system, tolerance=10 * noise)
+    assert min(gap(one.positions, points) for one in found.real) > 0.1
+    assert (found.complete, found.globally_rigid) == (False, None)
+
+
+@pytest.mark.parametrize(
+    ("edges", "seed", "noise"),
+    [
+        ([*K6, (2, 4), (1, 4)], 10349, 1e-4),
+        ([*K5, (0, 1), (1, 3)], 2941, 1e-3),
+        ([*TRIANGLE, (0, 5), (2, 5)], 8718, 1e-5),
+    ],
+)
+def test_noise_that_moves_a_branch_far_does_not_rule_it_out(edges, seed, noise):
+    system, points = noisy(edges, seed, noise)
+    assert_realizes(Framework(system, points), 10 * noise)
+    found = realizations(system, tolerance=10 * noise)
+    assert found.n_real or not found.complete
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_close_roots_are_told_apart_or_left_open(side):
+    """The discriminant is t(t + 8), so there are two roots, and they are real below −8."""
+    apart = realizations(quadratic_triangle(-8 - Fraction(side, 10**10)))
+    assert (apart.n_complex, apart.n_real, apart.complete) == (2, 1 + side, True)
+    close = realizations(quadratic_triangle(-8 - Fraction(side, 10**14)))
+    assert (close.complete, close.globally_rigid) == (False, None)
+
+
+def test_the_pins_do_not_fix_a_member_of_a_family():
+    system = with_random_pins(3, K5)
+    assert realize(system.with_pins(system.pins * [1, 1, 0])).error == 1
+    assert realize(System(3, CORNER, pins=[(0, 0), (4, 0), (1, 0), (2, 0)])).error == 1
+
+
+@pytest.mark.parametrize("edges", [CORNER, TRIANGLE, K5])
+def test_real_points_can_span_complex_pins(edges):
+    system, points = planted(3, edges)
+    n_real = realizations(system).n_real
+    assert realizations(system.with_pins(1j * system.pins)).n_real == n_real
+    assert realizations(system.with_pins(system.pins + 1e-10j)).n_real == 0
+    pins = system.pins.astype(complex)
+    pins[-1] += 1j * points[system.hypergraph.members_of(system.n_edges - 1)[0]]
+    assert (
+        min(gap(one.positions, points) for one in realizations(system.with_pins(pins)).real) < 1e-9
+    )
