@@ -22,6 +22,19 @@ def test_json_has_a_line_for_each_system(cli, cases):
     assert (records[0]["name"], records[0]["rank"]) == ("example 3", 8)
 
 
+def test_repairs_are_saved_beside_the_certificates(cli, tmp_path):
+    (given := tmp_path / "given.g6").write_text("EEzg\nC~\nD~{\n")
+    repaired, evidence = tmp_path / "repaired.jsonl", tmp_path / "evidence.json"
+    assert cli("check", given, "-d", 4, "--repair", repaired, "--certificate", evidence)[0] == 0
+    records = map(json.loads, cli("check", repaired, "--json")[1].splitlines())
+    assert [(each["minimally_rigid"], each["rank"]) for each in records] == [
+        (True, 3 * n) for n in (6, 4, 5)
+    ]
+    assert cli("check", given, "-d", 4, "--verify", evidence)[0] == 0
+    for output in given, evidence:
+        assert cli("check", given, "-d", 4, "--repair", output, "--certificate", evidence)[0] == 2
+
+
 def test_a_no_is_an_answer_and_can_be_explained(cli):
     status, out, _ = cli("check", EXAMPLES / "counterexample.json", "--explain", "--json")
     record = json.loads(out)

@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import zip_longest
+from contextlib import nullcontext
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,11 +12,12 @@ import typer
 
 from incidence.cli.options import Dimension, Format, Header, Json, Seed, Tolerance
 from incidence.cli.output import print_json
-from incidence.errors import InputError
+from incidence.errors import InputError, NoAnswerError
 from incidence.text import titled
 
 if TYPE_CHECKING:
     from incidence.model import System
+    from incidence.rigidity import Explanation
 
 
 def command(
@@ -34,6 +35,9 @@ def command(
     certificate: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Write the evidence, a line for each system.")
     ] = None,
+    repair: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Explain, and save the repaired hypergraphs.")
+    ] = None,
     verify: Annotated[
         str | None,
         typer.Option(metavar="CERTIFICATE", help="Check evidence instead; FILE is then optional."),
@@ -49,33 +53,50 @@ def command(
     from incidence import formats, rigidity
     from incidence.files import atomic_write, require_writable
 
-    if verify is not None and (explain or certificate):
-        raise InputError("--verify cannot be combined with --explain or --certificate")
-    if str(certificate) == "-":
-        raise InputError("--certificate needs a file name; standard output holds the verdict")
+    if verify is not None and (explain or certificate or repair):
+        raise InputError("--verify cannot be combined with --explain, --certificate or --repair")
     if file == verify == "-":
         raise InputError("only one of FILE and the certificate can be standard input")
-    if certificate:
-        require_writable(certificate, file)
+    if repair and certificate and repair.resolve() == certificate.resolve():
+        raise InputError("--certificate and --repair must be different files")
+    for option, path in ("--certificate", certificate), ("--repair", repair):
+        if str(path) == "-":
+            raise InputError(f"{option} needs a file name; standard output holds the verdict")
+        if path:
+            require_writable(path, file)
     systems = None if file is None else formats.load_all(file, dim, format=format, header=header)
     if verify is not None:
         _verify(verify, systems, json)
         return
     if file is None or systems is None:
         raise InputError("give a FILE, or - for standard input")
-    with ExitStack() as stack:
-        evidence = certificate and stack.enter_context(atomic_write(certificate))
-        for index, system in enumerate(systems):
-            verdict = rigidity.check(system, seed, error=error, tolerance=tolerance)
-            reasons = rigidity.explain(verdict, seed) if explain else None
-            if json:
-                extra = {"explanation": reasons.to_json()} if reasons else {}
-                print_json({"index": index} | verdict.to_json() | extra)
-            else:
-                parts = titled(("Name", system.name)), str(verdict), str(reasons or "")
-                print("\n" * bool(index) + "\n".join(filter(None, parts)))
-            if evidence:
-                evidence.write(msgspec.json.encode(rigidity.certificate(system, seed)) + b"\n")
+
+    def answer(index: int, system: "System") -> "Explanation | None":
+        verdict = rigidity.check(system, seed, error=error, tolerance=tolerance)
+        reasons = rigidity.explain(verdict, seed) if explain or repair else None
+        if json:
+            extra = {"explanation": reasons.to_json()} if reasons else {}
+            print_json({"index": index} | verdict.to_json() | extra)
+        else:
+            parts = titled(("Name", system.name)), str(verdict), str(reasons or "")
+            print("\n" * bool(index) + "\n".join(filter(None, parts)))
+        if evidence:
+            evidence.write(msgspec.json.encode(rigidity.certificate(system, seed)) + b"\n")
+        return reasons
+
+    answers = starmap(answer, enumerate(systems))
+    with atomic_write(certificate) if certificate else nullcontext() as evidence:
+        if repair:
+            formats.save(starmap(_repaired, enumerate(answers, 1)), repair)
+        else:
+            for _ in answers:
+                pass
+
+
+def _repaired(number: int, reasons: "Explanation") -> "System":
+    if reasons.repair.system is None:
+        raise NoAnswerError(f"no repair was found for system {number}, so nothing was saved")
+    return reasons.repair.system
 
 
 def _verify(path: str, systems: "Iterator[System] | None", json: bool) -> None:
