@@ -143,7 +143,9 @@ def _supports(signals: Floats, atoms: Floats, sparsity: int, tolerance: float) -
     return pattern
 
 
-def _polished(signals: Floats, atoms: Floats, sparsity: int, tolerance: float) -> RobustDictionary:
+def _polished(
+    signals: Floats, atoms: Floats, sparsity: int, tolerance: float, reached: float = np.inf
+) -> RobustDictionary:
     """Fit and pursue in turn: better atoms reveal further supports."""
     lengths, freedom = directions(signals)[1], signals.shape[1] - sparsity
     pattern = _supports(signals, atoms, sparsity, tolerance)
@@ -152,6 +154,7 @@ def _polished(signals: Floats, atoms: Floats, sparsity: int, tolerance: float) -
     if trimmed is None:
         found = refit(signals, pattern, atoms)
     atoms = found.positions if trimmed is None else trimmed
+    reached = min(reached, float(np.median(_errors(signals, pattern, atoms))))
     for _ in range(MAX_RECODINGS if lengths.any() else 0):
         new = _supports(signals, atoms, sparsity, tolerance)
         errors = [_errors(signals, supports, atoms) for supports in (pattern, new)]
@@ -162,6 +165,10 @@ def _polished(signals: Floats, atoms: Floats, sparsity: int, tolerance: float) -
         cost = float(np.maximum(np.minimum(*errors), tolerance).sum())
         if cost > 0.995 * before:
             break
+    median = float(np.median(_errors(signals, pattern, atoms)))
+    if max(median, tolerance) < reached / MIN_GAIN:
+        # Trimming that failed with many wrong supports may succeed with the few that are left.
+        return _polished(signals, atoms, sparsity, tolerance, median)
     if trimmed is None and outliers.mean() > MAX_OUTLIERS:
         found, outliers = refit(signals, pattern, atoms), np.zeros_like(outliers)
     atoms = found.positions

@@ -211,3 +211,11 @@ def test_the_polish_finds_a_missing_atom():
     assert recovery_error(data.atoms, found.atoms).max() < 1e-10
     assert found.exact
     assert not found.outliers.any()
+
+
+@pytest.mark.parametrize("seed", [0, 27])
+def test_the_polish_goes_on_while_new_supports_pay(seed):
+    data = planted(400, 10, 15, 3, seed=seed)
+    found = polish(data.signals, KSVD(15, 3, random_state=0).fit(data.signals).components_, 3)
+    assert found.exact
+    assert recovery_error(data.atoms, found.atoms).max() < 1e-10
