@@ -60,5 +60,8 @@ class Descent:
         pin_shift = self.pins[index] - self.pins[0]
         gain = _MAGNIFIED / max(np.abs(shift).max(), np.abs(pin_shift).max(), 1e-16)
         pins, start = self.pins[0] + gain * pin_shift, positions + gain * shift
-        fitted = fit(self.graph, pins, start, fixed=self.fixed, max_steps=30).positions
-        return unit(positions + (fitted - positions) / gain)
+        fitted = fit(self.graph, pins, start, fixed=self.fixed, max_steps=30)
+        if self.independent and fitted.residual > _MAGNIFIED / 100:
+            # Disturbed pins have no solution near a member of a family, so its error is unknown.
+            return np.full_like(positions, np.nan)
+        return unit(positions + (fitted.positions - positions) / gain)

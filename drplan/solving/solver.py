@@ -65,13 +65,17 @@ class Solver:
     def fit_limits(self, is_guided: bool, independent: bool) -> tuple[float, float]:
         """The tolerance and the least independence for a fit, which may start on a branch.
 
-        Special pins are nearly met well short of a degenerate point, where no realization is. But
-        on a deep branch points crowd together without special pins.
+        Special pins are nearly met well short of a degenerate point, where no realization is, and a
+        fit from a random start cannot know that the pins are special. But on a deep branch points
+        crowd together without special pins.
         """
         kinds: list[Event] = ["degenerate", "singular degenerate", "family", "lost"]
-        if not any(map(self.events.get, kinds)) or (is_guided and len(self.stages) > _DEEP):
+        is_special = any(map(self.events.get, kinds))
+        if is_guided and (not is_special or len(self.stages) > _DEEP):
             return self.tolerance, 1e-7
-        return (min(self.tolerance, 1e-12), 1e-4) if independent else (self.tolerance, 1e-3)
+        if independent:
+            return min(self.tolerance, 1e-12), 1e-4
+        return self.tolerance, 1e-3 if is_special else 1e-4
 
     def root(self) -> Complexes:
         """The one branch on which nothing is solved."""

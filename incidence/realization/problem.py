@@ -138,7 +138,8 @@ class Problem:
             graph = graph.with_weights(graph.weights - np.bincount(edges, minlength=graph.n_edges))
             pins = np.delete(pins, without, axis=0)
         independent = not self.is_overconstrained
-        tolerance, min_independence = self.solver.fit_limits(start is not None, independent)
+        is_guided = start is not None and bool(start.any(axis=1).all())
+        tolerance, min_independence = self.solver.fit_limits(is_guided, independent)
         found = fit(
             graph,
             pins,

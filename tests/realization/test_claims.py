@@ -3,11 +3,13 @@
 from fractions import Fraction
 from itertools import combinations
 
+import networkx as nx
 import numpy as np
 import pytest
 
 from incidence import Framework, System, realizations, realize
 from incidence.model.points import unit_rows
+from incidence.realization import NoRealizationError
 from tests.realization.systems import (
     CORNER,
     K5,
@@ -87,8 +89,9 @@ def test_close_roots_are_told_apart_or_left_open(side):
 
 
 def test_the_pins_do_not_fix_a_member_of_a_family():
-    system = with_random_pins(3, K5)
-    assert realize(system.with_pins(system.pins * [1, 1, 0])).error == 1
+    for graph in K5, nx.circulant_graph(8, [1, 2]):
+        system = with_random_pins(3, graph)
+        assert realize(system.with_pins(system.pins * [1, 1, 0])).error == 1
     assert realize(System(3, CORNER, pins=[(0, 0), (4, 0), (1, 0), (2, 0)])).error == 1
 
 
@@ -103,3 +106,12 @@ def test_real_points_can_span_complex_pins(edges):
     assert (
         min(gap(one.positions, points) for one in realizations(system.with_pins(pins)).real) < 1e-9
     )
+
+
+def test_a_fit_from_a_random_start_beside_a_degenerate_family_is_no_realization():
+    """In a block of this size least squares goes first. A Gröbner basis finds no solution."""
+    edges = [(2, 4), (0, 2, 3), (0, 2, 3), (1, 4), (3, 4), (3, 4), (0, 1), (1, 2, 4), (0, 3)]
+    pins = [(-1, 2, -1, 0), (1, -2, 0, 0), (-2, 0, -1, 0), (-2, -1, -2, -1), (-1, -2, -2, -2)]
+    pins += [(1, 1, 2, 1), (2, 2, 2, 2), (2, 0, 0, 0), (-2, 0, -1, 1)]
+    with pytest.raises(NoRealizationError):
+        realize(System(4, edges, pins=pins, vertices=range(5)))
