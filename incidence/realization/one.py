@@ -77,10 +77,19 @@ def realize(
     if certify or digits:
         require_dense(max(problem.stages.unknowns, default=0), "certifying or refining")
     if near is not None:
-        given = near.coordinates if isinstance(near, Framework) else near
-        near = unit_rows(Framework(problem.system, given).coordinates)
+        near = unit_rows(Framework(problem.system, _positions(near, problem.system)).coordinates)
         near = problem.inward(near.real)
     return _in_time(problem, near, certify, exact)
+
+
+def _positions(near: Any, system: System) -> Any:
+    """A framework's positions go by label if it has the same vertices, and else in order."""
+    if not isinstance(near, System | Framework):
+        return near
+    other = near if isinstance(near, Framework) else Framework(near)
+    if set(other.system.vertices) == set(system.vertices):
+        return dict(zip(other.system.vertices, other.coordinates, strict=True))
+    return other.coordinates
 
 
 def _in_time(

@@ -48,7 +48,8 @@ class Problem:
     ) -> None:
         if system.pins is None and system.n_edges:
             raise InputError(
-                "the system has no pins; --count (in Python, count_realizations) needs none"
+                "the system has no pins: give them in JSON, or use --random-pins or --count "
+                "(in Python, random_framework or count_realizations)"
             )
         if not 1e-14 <= tolerance <= 0.1:
             raise InputError(f"the tolerance must be between 1e-14 and 0.1, not {tolerance}")

@@ -216,7 +216,7 @@ class Count(Report):
             count = "none for generic pins: the system is overconstrained"
         else:
             count = f"{'at least ' * (not self.complete)}{_whole(self.n_complex)} for generic pins"
-        powers = sorted(Counter(self.factors).items(), reverse=True)
+        powers = sorted(Counter(n for n in self.factors if n != 1).items(), reverse=True)
         product = " × ".join(f"{base}^{power}".removesuffix("^1") for base, power in powers)
         return titled(
             ("System", self.system),

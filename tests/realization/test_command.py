@@ -65,6 +65,19 @@ def test_bad_options(cli, k5, flags):
     assert (outcome.status, outcome.out, len(outcome.err.splitlines())) == (2, "", 1)
 
 
+def test_random_pins_and_a_saved_branch(cli, tmp_path):
+    (bare := tmp_path / "k5.g6").write_text("D~{\n")
+    assert "--random-pins" in cli("realize", bare, "-d", 3).err
+    options = "realize", bare, "-d", 3, "--random-pins", "--all", "--real", "-o"
+    assert cli(*options, tmp_path / "real.csv").status == 2
+    path = tmp_path / "real.jsonl"
+    assert "6 isolated" in cli(*options, path).out
+    for saved in incidence.load_all(path):
+        turned = incidence.System(3, saved.edges, pins=saved.pins, vertices=saved.vertices[::-1])
+        found = incidence.realize(turned, near=saved)
+        assert abs(found.positions[::-1] - saved.positions).max() < 1e-9
+
+
 def test_the_input_is_not_overwritten(cli, k5, tmp_path):
     copy = tmp_path / "k5.json"
     copy.write_bytes(k5.read_bytes())

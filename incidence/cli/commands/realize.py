@@ -31,6 +31,9 @@ def command(
     count: Annotated[
         bool, typer.Option("--count", help="The generic number of realizations; needs no pins.")
     ] = False,
+    random_pins: Annotated[
+        bool, typer.Option("--random-pins", help="Solve for the pins of a random real framework.")
+    ] = False,
     real: Annotated[bool, typer.Option("--real", help="With --all: write only real ones.")] = False,
     summary: Annotated[
         bool, typer.Option("--summary", help="With --all: print the counts, and no positions.")
@@ -64,14 +67,15 @@ def command(
 ) -> None:
     """Find the points from the pins: one real realization, all of them, or their number."""
     from incidence import formats
-    from incidence.files import require_writable
 
-    if count and (every or certify or digits or output):
-        raise InputError("--count cannot be combined with --all, --certify, --digits or --output")
+    if count and (every or certify or digits or output or random_pins):
+        raise InputError(
+            "--count cannot be combined with --all, --certify, --digits, --output or --random-pins"
+        )
     if (real or summary) and not every:
         raise InputError("--real and --summary need --all")
     if output:
-        require_writable(output, file)
+        _check_output(output, file)
     options: dict[str, Any] = {"seed": seed, "threads": threads}
     if time_limit is not None:
         options["time_limit"] = time_limit
@@ -81,6 +85,10 @@ def command(
 
     def found() -> Iterator["Realization"]:
         for index, system in enumerate(formats.load_all(file, dim, format=format, header=header)):
+            if random_pins:
+                from incidence.rigidity.frameworks import random_framework
+
+                system = random_framework(system, seed).system
             if count:
                 run.count(index, system)
             elif every:
@@ -98,12 +106,22 @@ def command(
     raise typer.Exit(run.status)
 
 
+def _check_output(path: Path, file: str) -> None:
+    from incidence.files import require_writable
+    from incidence.formats.dispatch import EXTENSIONS
+
+    require_writable(path, file)
+    for format, endings in EXTENSIONS.items():
+        if format not in ("json", "jsonl") and path.name.lower().endswith(endings):
+            raise InputError(f"{path}: realizations are saved as .json or .jsonl, not as {format}")
+
+
 class _NothingToSaveError(Exception):
     """Discards the draft of the output."""
 
 
 def _save(found: Iterator["Realization"], path: Path) -> None:
-    """A line for each, whatever the extension. If there is none, an old file is left alone."""
+    """A line for each. If there is none, an old file is left alone."""
     from incidence import formats
     from incidence.files import atomic_write
 
