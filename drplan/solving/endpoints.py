@@ -17,6 +17,7 @@ from pebblegame.arrays import Ints, Mask
 # What can happen to a branch of the solutions, other than a regular realization.
 Event = Literal[
     "degenerate",  # the vertices of a hyperedge are dependent
+    "seemingly degenerate",  # in doubles, while the pins are more precise
     "nearly degenerate",  # too nearly to tell in double precision
     "singular degenerate",  # dependent, at a point through which a family may pass
     "nearly real",  # complex, but perhaps only through the pins' errors

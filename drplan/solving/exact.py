@@ -44,10 +44,7 @@ def solve_exactly(
 
     Blocks that are not linear need a `guess` of the solution.
     """
-    stages, n = solver.stages, solver.n
-    auxiliary = solver.rng.integers(-(10**6), 10**6, (stages.n_auxiliary, stages.d)).tolist()
-    points: list[Point] = [[] for _ in range(n)] + [primitive(p) for p in (*pins, *auxiliary)]
-    total = 0
+    stages, n, points, total = solver.stages, solver.n, _unsolved(solver, pins), 0
     for block in range(len(stages)):
         solver.budget.check()
         if stages.is_linear[block]:
@@ -65,6 +62,30 @@ def solve_exactly(
                 raise TooManyDigitsError
     groups = np.split(constraints.members, constraints.offsets[1:-1])
     return points[:n] if all(_holds([points[p] for p in group]) for group in groups) else None
+
+
+def forces_dependence(solver: Solver, pins: Numbers) -> bool:
+    """Whether the vertices that the pins fix one at a time make a hyperedge dependent: a proof."""
+    stages, points = solver.stages, _unsolved(solver, pins)
+    (offsets, members), graph = stages.constraints, stages.blocks.hypergraph
+    for block in range(len(stages)):
+        if solver.is_tree(block) or solver.budget.spent:
+            continue
+        part = slice(*offsets[stages.starts[block : block + 2]])
+        known = [points[p] for p in members[part][stages.places[part] < 0]]
+        bits = max(value.bit_length() for point in known for value in point)
+        if all(known) and bits < MAX_RECONSTRUCTED_DIGITS * _BITS_PER_DIGIT:
+            for vertex, point in (_linear(solver, block, points) or {}).items():
+                points[vertex] = point
+    solved = ([points[v] for v in graph.members_of(e) if points[v]] for e in range(graph.n_edges))
+    return any(fmpz_mat(span).rank() < len(span) for span in solved)
+
+
+def _unsolved(solver: Solver, pins: Numbers) -> list[Point]:
+    """An empty point for each vertex, then the pins and the auxiliary points."""
+    shape = solver.stages.n_auxiliary, solver.stages.d
+    auxiliary = solver.rng.integers(-(10**6), 10**6, shape).tolist()
+    return [[] for _ in range(solver.n)] + [primitive(p) for p in (*pins, *auxiliary)]
 
 
 def _holds(group: list[Point]) -> bool:

@@ -114,7 +114,7 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     if exact and linear and (result := rational(None)):
         return result
     listed, stopped = _list(problem, unlimited)
-    complete = solver.is_exhaustive and stopped is None
+    complete = problem.conclude() and stopped is None
     # The only complex solution of rational equations is rational.
     unique = complete and len(listed) == 1 and not linear and not solver.events.total()
     if exact and unique and (result := rational(listed[0].positions.real)):
@@ -208,10 +208,12 @@ def _checked(problem: Problem, branches: Complexes) -> list[_Listed]:
             problem.solver.events["undecided"] += not passed[index]
         elif found := one.refined(problem, positions[index].real, errors[index]):
             moved = max(separations(found.positions, positions[index]).max(), found.error)
+            # If the pins' errors can move the branch anywhere, the fit may have started anywhere.
+            is_afar = moved > one.FAR or errors[index] * problem.solver.reach > 10
             positions[index], errors[index] = found.positions, found.error
             residuals[index, None], passed[index, None] = problem.check(positions[index, None])
             # Pins that are truly off may have several fits, and one from afar finds any of them.
-            problem.solver.events["undecided"] += bool(residuals[index] > MET and moved > one.FAR)
+            problem.solver.events["undecided"] += bool(residuals[index] > MET and is_afar)
     columns = problem.presented(positions), residuals.tolist(), errors.tolist(), real.tolist()
     return [
         _Listed(points, shown.real.copy() if is_real else shown, residual, error, is_real)

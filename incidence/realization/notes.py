@@ -7,6 +7,8 @@ from incidence.text import counted
 _TEXTS: dict[Event, str] = {
     "degenerate": "The pins are special: {} ended where a hyperedge's vertices are dependent "
     "as far as doubles can tell, which is no realization.",
+    "seemingly degenerate": "The pins look special: {} ended where a hyperedge's vertices are "
+    "dependent in doubles. The pins are more precise than that, so it may be a realization.",
     "singular degenerate": "The pins are special: {} ended in a family of degenerate points, "
     "which may hide a family of realizations.",
     "nearly degenerate": "Solving block by block degenerated: on {}, a hyperedge's vertices are "

@@ -187,14 +187,14 @@ def _find(problem: Problem, near: Floats | None) -> Found:
         if found is not None and problem.check(found.positions[None])[1][0]:
             return found
     solver, pins = problem.solver, tuple[Pin, ...]()
-    complete = solver.is_exhaustive
+    complete = problem.conclude()
     if complete:
         how = HOW_KNOWN[solver.completeness]
         sentences = [f"There is no real realization. The search was complete: {how}."]
     elif problem.budget.spent:
         raise BudgetSpentError
     else:
-        sentences = ["No real realization was found, along the plan or by least squares."]
+        sentences = ["No real realization was found."]
     if problem.is_overconstrained and (solver.n_refused or not complete):
         pins, explanation = disagreement(problem)
         sentences += explanation
@@ -229,7 +229,8 @@ def _finished(problem: Problem, branch: Complexes) -> Iterator[Found | None]:
     """A solution of the selected rows as it is, or fitted to the spare pins if it is off."""
     positions, error = branch[0, 0].real, float(problem.errors(branch)[0])
     if not problem.is_overconstrained or problem.check(branch[:, 0])[0][0] < 1e-13:
-        yield Found(positions, error)
+        slide = problem.fit_error(positions) if problem.may_hide_family else 0.0
+        yield Found(positions, max(error, slide))
     yield refined(problem, positions, error)
 
 

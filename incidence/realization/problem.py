@@ -1,16 +1,18 @@
 """A system made ready for solving, and the checks that every realization passes."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from drplan.least_squares import Fit, fit
+from drplan.least_squares import Fit, coefficients, fit
 from drplan.solving.averaging import averaged
-from drplan.solving.budget import Budget
+from drplan.solving.budget import Budget, BudgetSpentError
 from drplan.solving.compare import distinct, separations
 from drplan.solving.linear import MIN_MARGIN, measure
 from drplan.solving.monodromy import MAX_UNKNOWNS
+from drplan.solving.options import SMALL_UNKNOWNS
 from drplan.solving.shape import Complexes, Floats, unit
 from drplan.solving.solver import DISTURBANCE, ILL_CONDITIONED, SHADOWS, Solver
 from drplan.solving.stages import Constraints, Stages, pin_constraints
@@ -25,6 +27,7 @@ from pebblegame.arrays import Ints, Mask, spans
 DEFAULT_TOLERANCE = 1e-8
 # A larger residual is more than the rounding of doubles.
 MET = 1e-12
+PUSH = 1e-4
 MAX_COORDINATES, MAX_DIMENSION = 20_000_000, 512
 
 
@@ -70,13 +73,18 @@ class Problem:
         self.frame = _frame(pins[spans(system.pin_offsets[:-1], spanning)], self.given)
         self.stages = Stages.of(blocks(system, seed), system.d)
         self.is_rigid = len(self.stages.vertices) == system.n_vertices
-        # Rounding is relative to each given coordinate, and to the length in the arithmetic here.
-        noise = np.random.default_rng([seed, 3]).uniform(-1, 1, (2, 1 + SHADOWS, *pins.shape))
-        noise[:, 0] = 0
-        self.shadowed = self.inward(pins * (1 + DISTURBANCE * noise[0])) + DISTURBANCE * noise[1]
+        self.shadowed = self._with_shadows(pins, SHADOWS)
         self.pins = self.shadowed[0]
         self.solver = Solver(self.stages, self.shadowed, seed, budget, tolerance)
         self.closest: Fit | None = None  # of the fits to all pins that are clearly nondegenerate
+
+    def _with_shadows(self, pins: Points, count: int) -> Points:
+        """The user's unit pins in the coordinates here, and then this many disturbed copies."""
+        # Rounding is relative to each given coordinate, and to the length in the arithmetic here.
+        noise = np.random.default_rng([self.seed, 3]).uniform(-1, 1, (2, 1 + count, *pins.shape))
+        noise[:, 0] = 0
+        shadowed: Points = self.inward(pins * (1 + DISTURBANCE * noise[0])) + DISTURBANCE * noise[1]
+        return shadowed
 
     def inward(self, points: Points) -> Points:
         return points if self.frame is None else unit(points @ self.frame)
@@ -97,6 +105,12 @@ class Problem:
     @property
     def is_overconstrained(self) -> bool:
         return self.rank < self.system.n_constraints
+
+    @property
+    def may_hide_family(self) -> bool:
+        """Whether least squares with spare pins, which cannot see a family, may have been used."""
+        is_regular = self.solver.is_exhaustive and self.stages.largest_nonlinear() <= SMALL_UNKNOWNS
+        return self.is_rigid and self.is_overconstrained and not is_regular
 
     @cached_property
     def constraints(self) -> Constraints:
@@ -175,19 +189,49 @@ class Problem:
         """The error of a least-squares solution, from further fits to disturbed pins.
 
         What the fit's own residual could hide counts as well. If spare pins are missed, all may be
-        off by the tolerance: a few spare pins show little of that in the residual.
+        off by the tolerance: a few spare pins show little of that in the residual. It is 1 if
+        there is no time to tell.
         """
-        residual = self.check(positions[None])[0][0]
+        graph, residual = self.system.hypergraph, self.check(positions[None])[0][0]
         # A disturbance far below the residual would not change the cost, and so move nothing.
         gain = max(1e6, 0.1 * residual / DISTURBANCE)
         is_off = self.is_overconstrained and residual > MET
-        moved = [
-            fit(self.system.hypergraph, pins, positions, max_steps=30).positions
-            for pins in self.pins + gain * (self.shadowed[1 : 2 + is_off] - self.pins)
-        ]
-        shift = self.errors(np.stack([positions, *moved])[None])[0]
-        noise = self.tolerance if is_off else max(residual, DISTURBANCE)
-        return min(float(shift / gain * noise / DISTURBANCE), 1.0)
+        # Missed pins hold a fit between two solutions that have merged, however loose it is there.
+        met = coefficients(graph, self.pins, positions) @ positions if is_off else self.pins
+        # Two random moves both miss the weakest direction once in some thousands of fits.
+        shadows = self._with_shadows(unit_rows(self.given), 4) if is_off else self.shadowed[:2]
+        noise, slope = self.tolerance if is_off else max(residual, DISTURBANCE), 0.0
+        with suppress(BudgetSpentError):
+            for pins in met + gain * (shadows[1:] - self.pins):
+                slope = max(slope, self._moved(pins, positions)[0] / gain / DISTURBANCE)
+                if slope * noise >= 1:
+                    return 1.0
+            if self.may_hide_family or (self.is_rigid and is_off):
+                # Disturbed pins move no fit along a family, but a push does, and it stays there.
+                distance, missed = self._moved(met, positions, PUSH)
+                if missed < 100 * DISTURBANCE and distance > min(1e-10 * slope, PUSH / 100):
+                    return 1.0
+            return float(slope * noise)
+        return 1.0
+
+    def _moved(self, pins: Floats, positions: Floats, push: float = 0.0) -> tuple[float, float]:
+        """How far from these positions a fit ends, after a random push, and its residual."""
+        start = positions + np.random.default_rng([self.seed, 4]).normal(0, push, positions.shape)
+        other = fit(self.system.hypergraph, pins, start, max_steps=30, on_step=self.budget.check)
+        return float(self.errors(np.stack([positions, other.positions])[None])[0]), other.residual
+
+    def conclude(self) -> bool:
+        """Whether the finished search leaves no doubt.
+
+        What is degenerate in doubles need not be so for pins that are more precise.
+        """
+        events, kind = self.solver.events, kind_of(self.given)
+        if events["degenerate"] and kind in ("exact", "multiprecision"):
+            from drplan.solving.exact import forces_dependence
+
+            if kind != "exact" or not forces_dependence(self.solver, self.given):
+                events["seemingly degenerate"] = events.pop("degenerate")
+        return self.solver.is_exhaustive
 
     def refined_error(self, error: float) -> float:
         """The error after refinement: rational pins have no rounding, and long ones less."""

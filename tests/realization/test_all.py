@@ -199,7 +199,7 @@ def test_a_flexible_system_gives_an_example():
 
 def test_equal_pins_give_no_degenerate_point(cases):
     system = incidence.load(cases / "realizations" / "d3_K5.json")
-    pins = system.pins.copy()
+    pins = system.pins.astype(float)
     pins[0] = pins[1]
     for seed in range(5):
         found = realizations(system.with_pins(pins), seed=seed)

@@ -40,6 +40,7 @@ def noisy(edges, seed, noise):
         ([*strip(7), (2, 5)], 11404, 1e-5),
         ([*K5, (0, 4)], 10747, 1e-7),
         ([*cycle(4), (2, 5)], 578, 1e-4),
+        ([*cycle(4), (0, 2)], 22364, 1e-6),
     ],
 )
 def test_the_error_of_a_noisy_fit_covers_the_planted_points(edges, seed, noise):
@@ -49,12 +50,19 @@ def test_the_error_of_a_noisy_fit_covers_the_planted_points(edges, seed, noise):
     assert gap(found.positions, points) < found.error < 1
 
 
+def test_a_fit_between_two_merged_solutions_has_no_small_error():
+    system, points = noisy([*triangles(2), (0, 3), (5, 7)], 3837, 1e-5)
+    found = realize(system, tolerance=1e-4, near=points)
+    assert 0.01 < gap(found.positions, points) < found.error
+
+
 @pytest.mark.parametrize(
     ("edges", "seed", "noise"),
     [
         ([*triangles(2), (2, 8)], 363, 1e-4),
         ([*cycle(4), (1, 6)], 932, 1e-3),
         ([*strip(7), (1, 4)], 172, 1e-2),
+        ([*K5, (1, 3), (0, 4)], 4441, 1e-3),
     ],
 )
 def test_a_noisy_fit_far_from_the_planted_points_is_not_called_the_only_one(edges, seed, noise):
@@ -88,8 +96,27 @@ def test_close_roots_are_told_apart_or_left_open(side):
     assert (close.complete, close.globally_rigid) == (False, None)
 
 
+@pytest.mark.parametrize("height", [0, Fraction(1, 10**13), Fraction(1, 10**30)])
+def test_exact_pins_are_called_degenerate_only_with_a_proof(height):
+    """Vertex 2 is on the line from vertex 0 through (1, height), so it is vertex 1 only for 0."""
+    system = System(3, CORNER, pins=[(0, 0), (4, 0), (1, height), (2, 1)])
+    assert realizations(system).n_real == bool(height)
+    assert realizations(system, exact=False).complete == (not height)
+    with pytest.raises(NoRealizationError) as raised:
+        realize(system, exact=False)
+    assert raised.value.complete == (not height)
+
+
+def test_nearly_equal_exact_pins_leave_the_list_open():
+    system, _ = planted(3, K5, whole=True)
+    pins = system.pins.astype(object)
+    pins[0] = pins[1] + [Fraction(1, 10**13), 0, 0]
+    found = realizations(system.with_pins(pins))
+    assert (found.n_complex, found.complete) == (5, False)
+
+
 def test_the_pins_do_not_fix_a_member_of_a_family():
-    for graph in K5, nx.circulant_graph(8, [1, 2]):
+    for graph in K5, nx.circulant_graph(8, [1, 2]), nx.circulant_graph(10, [1, 2, 5]):
         system = with_random_pins(3, graph)
         assert realize(system.with_pins(system.pins * [1, 1, 0])).error == 1
     assert realize(System(3, CORNER, pins=[(0, 0), (4, 0), (1, 0), (2, 0)])).error == 1
