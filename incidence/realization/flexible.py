@@ -17,6 +17,8 @@ from pebblegame.arrays import Mask
 
 # Descents after the slices have failed.
 LAST_TRIES = 8
+# Up to this many unknowns, as many descents cost less than slices, and go before them too.
+SMALL_CORE = 100
 
 
 def completions(
@@ -52,7 +54,8 @@ def _cores(
     if (fixed | peeled).all():
         yield start
         return
-    yield from fitted(start, 1, fixed | peeled)
+    is_small = np.count_nonzero(~(fixed | peeled)) * (problem.system.d - 1) <= SMALL_CORE
+    yield from fitted(start, LAST_TRIES if is_small else 1, fixed | peeled)
     for core in sliced_solutions(problem, ~peeled) if may_slice else ():
         positions = start.copy()
         positions[~peeled] = core
