@@ -14,7 +14,7 @@ from pebblegame.jit import Function, kernel, wide
 # `_nrt` for that; with the counts, which its pruning leaves in, coding takes up to twice as long.
 outer = kernel(_nrt=False, error_model="numpy")
 inner = kernel(_nrt=False, error_model="numpy", no_cpython_wrapper=True)
-# LLVM inlines these. Numba's own inlining compiles sooner, but slowed the LASSO by two thirds.
+# LLVM inlines these. Numba's own inlining compiles sooner, but slows the LASSO by 15 to 65%.
 inlined = kernel(_nrt=False, error_model="numpy", no_cpython_wrapper=True, forceinline=True)
 
 # In units of epsilon: what may be rounding error in one number, and in a sum over a whole code.
