@@ -46,7 +46,7 @@ def support_pattern(supports: Supports, n_atoms: int | None = None) -> Any:
             return _of_width(code_pattern(rows), n_atoms)
     if numbers.size and (numbers.dtype.kind not in "iu" or numbers.ndim != 1 or numbers.min() < 0):
         raise InputError("atom numbers must be whole numbers, counted from 0")
-    needed = int(numbers.max(initial=-1)) + 1 if numbers.size else 0
+    needed = int(numbers.max()) + 1 if numbers.size else 0
     if n_atoms is not None and needed > n_atoms:
         raise InputError(f"a support has atom {needed - 1}, but there are only {n_atoms} atoms")
     require_size(2, n_atoms or needed)

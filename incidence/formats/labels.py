@@ -12,6 +12,7 @@ BREAKS = re.compile(r"[\s,;|]+")
 SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 SUMMARIES |= {"subtotal", "column total", "summe", "gesamt", "gesamtergebnis", "mittelwert"}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
+_EDGE_COLUMN = re.compile(r'\W*(?:hyper)?edges?"?\s*\n', re.IGNORECASE)
 _SIGNS = {"-", "--", "->", "<->", "=>", "→", "–", "..", "...", "…"}
 _MISSING = {"na", "n/a", "nan", "inf", "none", "null"}
 _MEANINGFUL = _MISSING | SUMMARIES
@@ -43,6 +44,10 @@ def misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None:
     known = set(labels)
     quoted = set(re.findall(r'"((?:[^"\n]|"")*+)"', text))
     alone = set(re.findall(r"^[ \t]*+(\([^()\n]*+\))[\s,;]*?$", text, re.MULTILINE))
+    if _EDGE_COLUMN.match(text) and all(label[0] in "([{" for label in labels):
+        return labels[0], "is a whole hyperedge; give each vertex a column of its own"
+    if "\n" not in text.strip():
+        alone |= {label for label in odd if label[0] == "("}
     for label in odd:
         if label.replace('"', '""') in quoted:
             continue

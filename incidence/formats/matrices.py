@@ -174,7 +174,8 @@ def choose(arrays: Mapping[str, Any], variable: str | None) -> str:
     if not arrays:
         raise InputError("it holds no arrays")
     raise InputError(
-        f"choose one of {listed(matrices or list(arrays))} with --variable (in Python, variable=)"
+        f"choose one of {listed(matrices or list(arrays))} with --variable (in Python, variable=), "
+        "or save it in a file of its own"
     )
 
 

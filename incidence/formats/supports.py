@@ -103,6 +103,9 @@ def _text_table(text: str, n_signals: int) -> Any:
     cells = [field for _, fields in body for field in fields]
     # R fills short rows with NA.
     filled = [cell for cell in set(cells) if cell and cell.lower() not in _MISSING]
+    truths: Any = np.char.lower(cells) if filled and not any(map(_WHOLE.match, filled)) else []
+    if len(truths) and set(truths) <= {"true", "false"} and len({len(x) for _, x in body}) == 1:
+        return np.equal(truths, "true").reshape(n_signals, -1)
     if not all(map(_WHOLE.fullmatch, filled)):
         for line in (line for line, fields in body if not fields):
             raise InputError(f"line {line} has no code beside its label")
@@ -139,7 +142,7 @@ def read_supports(path: FilePath, n_signals: int, n_atoms: int | None) -> Any:
     codes = np.nan_to_num(table.astype(float))
     if table.dtype == bool or (codes % 1).any():
         return codes
-    numbers = np.nan_to_num(table, nan=-1)
+    numbers = np.nan_to_num(table.astype(float), nan=-1)
     repeats_zero = ((numbers == 0).sum(axis=1) > 1).any()
     is_padded = numbers.min() == -1 and not repeats_zero
     if table.shape[1] == n_atoms and not is_padded:

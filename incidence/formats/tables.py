@@ -26,6 +26,7 @@ from incidence.formats.rows import GAP, find_separator
 _FEWEST_HEAD_ROWS, _MOST_HEAD_ROWS = 40, 1000
 _COMPARED_ROWS = 20
 _PIECES_WORTH_COMPILING = 16
+_LONG_RUN = 12
 _FILLED_LINE = re.compile(r"\n[ \t,;|]*+[^#\n]")
 _INDEX_NAMES = {"", "unnamed: 0", "index", "id", "row", "no", "no.", "name", "label"}
 _OLD_INDEX = re.compile(r"Unnamed: 0|(?:index|level_0)\n")
@@ -101,6 +102,9 @@ def _begin(rows: list[Line], layout: Layout, separator: str | None, is_large: bo
     # pandas adds such a column each time that a table is read and saved again, or its index reset.
     while layout.index is None and _OLD_INDEX.match("\n".join(headings[first - margin :])):
         first += 1
+    # It leaves each level of an index without a heading.
+    while first > margin and any(rest := headings[first - margin :]) and not rest[0]:
+        first += 1
     if first >= width:
         raise InputError("it holds no numbers beside its first column of labels")
     if separator == ",":
@@ -154,6 +158,12 @@ def counts_up(fields: list[str], *starts: int) -> bool:
     return any(fields == list(map(str, range(k, k + len(fields)))) for k in starts)
 
 
+def _is_long_run(fields: list[str]) -> bool:
+    """Whether these count up from anywhere, for too long to be chance."""
+    is_long = len(fields) >= _LONG_RUN and fields[0].isdecimal() and len(fields[0]) < 19
+    return is_long and counts_up(fields, int(fields[0]))
+
+
 def _split_header(
     head: list[Row], margin: int, width: int, header: bool | None
 ) -> tuple[list[str], list[Row]]:
@@ -203,7 +213,8 @@ def _heads_columns(line: int, cells: list[str], below: list[Row], margin: int) -
             return True
     elif not (counts_up(cells, 0) or (not _is_number(cells[0]) and counts_up(cells[1:], 0))):
         # No two columns have one name.
-        if len(set(cells)) < len(cells) or not _stands_out(cells, below, margin):
+        is_odd = len(set(cells)) == len(cells) and _stands_out(cells, below, margin)
+        if not is_odd and not _is_long_run(cells[1:]):
             return False
     # pandas numbers its columns from 0, and gives every float a decimal mark.
     elif len(cells) > 2 and not any(map(_WHOLE.fullmatch, below[0][1][margin + 1 :])):
@@ -232,7 +243,7 @@ def _has_index(
     is_odd = len(set(column)) == len(column) and _hardly_whole(head, margin + 1)
     # Among whole numbers, one or two count up by chance.
     is_count = counts and column != ["1"] and (is_odd or len(column) > 2)
-    if is_count or (is_odd and not headings and len(column) > 3):
+    if is_count or _is_long_run(column) or (is_odd and not headings and len(column) > 3):
         raise InputError(
             "the first column may number the rows or be data; "
             "pass --index to skip it or --no-index to read it (in Python, index=)"

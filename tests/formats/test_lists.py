@@ -291,3 +291,10 @@ def test_equal_fields_and_no_others_share_a_code():
 )
 def test_row_numbers_and_words_are_told_from_vertices(read, text, edges):
     assert read(text, "txt", 4).edges == edges
+
+
+@pytest.mark.parametrize("text", ['edge\n"[1, 2]"\n"[2, 3]"\n', "(1,2), (2,3), (1,3)\n"])
+def test_hyperedges_in_brackets_are_not_taken_for_vertices(text, tmp_path):
+    (path := tmp_path / "edges.csv").write_text(text)
+    with pytest.raises(InputError, match=r"whole hyperedge|brackets"):
+        load(path, 4)

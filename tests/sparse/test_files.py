@@ -447,3 +447,29 @@ def test_deep_samples_are_kept_or_refused(tmp_path):
     # White is zero, and then 32 bits with no sign.
     assert with_tag(np.array([[0, 65000]], np.uint16), 262, 1, 0) == [[65535, 535]]
     assert with_tag(np.array([[5, -1]], np.int32), 339, 2, 1) == [[5, 2**32 - 1]]
+
+
+def test_every_level_of_an_index_is_skipped_and_long_counts_are_doubted(tmp_path):
+    import pandas as pd
+
+    signals, path = np.random.default_rng(0).normal(size=(20, 14)), tmp_path / "table.csv"
+    frame = pd.DataFrame(signals).add_prefix("x")
+    pd.concat({"a": frame[:10], "b": frame[10:]}).to_csv(path)
+    assert_array_equal(read_matrix(path), signals)
+    frame.set_axis(range(1001, 1021)).rename_axis("sample_id").to_csv(path)
+    with pytest.raises(InputError, match="--index"):
+        read_matrix(path)
+    pd.DataFrame((99 * signals).astype(int), columns=range(1, 15)).to_csv(path, index=False)
+    with pytest.raises(InputError, match="--header"):
+        read_matrix(path)
+
+
+def test_supports_as_truths_or_unsigned_numbers(tmp_path):
+    import pandas as pd
+
+    from incidence.dictionary.supports import support_pattern
+
+    used, numbers = np.array([[1, 0, 1], [0, 1, 1]], bool), np.array([[0, 2], [1, 2]], np.uint8)
+    pd.DataFrame(used).to_csv(path := tmp_path / "used.csv")
+    for supports in read_supports(path, 2, None), numbers:
+        assert_array_equal(support_pattern(supports).toarray(), used)
