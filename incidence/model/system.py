@@ -374,3 +374,11 @@ def relabelled(system: AnySystem, labels: Labels) -> AnySystem:
     graph = system.hypergraph
     graph = Hypergraph.from_arrays(labels, graph.offsets, graph.members, graph.weights)
     return system.from_parts(system.d, graph, system.pins, system.positions, system.metadata)
+
+
+def spanning_pins(system: System) -> Ints:
+    """The numbers of each hyperedge's first pins, no more than it has vertices.
+
+    The others add nothing, but would draw a map that spreads the pins towards their span.
+    """
+    return spans(system.pin_offsets[:-1], np.minimum(system.weights, system.hypergraph.sizes))

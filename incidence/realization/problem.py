@@ -19,10 +19,11 @@ from drplan.solving.stages import Constraints, Stages, pin_constraints
 from incidence.errors import InputError, LimitError
 from incidence.model import System
 from incidence.model.points import MAX_DIGITS, Points, affine_units, digits_of, kind_of, unit_rows
+from incidence.model.system import spanning_pins
 from incidence.realization.plan_blocks import blocks
 from incidence.realization.results import Pin, Realization
 from incidence.rigidity.rank import generic_rank
-from pebblegame.arrays import Ints, Mask, spans
+from pebblegame.arrays import Ints, Mask
 
 DEFAULT_TOLERANCE = 1e-8
 # A larger residual is more than the rounding of doubles.
@@ -68,9 +69,7 @@ class Problem:
         self.tolerance, self.digits = tolerance, digits
         pins = unit_rows(self.given)
         self.is_real = pins.dtype.kind == "f"
-        # A hyperedge's pins past its size add nothing, but would draw the frame to their span.
-        spanning = np.minimum(system.weights, system.hypergraph.sizes)
-        self.frame = _frame(pins[spans(system.pin_offsets[:-1], spanning)], self.given)
+        self.frame = _frame(pins[spanning_pins(system)], self.given, tolerance)
         self.stages = Stages.of(blocks(system, seed), system.d)
         self.is_rigid = len(self.stages.vertices) == system.n_vertices
         self.shadowed = self._with_shadows(pins, SHADOWS)
@@ -268,7 +267,7 @@ class Problem:
         return Realization(placed, error=error, **findings)
 
 
-def _frame(pins: Points, given: Points) -> Points | None:
+def _frame(pins: Points, given: Points, tolerance: float) -> Points | None:
     """A map that spreads the pins, or None if they are spread already."""
     units = affine_units(given)
     rescaling = None if units[-1] == 1 else np.diag(units)
@@ -284,4 +283,6 @@ def _frame(pins: Points, given: Points) -> Points | None:
 
     # Spreading would pull the roundings of one point apart.
     sample = sample[distinct(unit_rows(sample * units)[:, None], 10 * DISTURBANCE)]
-    return spreading(sample, units).matrix if len(sample) > sample.shape[1] else rescaling
+    if len(sample) <= sample.shape[1]:
+        return rescaling
+    return spreading(sample, units, tolerance).matrix

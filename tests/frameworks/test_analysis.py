@@ -8,11 +8,18 @@ import numpy as np
 import pytest
 from flint import fmpz_mat
 
-from incidence import System, realizations
+from incidence import System, realizations, realize
 from incidence.errors import InputError, LimitError, NoAnswerError
 from incidence.formats import from_record
 from incidence.model import Framework
-from incidence.rigidity.frameworks import analyse, determinant, random_framework, spectrum, validate
+from incidence.rigidity.frameworks import (
+    analyse,
+    determinant,
+    pin_findings,
+    random_framework,
+    spectrum,
+    validate,
+)
 from tests.oracles import few_then_many
 
 TRIANGLE = System(3, [(0, 1), (1, 2), (0, 2)], weights=2)
@@ -161,6 +168,21 @@ def test_the_unit_of_affine_coordinates_does_not_matter(unit):
     assert np.allclose(found.affine() / unit, points / unit)
     (found,) = realizations(System(4, [(0,), (1,), (0, 1)], pins=[*points[:2], pins[0]])).real
     assert np.allclose(found.affine() / unit, points[:2] / unit)
+
+
+@pytest.mark.parametrize(("decimals", "tolerance"), [(3, 1e-2), (6, 1e-5), (9, None)])
+def test_rounding_is_not_enlarged_where_most_pins_lie_on_a_line(decimals, tolerance):
+    corners = np.array([(0, 0), (12, 4), (4, 8)])
+    line = np.arange(1, 12)[:, None] * [1, 1 / 3]
+    pins = [line.round(decimals), [(1, 2), (3, 6)], [(6, 7), (10, 5)]]
+    triangle = System(3, [(0, 1), (0, 2), (1, 2)], pins=pins)
+    findings = pin_findings(triangle, tolerance)
+    assert not findings.overfull
+    assert [span.dimension for span in findings.dependent] == [2]
+    assert analyse(Framework(triangle, corners), tolerance=tolerance).rank == 6
+    path = System(3, [(0,), (1,), (2,), (0, 1), (1, 2)], pins=pins[0][[0, 4, 9, 1, 6]])
+    found = realize(path, tolerance=tolerance or 1e-8)
+    assert np.allclose(found.affine(), line[[0, 4, 9]], atol=10.0 ** (1 - decimals))
 
 
 def test_a_crowded_hyperedge_is_called_degenerate_only_if_it_is_so_as_given():

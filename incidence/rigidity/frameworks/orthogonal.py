@@ -164,7 +164,7 @@ def spreading(
         stretches.append(stretch)
         mapped = normalised(mapped)
         shapes.append(np.linalg.svd(mapped[simplices], compute_uv=False))
-        is_solid |= shapes[-1] > FLAT_SIMPLEX * stretch
+        is_solid |= shapes[-1] > max(FLAT_SIMPLEX, tolerance or 0) * stretch
         corners, counts = np.unique(simplices[is_solid.all(axis=1)], return_counts=True)
         is_crowded |= len(corners) > 0 and shapes[-1][is_solid].min() < THIN / d
         if is_crowded:

@@ -8,7 +8,8 @@ from flint import fmpz_mat
 
 from incidence.errors import InputError
 from incidence.model import System
-from incidence.model.points import Points, affine_units
+from incidence.model.points import affine_units
+from incidence.model.system import spanning_pins
 from incidence.rigidity.frameworks.exact import integer_rows
 from incidence.rigidity.frameworks.orthogonal import (
     normalised,
@@ -91,8 +92,7 @@ def pin_findings(system: System, tolerance: float | None = None) -> PinFindings:
         ranks = [fmpz_mat(integer_rows(system.pins_of(edge))[0]).rank() for edge in edges.tolist()]
         dimensions, tolerance = np.array(ranks, np.int64), 0.0
     else:
-        starts = system.pin_offsets[edges]
-        dimensions, tolerance = _rounded_dimensions(system.pins, starts, weights, digits, tolerance)
+        dimensions, tolerance = _rounded_dimensions(system, edges, digits, tolerance)
 
     def found(chosen: np.ndarray) -> tuple[PinSpan, ...]:
         labels = map(graph.edge, edges[chosen].tolist())
@@ -104,13 +104,15 @@ def pin_findings(system: System, tolerance: float | None = None) -> PinFindings:
 
 
 def _rounded_dimensions(
-    pins: Points, starts: Ints, weights: Ints, digits: int, tolerance: Any
+    system: System, edges: Ints, digits: int, tolerance: Any
 ) -> tuple[Ints, float]:
+    pins, starts, weights = system.pins, system.pin_offsets[edges], system.weights[edges]
+    assert pins is not None
     precision = Precision(digits if digits > DOUBLE_DIGITS else None)
     dimensions, d = np.zeros_like(weights), pins.shape[1]
     with precision.context():
         unit = rounded_rows(pins, precision.digits)
-        spread = spreading(unit, affine_units(pins), tolerance)
+        spread = spreading(unit[spanning_pins(system)], affine_units(pins), tolerance)
         tolerance = tolerance or precision.tolerance(digits, spread.magnification)
         for weight in np.unique(weights):
             chosen = weights == weight

@@ -8,6 +8,7 @@ import numpy as np
 from incidence.errors import LimitError
 from incidence.model import Framework, System
 from incidence.model.points import Points, affine_units, digits_of, kind_of
+from incidence.model.system import spanning_pins
 from incidence.rigidity.frameworks import spectrum
 from incidence.rigidity.frameworks.entries import Array, Entries, Stack
 from incidence.rigidity.frameworks.geometry import Geometry, Ranks, SizeClass
@@ -88,7 +89,9 @@ class RoundedGeometry(Geometry):
                     self.system.d, self.system.hypergraph, unit[n_vertices:], unit[:n_vertices]
                 )
             )
-            spread = spreading(unit, affine_units(framework.coordinates, framework.pins), tolerance)
+            telling = np.r_[:n_vertices, n_vertices + spanning_pins(self.system)]
+            units = affine_units(framework.coordinates, framework.pins)
+            spread = spreading(unit[telling], units, tolerance)
             self._map = spread.matrix.astype(object) if digits else spread.matrix
             mapped = unit @ self._map
             self._scales = lengths(mapped)
