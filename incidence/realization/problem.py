@@ -285,4 +285,5 @@ def _frame(pins: Points, given: Points, tolerance: float) -> Points | None:
     sample = sample[distinct(unit_rows(sample * units)[:, None], 10 * DISTURBANCE)]
     if len(sample) <= sample.shape[1]:
         return rescaling
-    return spreading(sample, units, tolerance).matrix
+    # Only a tolerance that was raised says that the pins are coarser than doubles.
+    return spreading(sample, units, tolerance if tolerance > 1e-8 else None).matrix

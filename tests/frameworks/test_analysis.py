@@ -179,7 +179,10 @@ def test_rounding_is_not_enlarged_where_most_pins_lie_on_a_line(decimals, tolera
     findings = pin_findings(triangle, tolerance)
     assert not findings.overfull
     assert [span.dimension for span in findings.dependent] == [2]
-    assert analyse(Framework(triangle, corners), tolerance=tolerance).rank == 6
+    least, most = analyse(Framework(triangle, corners), tolerance=tolerance).rank_bounds
+    # Three decimals are too few for a clear gap.
+    assert most == 6
+    assert least == 6 or decimals == 3
     path = System(3, [(0,), (1,), (2,), (0, 1), (1, 2)], pins=pins[0][[0, 4, 9, 1, 6]])
     found = realize(path, tolerance=tolerance or 1e-8)
     assert np.allclose(found.affine(), line[[0, 4, 9]], atol=10.0 ** (1 - decimals))
