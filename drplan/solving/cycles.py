@@ -11,11 +11,10 @@ import numpy as np
 
 from drplan.solving.lanes import ZERO
 from drplan.solving.linear import MIN_MARGIN, add_normal, add_point, add_rows, margin_of
-from drplan.solving.series import inner
 from drplan.solving.shape import Complexes, gaussian
 from drplan.solving.stages import Stages
 from pebblegame.arrays import Ints, Mask
-from pebblegame.jit import kernel
+from pebblegame.jit import inner, kernel
 
 # Below these, a link's map counts as singular, and the two eigenvalues as equal.
 _SINGULAR, _DOUBLE = 1e-9, 1e-6

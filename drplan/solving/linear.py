@@ -3,11 +3,10 @@
 import numpy as np
 
 from drplan.solving.lanes import ZERO
-from drplan.solving.series import inner
 from drplan.solving.shape import Complexes, Floats
 from drplan.solving.stages import Constraints, Stages
 from pebblegame.arrays import Ints
-from pebblegame.jit import kernel
+from pebblegame.jit import inner, kernel
 
 # A hyperedge whose vertices are nearer to dependence than this is degenerate.
 MIN_MARGIN = 1e-8

@@ -8,7 +8,6 @@ from drplan.solving.series import (
     Work,
     expand,
     factor,
-    inner,
     new_work,
     normalize,
     substitute,
@@ -16,7 +15,7 @@ from drplan.solving.series import (
 )
 from drplan.solving.shape import Complexes, Layout, Shape
 from pebblegame.arrays import Ints
-from pebblegame.jit import kernel
+from pebblegame.jit import inner, kernel
 
 
 def polish(shape: Shape, positions: Complexes, parameters: Complexes) -> Complexes:

@@ -9,14 +9,10 @@ from typing import Any, NamedTuple
 
 from drplan.solving.lanes import ZERO, abs2, conj, constant, sqrt, zeros
 from drplan.solving.shape import Layout
-from pebblegame.jit import kernel
+from pebblegame.jit import inlined, inner, kernel
 
 Lanes = Any
 
-# These kernels allocate nothing, so counting references would be their main cost.
-_OPTIONS = {"_nrt": False, "no_cpython_wrapper": True}
-inner = kernel(error_model="numpy", **_OPTIONS)
-inlined = kernel(error_model="numpy", forceinline=True, **_OPTIONS)
 # Every level of calls compiles all the code below it again. These are no level of their own.
 spliced = kernel(error_model="numpy", inline="always")
 

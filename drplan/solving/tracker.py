@@ -22,7 +22,6 @@ from drplan.solving.series import (
     Work,
     expand,
     factor,
-    inner,
     new_work,
     normalize,
     solve,
@@ -31,7 +30,7 @@ from drplan.solving.series import (
 )
 from drplan.solving.shape import Complexes, Floats, Layout, Shape
 from pebblegame.arrays import Ints, Mask
-from pebblegame.jit import kernel
+from pebblegame.jit import inner, kernel
 
 ORDER = 4
 MAX_STEPS = 1000

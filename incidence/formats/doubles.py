@@ -14,9 +14,9 @@ from numba.extending import intrinsic
 from numpy import uint64 as word
 from numpy.typing import NDArray
 
+from incidence.formats.numbering import Bytes
 from pebblegame.jit import kernel, wide
 
-Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint64]
 
 _LOWEST, _HIGHEST, _MOST_DIGITS = -326, 308, 19

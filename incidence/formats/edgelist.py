@@ -5,13 +5,21 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from incidence.errors import HyperedgeError, InputError
+from incidence.formats.edgetable import (
+    Table,
+    counts_rows,
+    hint_for,
+    refuse_other_layouts,
+    refuse_total,
+    settle_labels,
+)
 from incidence.formats.headers import (
     HOW_TO_SAY,
     Columns,
@@ -24,11 +32,11 @@ from incidence.formats.headers import (
     names_both_ends,
 )
 from incidence.formats.jsontext import plain_data
-from incidence.formats.labels import BREAKS, SUMMARIES, misread_label, whole_number
+from incidence.formats.labels import BREAKS
 from incidence.formats.lookalikes import refuse_column_numbers, refuse_other_formats
 from incidence.formats.reading import excerpt, located
 from incidence.formats.sheet import EMPTY, Sheet
-from incidence.formats.values import LabelList, coded_system, joined, packed
+from incidence.formats.values import coded_system, joined, packed
 from incidence.model import System
 from pebblegame.arrays import Ints, Mask
 
@@ -36,11 +44,8 @@ Row = tuple[int, list[str]]
 
 METADATA_MARK = "# metadata: "
 MOST_TITLE_ROWS = 10
-IF_WEIGHT = "if the last field is a weight, pass --format weighted-edgelist"
 
-_JOINED = re.compile(r"\w+(?:\s*(?:<?-+>?|=>|[→–])\s*\w+)+")
 _FLAT_DICT = re.compile(r"\{(?:'\w+': (?:[-+.\de]+|'[\w #]*')(?:, (?=')|(?=\})))*+\}")
-_THOUSAND = re.compile(r"[1-9]\d{0,2}\.000")
 
 
 class Layout(NamedTuple):
@@ -50,20 +55,6 @@ class Layout(NamedTuple):
     heading: list[str] | None
     columns: Columns
     weight_is_last: bool
-
-
-class Table(NamedTuple):
-    """The hyperedges in the file's order, with their labels as a `LabelList` gives them."""
-
-    codes: Ints
-    names: tuple[Any, ...]
-    offsets: Ints
-    weights: Any
-    lines: Ints
-
-    def line_of(self, name: str) -> int:
-        place = (self.codes == self.names.index(name)).argmax()
-        return int(self.lines[np.searchsorted(self.offsets, place, side="right") - 1])
 
 
 def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
@@ -90,9 +81,9 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
                 )
     has_weights = weighted or layout.columns.weight is not None
     if '"' not in text:
-        _refuse_other_layouts(table, has_weights)
-    codes, names = _settle_labels(table, text)
-    _refuse_total(table, text)
+        refuse_other_layouts(table, has_weights)
+    codes, names = settle_labels(table, text)
+    refuse_total(table, text)
     is_bare = header is None and layout.heading is None and not names
     if is_bare and may_be_counts(codes, table.offsets):
         raise InputError(f"line {top[0][0]}: this may count the vertices or the rows; {HOW_TO_SAY}")
@@ -101,28 +92,13 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
             d, names, codes, table.offsets, None, weights=table.weights, metadata=_metadata(text)
         )
     except HyperedgeError as error:
-        hint = "" if has_weights else _hint(table._replace(codes=codes, names=names), error.index)
+        hint = (
+            "" if has_weights else hint_for(table._replace(codes=codes, names=names), error.index)
+        )
         raise InputError(f"line {table.lines[error.index]}: {error.cause}{hint}") from None
     if is_bare and not has_weights:
         refuse_column_numbers(text, system.hypergraph)
     return system
-
-
-def _hint(table: Table, row: int) -> str:
-    """What else the file may be, if this row is no hyperedge."""
-    codes, names, (start, stop) = table.codes, table.names, table.offsets[row : row + 2]
-    if stop - start < 3 or (names and not is_number(str(names[codes[stop - 1]]))):
-        return ""
-    if not names and len(table.lines) > 2:
-        if 0 <= codes.min() <= codes.max() <= 1:
-            return "; a matrix of 0 and 1 is not read, so list each hyperedge's vertices"
-        if _counts_rows(codes[table.offsets[:-1]]):
-            return f"; if the first column numbers the rows, remove it, and {IF_WEIGHT}"
-    return f"; {IF_WEIGHT}"
-
-
-def _counts_rows(cells: Ints) -> bool:
-    return any(np.array_equal(cells, np.arange(len(cells)) + start) for start in (0, 1))
 
 
 def _commented_columns(text: str, line: int, first: list[str]) -> Columns:
@@ -154,7 +130,7 @@ def _layout(text: str, sheet: Sheet, top: list[Row], header: bool | None, weight
 def _has_row_numbers(sheet: Sheet, start: int) -> bool:
     """Whether the rows from `start` on are numbered, and one field longer than the row above."""
     body = sheet.between(start)
-    return bool((body.sizes == sheet.sizes[start - 1] + 1).all()) and _counts_rows(body.column(0))
+    return bool((body.sizes == sheet.sizes[start - 1] + 1).all()) and counts_rows(body.column(0))
 
 
 def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool) -> int:
@@ -165,7 +141,7 @@ def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool) -
     # pandas leaves the heading of its index empty, and two more columns are the ends of an edge.
     corner, *others = top[0][1]
     has_index = not corner and len(others) == 2 and not any(map(is_number, others))
-    if known[0] or (has_index and len(top) > 1 and _counts_rows(sheet.column(0)[1:])):
+    if known[0] or (has_index and len(top) > 1 and counts_rows(sheet.column(0)[1:])):
         return 1
     if not declared:
         verdict = _judge_row(sheet, top[0][1], 1, weighted)
@@ -330,76 +306,6 @@ def _networkx_weight(text: str) -> Any:
             written = ast.get_source_segment(text, value) or ""
             return _weight(re.sub(r"^np\.\w+\((.*)\)$", r"\1", written))
     return 1
-
-
-def _refuse_other_layouts(table: Table, has_weights: bool) -> None:
-    """Rows such as `0-1` or `0 1 2.5` would be read, but hardly as they were meant."""
-    names, sizes = table.names, np.diff(table.offsets)
-    if not names:
-        return
-    if sizes.max() == 1 and all(map(_JOINED.fullmatch, names)):
-        raise InputError(
-            f"line {table.lines[0]}: {excerpt(names[0])} would be one vertex; put spaces or commas "
-            "between vertices, or double quotes around a label"
-        )
-    if has_weights or sizes.min() < 2 or sizes.max() < 3:
-        return
-    numbers = np.array(list(map(is_number, names)))
-    decimals = numbers & ["." in name for name in names]
-    for kind, fitting in ("decimals", decimals[table.codes]), ("numbers", numbers[table.codes]):
-        last = fitting[table.offsets[1:] - 1]
-        # pandas writes decimals in a column with gaps, but then shorter rows end in none.
-        if 0 < last.sum() == fitting.sum() and (last.all() or sizes.min() == sizes.max()):
-            raise InputError(
-                f"line {table.lines[last.argmax()]}: only last fields are {kind}; {IF_WEIGHT}, "
-                "and if it is a vertex, put it in double quotes"
-            )
-
-
-def _refuse_total(table: Table, text: str) -> None:
-    """A sheet's last row may sum up the others or be a remark, and Excel adds rows `a Total`."""
-    if not table.names:
-        return
-    above, last = np.split(table.codes, [table.offsets[-2]])
-    name, *others = (table.names[code] for code in last)
-    doubtful = []
-    if not is_number(name) and last[0] not in above and all(x[0].isdigit() for x in others):
-        is_apart = len(table.lines) > 2 and not others and '"' not in text
-        is_only_word = is_apart and all(x == name or is_number(x) for x in table.names)
-        doubtful += [name] * (is_only_word or name.lower() in SUMMARIES)
-    if " Total" in text:
-        known = set(table.names)
-        doubtful += [x for x in table.names if x.endswith(" Total") and x[:-6] in known]
-    for name in doubtful:
-        if f'"{name}"' not in text:
-            raise InputError(
-                f"line {table.line_of(name)}: {excerpt(name)} may head a row of sums or a remark; "
-                "remove the row, or put the word in double quotes if it is a label"
-            )
-
-
-def _settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:
-    """Codes and names: integers if every label is a whole number, and otherwise the strings."""
-    numbers = list(takewhile(lambda number: number is not None, map(whole_number, table.names)))
-    if table.names and len(numbers) == len(table.names):
-        _refuse_thousands(table)
-        labels = LabelList()
-        labels.extend(numbers)
-        codes, names = labels.finish()
-        return codes[table.codes], names
-    if fault := misread_label(table.names, text):
-        raise InputError(f"line {table.line_of(fault[0])}: {excerpt(fault[0])} {fault[1]}")
-    return table.codes, table.names
-
-
-def _refuse_thousands(table: Table) -> None:
-    """1.000 beside 999 is more likely a thousand than one, unless other decimals say otherwise."""
-    decimals = [name for name in table.names if "." in name]
-    if 0 < len(decimals) < len(table.names) and all(map(_THOUSAND.fullmatch, decimals)):
-        raise InputError(
-            f"line {table.line_of(decimals[0])}: {decimals[0]} may have a decimal mark or a "
-            "thousands mark; write whole numbers without either"
-        )
 
 
 def _metadata(text: str) -> Any:

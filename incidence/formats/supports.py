@@ -103,9 +103,9 @@ def _text_table(text: str, n_signals: int) -> Any:
     cells = [field for _, fields in body for field in fields]
     # R fills short rows with NA.
     filled = [cell for cell in set(cells) if cell and cell.lower() not in _MISSING]
-    truths: Any = np.char.lower(cells) if filled and not any(map(_WHOLE.match, filled)) else []
-    if len(truths) and set(truths) <= {"true", "false"} and len({len(x) for _, x in body}) == 1:
-        return np.equal(truths, "true").reshape(n_signals, -1)
+    is_rectangular = len({len(fields) for _, fields in body}) == 1
+    if cells and is_rectangular and all(cell.lower() in ("true", "false") for cell in cells):
+        return np.reshape([cell.lower() == "true" for cell in cells], (n_signals, -1))
     if not all(map(_WHOLE.fullmatch, filled)):
         for line in (line for line, fields in body if not fields):
             raise InputError(f"line {line} has no code beside its label")

@@ -8,11 +8,11 @@ from drplan.solving.monodromy import Completeness, StartSet, start_set, weakest
 from drplan.solving.shape import Shape
 from drplan.solving.stages import Stages
 from incidence.model import Framework, System
+from incidence.model.subjects import as_system
 from incidence.realization.plan_blocks import blocks
 from incidence.realization.problem import require_dense
 from incidence.realization.results import Count
 from incidence.rigidity.rank import generic_rank
-from incidence.rigidity.verdict import as_system
 
 
 def count_realizations(

@@ -14,6 +14,7 @@ from drplan.solving.solver import ILL_CONDITIONED, are_clearly_complex, are_real
 from incidence.errors import LimitError
 from incidence.model import Framework, System
 from incidence.model.points import Points
+from incidence.model.subjects import as_system
 from incidence.realization import one
 from incidence.realization.disagreement import disagreement
 from incidence.realization.notes import event_notes, rows_only
@@ -31,7 +32,6 @@ from incidence.realization.results import (
     Realization,
     Realizations,
 )
-from incidence.rigidity.verdict import as_system
 from incidence.text import counted
 
 MAX_LISTED = 1_000_000

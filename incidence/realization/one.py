@@ -16,6 +16,7 @@ from drplan.solving.strategy import real_branches
 from incidence.errors import InputError, LimitError, NoAnswerError
 from incidence.model import Framework, System
 from incidence.model.points import kind_of, unit_rows
+from incidence.model.subjects import as_framework, as_system
 from incidence.realization.disagreement import disagreement
 from incidence.realization.flexible import LAST_TRIES, completions
 from incidence.realization.notes import event_notes, rows_only
@@ -26,7 +27,6 @@ from incidence.realization.results import (
     Pin,
     Realization,
 )
-from incidence.rigidity.verdict import as_system
 
 DEFAULT_TIME_LIMIT = 60.0
 # Solutions of the rigid part on which the flexible part is tried, and starts for a whole fit.
@@ -86,7 +86,7 @@ def _positions(near: Any, system: System) -> Any:
     """A framework's positions go by label if it has the same vertices, and else in order."""
     if not isinstance(near, System | Framework):
         return near
-    other = near if isinstance(near, Framework) else Framework(near)
+    other = as_framework(near)
     if set(other.system.vertices) == set(system.vertices):
         return dict(zip(other.system.vertices, other.coordinates, strict=True))
     return other.coordinates

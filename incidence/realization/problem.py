@@ -286,4 +286,4 @@ def _frame(pins: Points, given: Points, tolerance: float) -> Points | None:
     if len(sample) <= sample.shape[1]:
         return rescaling
     # Only a tolerance that was raised says that the pins are coarser than doubles.
-    return spreading(sample, units, tolerance if tolerance > 1e-8 else None).matrix
+    return spreading(sample, units, tolerance if tolerance > DEFAULT_TOLERANCE else None).matrix

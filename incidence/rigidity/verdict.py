@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from incidence.model import Framework, System
-from incidence.model.subjects import as_system as as_system
+from incidence.model.subjects import as_system
 from incidence.rigidity.generic import pebble_orientation
 from incidence.rigidity.rank import DEFAULT_ERROR, certainty, generic_rank
 from incidence.rigidity.theorem import Theorem12, theorem12

@@ -34,18 +34,9 @@ from incidence.sparse.batches import (
 )
 from incidence.sparse.checks import Array
 from incidence.sparse.gaps import favourite, gap_is_within, lasso_work, update_correlations
-from incidence.sparse.rows import (
-    allocator,
-    dot,
-    inlined,
-    inner,
-    normalize_all,
-    outer,
-    padded,
-    readable,
-)
+from incidence.sparse.rows import allocator, dot, normalize_all, padded, readable
 from incidence.sparse.simd import lanes, load, muladd, store, total, zero
-from pebblegame.jit import kernel, wide
+from pebblegame.jit import inlined, inner, kernel, outer, wide
 
 # A smaller squared distance of an atom from the span of others is rounding error.
 _DEPENDENT = 1e-13

@@ -10,9 +10,9 @@ import numpy as np
 
 from incidence.errors import LimitError
 from incidence.sparse.checks import Array
-from incidence.sparse.rows import allocator, inner, outer, padded, unit_rows
+from incidence.sparse.rows import allocator, padded, unit_rows
 from incidence.sparse.simd import VECTOR_BYTES, lanes, load, muladd, store, total, zero
-from pebblegame.jit import kernel, wide
+from pebblegame.jit import inner, kernel, outer, wide
 
 # Four arrays. `units` has the atoms at length 1, and `lengths` their former lengths. `panels` has
 # the units again: panels[p, t] is coordinate t of the p-th vectorful of atoms. `gram` has their

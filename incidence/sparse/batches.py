@@ -17,9 +17,10 @@ from scipy.sparse import csr_array
 
 from incidence.sparse.atoms import Atoms, correlate
 from incidence.sparse.checks import Array, not_finite, precision, require_range, whole_number
-from incidence.sparse.rows import allocator, inlined, inner, normalize, padded, readable
+from incidence.sparse.rows import allocator, normalize, padded, readable
 from incidence.sparse.simd import smallest
 from incidence.text import counted, listed
+from pebblegame.jit import inlined, inner
 
 Progress = Callable[[int], object]
 # A few signals at length 1, their former lengths, and their correlations with the unit atoms.

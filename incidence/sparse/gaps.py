@@ -10,8 +10,9 @@ import numpy as np
 from incidence.sparse.atoms import Atoms, correlate
 from incidence.sparse.batches import Block
 from incidence.sparse.checks import Array
-from incidence.sparse.rows import allocator, inner, outer, padded, subtract_rows
+from incidence.sparse.rows import allocator, padded, subtract_rows
 from incidence.sparse.simd import if_greater, lanes, lead, load, winner, zero
+from pebblegame.jit import inner, outer
 
 
 @allocator

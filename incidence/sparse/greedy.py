@@ -38,9 +38,7 @@ from incidence.sparse.rows import (
     allocator,
     back_substitute,
     dot,
-    inlined,
     normalize_all,
-    outer,
     padded,
     readable,
     subtract_rows,
@@ -56,7 +54,7 @@ from incidence.sparse.simd import (
     zero,
 )
 from incidence.sparse.sketch import sketched_pursuit
-from pebblegame.jit import kernel, wide
+from pebblegame.jit import inlined, kernel, outer, wide
 
 _STEPS_PER_DIMENSION = 1000
 _FEW_STEPS = 192

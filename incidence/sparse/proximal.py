@@ -20,9 +20,9 @@ from incidence.sparse.batches import (
 )
 from incidence.sparse.checks import Array
 from incidence.sparse.gaps import gap_is_within, lasso_work, update_correlations
-from incidence.sparse.rows import inlined, outer, set_multiple
+from incidence.sparse.rows import set_multiple
 from incidence.sparse.simd import if_greater, lanes, load, muladd, store, total, zero
-from pebblegame.jit import wide
+from pebblegame.jit import inlined, outer, wide
 
 # The further rows of the work array `table`.
 _THRESHOLD, _CODE, _DESCENDED, _FORMER = 2, 3, 4, 5

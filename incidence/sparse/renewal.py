@@ -4,8 +4,9 @@ import numpy as np
 
 from incidence.sparse.checks import Array
 from incidence.sparse.measures import nearest_atoms
-from incidence.sparse.rows import add_multiple, dot, outer, padded, set_multiple
+from incidence.sparse.rows import add_multiple, dot, padded, set_multiple
 from incidence.sparse.updates import Approximation, arrays_of, make_unit
+from pebblegame.jit import outer
 
 _DUPLICATE_COSINE = 0.999
 _POWER_STEPS = 4

@@ -8,14 +8,7 @@ from numba.extending import overload, register_jitable
 
 from incidence.sparse.checks import Array, not_finite, precision
 from incidence.sparse.simd import VECTOR_BYTES, lanes, load, load_first, muladd, store, total, zero
-from pebblegame.jit import Function, kernel, wide
-
-# These kernels allocate nothing, so they go without reference counts. Numba has only its private
-# `_nrt` for that; with the counts, which its pruning leaves in, coding takes up to twice as long.
-outer = kernel(_nrt=False, error_model="numpy")
-inner = kernel(_nrt=False, error_model="numpy", no_cpython_wrapper=True)
-# LLVM inlines these. Numba's own inlining compiles sooner, but slows the LASSO by 15 to 65%.
-inlined = kernel(_nrt=False, error_model="numpy", no_cpython_wrapper=True, forceinline=True)
+from pebblegame.jit import Function, inlined, inner, outer, wide
 
 # In units of epsilon: what may be rounding error in one number, and in a sum over a whole code.
 NOISE, DRIFT = 16, 64

@@ -17,7 +17,6 @@ from incidence.sparse.rows import (
     back_substitute,
     copy_scaled,
     dot,
-    inner,
     is_in_range,
     normalize,
     padded,
@@ -25,7 +24,7 @@ from incidence.sparse.rows import (
     squared_length,
 )
 from incidence.sparse.simd import add_products, epsilon, lanes, load, store_totals, zero
-from pebblegame.jit import kernel, wide
+from pebblegame.jit import inner, kernel, wide
 
 # The length of a row of the sketch. The product of two fits in 32 bits.
 _UNIT = 2**15 - 1

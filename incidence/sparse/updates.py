@@ -9,16 +9,8 @@ import scipy.linalg
 from scipy.sparse import csc_array, csr_array
 
 from incidence.sparse.checks import Array
-from incidence.sparse.rows import (
-    add_multiple,
-    dot,
-    inlined,
-    outer,
-    padded,
-    readable,
-    set_multiple,
-    subtract_rows,
-)
+from incidence.sparse.rows import add_multiple, dot, padded, readable, set_multiple, subtract_rows
+from pebblegame.jit import inlined, outer
 
 # Keeps unused and inseparable atoms where they are, and is too small to hold any other.
 _DAMPING = 1e-10

@@ -38,6 +38,14 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     return decorate if function is None else decorate(function)
 
 
+# Kernels that allocate nothing go without reference counts. Numba has only its private
+# `_nrt` for that; with the counts, which its pruning leaves in, they take up to twice as long.
+outer = kernel(_nrt=False, error_model="numpy")
+inner = kernel(_nrt=False, error_model="numpy", no_cpython_wrapper=True)
+# LLVM inlines these. Numba's own inlining compiles sooner, but slows the LASSO by 15 to 65%.
+inlined = kernel(_nrt=False, error_model="numpy", no_cpython_wrapper=True, forceinline=True)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(typing_context: Any, array: Any, row: Any) -> Any:
     """In a kernel, start to load `array[row]` into the cache. Any row is safe to ask for."""
