@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
@@ -13,6 +14,7 @@ from incidence.files import FilePath, atomic_write
 from incidence.formats import edgelist, graph6, hif, listwriter, native
 from incidence.formats.jsontext import documents, encode_line, encode_spread
 from incidence.formats.reading import (
+    InputWarning,
     collector_paused,
     dimension,
     located,
@@ -72,14 +74,18 @@ def load_all(
     """Each system of a file, or of standard input for "-", as it is read.
 
     `d` is for files that have none. `header` says whether the first row of a text or CSV list is a
-    header. A fault raises `InputError` with the file, the place and the cause.
+    header; without it, a hyperedge that may be one gives an `InputWarning`. A fault raises
+    `InputError` with the file, the place and the cause.
     """
     format = format_of(path, format)
     with open_text(path) as stream:
         if format in LISTS:
             d = dimension(None, d)
             with collector_paused():
-                system = edgelist.read(read_rest(stream), d, header, format == "weighted-edgelist")
+                is_weighted = format == "weighted-edgelist"
+                system, doubt = edgelist.read(read_rest(stream), d, header, is_weighted)
+            if doubt:
+                warnings.warn(f"{source_name(path)}: {doubt}", InputWarning, stacklevel=2)
             yield system
         elif format in ("graph6", "sparse6"):
             yield from graph6.read(stream, dimension(None, d))

@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -27,13 +26,19 @@ from incidence.formats.headers import (
     columns_of,
     is_header,
     is_number,
+    is_reserved_header,
     judge,
     may_be_counts,
     names_both_ends,
 )
 from incidence.formats.jsontext import plain_data
 from incidence.formats.labels import BREAKS
-from incidence.formats.lookalikes import refuse_column_numbers, refuse_other_formats
+from incidence.formats.lookalikes import (
+    may_be_column_numbers,
+    refuse_column_numbers,
+    refuse_other_formats,
+    starts_apart,
+)
 from incidence.formats.reading import excerpt, located
 from incidence.formats.sheet import EMPTY, Sheet
 from incidence.formats.values import coded_system, joined, packed
@@ -57,18 +62,24 @@ class Layout(NamedTuple):
     weight_is_last: bool
 
 
-def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
-    """The system of a list. With `weighted`, each row's last field is its weight."""
+def read(text: str, d: int, header: bool | None, weighted: bool) -> tuple[System, str | None]:
+    """The system of a list, and any doubt of its first row.
+
+    With `weighted`, each row's last field is its weight.
+    """
+    metadata = _metadata(text)
+    # The writer starts a list so, and it writes no sums, remarks or unknown headers.
+    is_own = metadata is not None
     if header is None:
         refuse_other_formats(text)
     sheet = Sheet.of(text)
     top = [(int(line), sheet.fields(row)) for row, line in enumerate(sheet.lines[:MOST_TITLE_ROWS])]
     if not top:
         raise InputError("it holds no hyperedge")
-    layout = _layout(text, sheet, top, header, weighted)
+    layout = _layout(text, sheet, top, header, weighted, is_own)
     if header is None and not layout.heading and not weighted:
         layout = layout._replace(columns=_commented_columns(text, *top[0]))
-    table = _read_table(sheet, layout)
+    table = _read_table(sheet, layout, is_own)
     del sheet
     if not len(table.lines):
         raise InputError("it holds no hyperedge below its header")
@@ -81,24 +92,33 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> System:
                 )
     has_weights = weighted or layout.columns.weight is not None
     if '"' not in text:
-        refuse_other_layouts(table, has_weights)
+        refuse_other_layouts(table, has_weights, is_own)
     codes, names = settle_labels(table, text)
-    refuse_total(table, text)
-    is_bare = header is None and layout.heading is None and not names
-    if is_bare and may_be_counts(codes, table.offsets):
+    if not is_own:
+        refuse_total(table, text)
+    is_bare = header is None and layout.heading is None
+    if is_bare and not names and may_be_counts(codes, table.offsets):
         raise InputError(f"line {top[0][0]}: this may count the vertices or the rows; {HOW_TO_SAY}")
     try:
         system = coded_system(
-            d, names, codes, table.offsets, None, weights=table.weights, metadata=_metadata(text)
+            d, names, codes, table.offsets, None, weights=table.weights, metadata=metadata
         )
     except HyperedgeError as error:
         hint = (
             "" if has_weights else hint_for(table._replace(codes=codes, names=names), error.index)
         )
         raise InputError(f"line {table.lines[error.index]}: {error.cause}{hint}") from None
-    if is_bare and not has_weights:
+    is_plain = is_bare and not is_own and top[0][1][-1][0] != "{"
+    if is_plain and not names and may_be_column_numbers(text):
         refuse_column_numbers(text, system.hypergraph)
-    return system
+        suspect = "pandas' column numbers"
+    elif is_plain and not has_weights and starts_apart(system.hypergraph):
+        suspect = "a header, since no other row has its labels"
+    else:
+        return system, None
+    shown = excerpt(" ".join(top[0][1]).strip())
+    doubt = f"{shown} was read as a hyperedge, but may be {suspect}"
+    return system, f"line {top[0][0]}: {doubt}; {HOW_TO_SAY}"
 
 
 def _commented_columns(text: str, line: int, first: list[str]) -> Columns:
@@ -112,8 +132,10 @@ def _commented_columns(text: str, line: int, first: list[str]) -> Columns:
     return Columns()
 
 
-def _layout(text: str, sheet: Sheet, top: list[Row], header: bool | None, weighted: bool) -> Layout:
-    n_skipped = 0 if header is False else _header_rows(sheet, top, bool(header), weighted)
+def _layout(
+    text: str, sheet: Sheet, top: list[Row], header: bool | None, weighted: bool, is_own: bool
+) -> Layout:
+    n_skipped = 0 if header is False else _header_rows(sheet, top, bool(header), weighted, is_own)
     if not n_skipped:
         return Layout(0, None, Columns(), weighted)
     number, heading = top[n_skipped - 1]
@@ -133,7 +155,7 @@ def _has_row_numbers(sheet: Sheet, start: int) -> bool:
     return bool((body.sizes == sheet.sizes[start - 1] + 1).all()) and counts_rows(body.column(0))
 
 
-def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool) -> int:
+def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool, is_own: bool) -> int:
     """How many of the first rows are titles and a header."""
     if {"n_vertices", "minimally_rigid", "edges"} <= set(top[0][1]):
         raise InputError("it is a census's table, not a list; census --save writes its systems")
@@ -141,11 +163,18 @@ def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool) -
     # pandas leaves the heading of its index empty, and two more columns are the ends of an edge.
     corner, *others = top[0][1]
     has_index = not corner and len(others) == 2 and not any(map(is_number, others))
-    if known[0] or (has_index and len(top) > 1 and counts_rows(sheet.column(0)[1:])):
+    if has_index and len(top) > 1 and counts_rows(sheet.column(0)[1:]):
+        return 1
+    # The writer uses no semicolons and leaves no first field empty.
+    is_foreign = declared or sheet.separator == ";" or not corner
+    if known[0] and (is_foreign or is_reserved_header(top[0][1])):
         return 1
     if not declared:
-        verdict = _judge_row(sheet, top[0][1], 1, weighted)
-        if verdict == "doubt" or (verdict == "data" and any(known) and _is_alone(top, known)):
+        if known[0]:
+            verdict = _judge_words(sheet, top[0][1], weighted, is_own or top[0][1][-1][0] == "{")
+        else:
+            verdict = _judge_row(sheet, top[0][1], 1, weighted)
+        if verdict == "doubt" or (verdict == "data" and _is_above_header(top, is_own)):
             shown = excerpt(" ".join(top[0][1]).strip())
             raise InputError(f"line {top[0][0]}: {shown} may be a header or a title; {HOW_TO_SAY}")
         return int(verdict == "header")
@@ -163,11 +192,25 @@ def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool) -
     return 2 if verdict == "header" else 1
 
 
-def _is_alone(top: list[Row], known: list[bool]) -> bool:
+def _is_above_header(top: list[Row], is_own: bool) -> bool:
     """Whether a later row names columns, with words that the other first rows do not use."""
-    fields = top[known.index(True)][1]
-    others = chain.from_iterable(row for _, row in top if row is not fields)
-    return len(fields) > 1 and set(fields).isdisjoint(others)
+
+    def is_alone(fields: list[str]) -> bool:
+        return all(set(fields).isdisjoint(row) for _, row in top if row is not fields)
+
+    names_columns = is_header if not is_own and is_alone(top[0][1]) else is_reserved_header
+    found = next((fields for _, fields in top[1:] if names_columns(fields)), [])
+    return len(found) > 1 and is_alone(found)
+
+
+def _judge_words(sheet: Sheet, fields: list[str], weighted: bool, is_sure: bool) -> Verdict:
+    """Judge a first row such as `von nach`, which may also be a stored list's first hyperedge."""
+    heading = sheet.between(0, 1).cells
+    body = _without_repeats(sheet.between(1), heading)
+    if _judge_row(body, fields, 0, weighted) != "data":
+        return "header"
+    words = heading[(heading < 0) & (heading != EMPTY)]
+    return "data" if is_sure or np.isin(words, body.cells).any() else "doubt"
 
 
 def _judge_row(sheet: Sheet, fields: list[str], start: int, weighted: bool) -> Verdict:
@@ -189,7 +232,7 @@ def _ends_in_dict(sheet: Sheet) -> Mask:
     return np.isin(sheet.last, dicts)
 
 
-def _read_table(sheet: Sheet, layout: Layout) -> Table:
+def _read_table(sheet: Sheet, layout: Layout, is_own: bool) -> Table:
     """The hyperedges, without whatever else stands in the rows."""
     if layout.heading:
         heading = sheet.between(layout.n_skipped - 1, layout.n_skipped).cells
@@ -198,7 +241,8 @@ def _read_table(sheet: Sheet, layout: Layout) -> Table:
     if layout.weight_is_last:
         _refuse(sheet, sheet.sizes < 2, "a row needs its vertices and then its weight")
         weights = _read_cells(sheet, sheet.last, sheet.lines, _weight)
-        _refuse_unweighted_edges(sheet)
+        if not is_own:
+            _refuse_unweighted_edges(sheet)
         sheet = _without_ends(sheet, np.ones(len(sheet), np.bool_))
     elif weights is None:
         sheet, weights = _take_dicts(sheet)
@@ -277,7 +321,10 @@ def _refuse_unweighted_edges(sheet: Sheet) -> None:
     """networkx leaves out a weight that was never set, and one vertex seldom has several pins."""
     doubtful = (sheet.sizes == 2) & (sheet.last > 1) & (sheet.sizes.max(initial=0) <= 3)
     if (sheet.cells[sheet.offsets[:-1]] >= 0).all():
-        cause = "this may be an edge with no weight; give it one, or write one vertex as v v weight"
+        cause = (
+            "this may be an edge with no weight; give it one, or if every row ends in its weight, "
+            f"start the file with the line {METADATA_MARK}{{{{}}}}"
+        )
         _refuse(sheet, doubtful, cause)
 
 

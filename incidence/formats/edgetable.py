@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.formats.headers import (
-    is_number,
-)
+from incidence.formats.headers import is_number
 from incidence.formats.labels import SUMMARIES, misread_label, whole_number
 from incidence.formats.reading import excerpt
 from incidence.formats.values import LabelList
@@ -51,7 +49,7 @@ def counts_rows(cells: Ints) -> bool:
     return any(np.array_equal(cells, np.arange(len(cells)) + start) for start in (0, 1))
 
 
-def refuse_other_layouts(table: Table, has_weights: bool) -> None:
+def refuse_other_layouts(table: Table, has_weights: bool, is_own: bool) -> None:
     """Rows such as `0-1` or `0 1 2.5` would be read, but hardly as they were meant."""
     names, sizes = table.names, np.diff(table.offsets)
     if not names:
@@ -65,10 +63,13 @@ def refuse_other_layouts(table: Table, has_weights: bool) -> None:
         return
     numbers = np.array(list(map(is_number, names)))
     decimals = numbers & ["." in name for name in names]
+    # Stored lists have whole numbers among their labels without quotes.
+    numbers &= not is_own
     for kind, fitting in ("decimals", decimals[table.codes]), ("numbers", numbers[table.codes]):
         last = fitting[table.offsets[1:] - 1]
         # pandas writes decimals in a column with gaps, but then shorter rows end in none.
-        if 0 < last.sum() == fitting.sum() and (last.all() or sizes.min() == sizes.max()):
+        is_column = sizes.min() == sizes.max() and (kind == "decimals" or last.mean() > 0.5)
+        if 0 < last.sum() == fitting.sum() and (last.all() or is_column):
             raise InputError(
                 f"line {table.lines[last.argmax()]}: only last fields are {kind}; {IF_WEIGHT}, "
                 "and if it is a vertex, put it in double quotes"

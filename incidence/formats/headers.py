@@ -25,6 +25,11 @@ _NOTES |= {"timeset", "note", "notes", "comment", "comments", "remark", "remarks
 _VERTEX = re.compile(r"(?:(?:from|to|source|target)?(?:node|vertex)(?:id)?|nodes|vertices|knoten)")
 # These name columns in some files and vertices in others.
 _SHORT = re.compile(r"[uvwij]|(?:v|node|vertex|knoten|atom|col|column)(?:\d+|[abc])")
+# Stored lists have a header above any row that the other words would make one, and maybe not above
+# these. Whatever word is added above must be added here.
+_UNRESERVED = re.compile(
+    r"von|nach|quelle|ziel|gewicht|anzahl|knoten.*|(?:hyper)?edge|timeset|(?:note|comment|remark)s?"
+)
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]{1,3})?")
 
 
@@ -64,6 +69,15 @@ def is_header(fields: list[str]) -> bool:
     return names_both_ends(names) or (all(map(_is_known, names)) and any(map(_is_word, names)))
 
 
+def is_reserved_header(fields: list[str]) -> bool:
+    """Whether a row is a header that no release has written as a first hyperedge.
+
+    >>> is_reserved_header(["from", "to", "note"]), is_reserved_header(["von", "nach"])
+    (True, False)
+    """
+    return is_header(["?" if _UNRESERVED.fullmatch(_plain(field)) else field for field in fields])
+
+
 def judge(fields: list[str], others: Set[str]) -> Verdict:
     """What a first row is, beside the labels of all other rows.
 
@@ -89,6 +103,7 @@ def judge(fields: list[str], others: Set[str]) -> Verdict:
         return "header" if known else "doubt"
     # u, v could head a, b or be their fellows; v1, v2 above v3 are fellows.
     stem = fields[0].rstrip(digits)
+    known = known and not any(_UNRESERVED.fullmatch(_plain(field)) for field in fields)
     if known and len(fields) > 1 and not any(x != x.rstrip(digits) == stem for x in others):
         return "doubt"
     return "data"

@@ -1,19 +1,21 @@
 """Files that would be read as a list of hyperedges, but hardly as they were meant."""
 
 import re
+from string import digits
 from typing import cast
 
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.formats.headers import HOW_TO_SAY
+from incidence.formats.headers import HOW_TO_SAY, is_number
 from pebblegame.hypergraph import Hypergraph
 
-_SAMPLED_LINES = 5
+_SAMPLED_LINES, _SAMPLED_CHARACTERS = 5, 10_000
 _NAUTY = re.compile(r"(>>(?:graph|sparse)6<<|:)?[:?-~]++")
 _ADJACENCY_LIST = re.compile(r"#.*\n# GMT .*\n#")
 _PAJEK_OR_DIMACS = re.compile(r"^(?:\*vertices|p (?:edge|col) \d+) \d+$", re.I | re.M)
 _COLUMN_NUMBERS = re.compile(r"0([,;\t])1(?:\1\d+)*\n")
+_DECIMAL = re.compile(r"\d\.0\b")
 
 
 def refuse_other_formats(text: str) -> None:
@@ -23,7 +25,7 @@ def refuse_other_formats(text: str) -> None:
             "line 2: networkx starts its adjacency lists so; use write_edgelist, "
             "or pass --no-header if the rows are hyperedges"
         )
-    if _PAJEK_OR_DIMACS.search(text, 0, 10_000):
+    if _PAJEK_OR_DIMACS.search(text, 0, _SAMPLED_CHARACTERS):
         raise InputError(
             "this looks like a file of Pajek or DIMACS; list the hyperedges alone, "
             "or pass --no-header if the rows are hyperedges"
@@ -41,7 +43,7 @@ def may_be_graph6(text: str) -> bool:
     >>> may_be_graph6("DFw\nDUw\n"), may_be_graph6("Dan\nEve\n")
     (True, False)
     """
-    lines = text[:10_000].splitlines()[:_SAMPLED_LINES]
+    lines = text[:_SAMPLED_CHARACTERS].splitlines()[:_SAMPLED_LINES]
     for line in lines:
         if not (found := _NAUTY.fullmatch(line)):
             return False
@@ -51,18 +53,43 @@ def may_be_graph6(text: str) -> bool:
     return bool(lines)
 
 
+def may_be_column_numbers(text: str) -> bool:
+    r"""Whether pandas could have written this, with 0,1 above columns that have no names.
+
+    >>> may_be_column_numbers("0,1\n0,2\n"), may_be_column_numbers("0,1\n2\n")
+    (True, False)
+    """
+    if not (found := _COLUMN_NUMBERS.match(text)):
+        return False
+    separator = found[1]
+    first, *rows = text[:_SAMPLED_CHARACTERS].split("\n")
+    rows = list(filter(None, rows[:-1] or rows))
+    width = first.count(separator) + 1
+    is_count = first == separator.join(map(str, range(width)))
+    return is_count and {row.count(separator) + 1 for row in rows} == {width}
+
+
 def refuse_column_numbers(text: str, graph: Hypergraph) -> None:
-    """Refuse the header that pandas writes over columns with no names, where it can be told."""
-    if may_be_column_numbers(text, graph):
+    """Refuse such a file if its first row is unlike the others.
+
+    It alone has no decimal point, comes again or holds a loose end, or it is out of order.
+    """
+    is_odd = bool(_DECIMAL.search(text, 0, _SAMPLED_CHARACTERS))
+    if graph.n_edges > 2 and graph.weights[1:].max() == 1:
+        first, second = cast(list[tuple[int, ...]], [graph.edge(0), graph.edge(1)])
+        ends = graph.labels(np.flatnonzero(np.bincount(graph.members) == 1)[:2])
+        is_odd |= bool(graph.weights[0] == 2 or ends == (0,) or min(second) > len(first))
+    if is_odd:
         raise InputError(f"line 1: this may be pandas' column numbers; {HOW_TO_SAY}")
 
 
-def may_be_column_numbers(text: str, graph: Hypergraph) -> bool:
-    """Whether a first row 0,1 alone comes again, holds the only loose end, or is out of order."""
-    if not _COLUMN_NUMBERS.match(text) or graph.n_edges < 3:
+def starts_apart(graph: Hypergraph) -> bool:
+    """Whether the first hyperedge is words that no other has, as any header would be."""
+    words = [label for label in graph.edge(0) if isinstance(label, str) and not is_number(label)]
+    first, rest = np.split(graph.members, [graph.offsets[1]])
+    if len(words) < len(first) or not len(rest) or any(vertex in rest for vertex in first):
         return False
-    first, second = cast(list[tuple[int, ...]], [graph.edge(0), graph.edge(1)])
-    if first != tuple(range(graph.sizes.max())) or graph.weights[1:].max() > 1:
-        return False
-    ends = graph.labels(np.flatnonzero(np.bincount(graph.members) == 1)[:2])
-    return bool(graph.weights[0] == 2 or ends == (0,) or min(second) > len(first))
+    # v1, v2 above v3 are fellows.
+    stems = {word.rstrip(digits) for word in words}
+    others = map(str, graph.labels(np.unique(rest)))
+    return len(stems) > 1 or not any(x != x.rstrip(digits) in stems for x in others)

@@ -19,6 +19,10 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z")
 
 
+class InputWarning(UserWarning):
+    """The input was read as it stands, but may have been meant otherwise."""
+
+
 def source_name(path: FilePath) -> str:
     """What an error calls this input."""
     return "standard input" if path == "-" else os.fspath(path)

@@ -24,17 +24,19 @@ class Sheet:
     offsets: Ints
     lines: Ints
     words: list[str]
+    separator: str | None
 
     @classmethod
     def of(cls, text: str) -> Self:
         """The rows that `split_rows` gives."""
-        blocks, parts = tidy_blocks(text, find_separator(text)), [b"\n"]
+        separator = find_separator(text)
+        blocks, parts = tidy_blocks(text, separator), [b"\n"]
         while some := list(islice(blocks, BLOCKS_PER_PART)):
             parts.append("\n".join([*some, ""]).encode())
         cells, is_last, words = code_fields(parts)
         offsets = np.flatnonzero(is_last)
         lines = np.arange(1, len(offsets))
-        whole = cls(cells[1:], offsets, lines, words.decode().split("\n")[:-1])
+        whole = cls(cells[1:], offsets, lines, words.decode().split("\n")[:-1], separator)
         return whole.rows(whole.last != EMPTY)
 
     def __len__(self) -> int:
@@ -67,7 +69,9 @@ class Sheet:
         start = min(start, len(self))
         offsets = self.offsets[start : None if stop is None else stop + 1]
         cells = self.cells[offsets[0] : offsets[-1]]
-        return type(self)(cells, offsets - offsets[0], self.lines[start:stop], self.words)
+        return replace(
+            self, cells=cells, offsets=offsets - offsets[0], lines=self.lines[start:stop]
+        )
 
     def rows(self, kept: Mask) -> Self:
         """Some of the rows."""
@@ -76,7 +80,7 @@ class Sheet:
             return self.between(start, start + count)
         sizes = self.sizes
         cells = self.cells[np.repeat(kept, sizes)]
-        return type(self)(cells, offsets_of(sizes[kept]), self.lines[kept], self.words)
+        return replace(self, cells=cells, offsets=offsets_of(sizes[kept]), lines=self.lines[kept])
 
     def without(self, places: Ints) -> Self:
         """The same rows without the cells at these places, and with no empty cell."""

@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 
 from incidence import InputError, System, load, save
+from incidence.formats import InputWarning
 from incidence.formats import rows as splitting
 from incidence.formats.numbering import code_fields, decoded
 from incidence.formats.rows import split_rows
 from tests.formats.samples import weights_of
+
+pytestmark = pytest.mark.filterwarnings("error::incidence.formats.InputWarning")
 
 CLEAN = System(4, [(1, 2), (2, 3, 4), (4,), (1, 4)], weights=[2, 1, 1, 1])
 
@@ -52,7 +55,7 @@ def test_every_bare_field_is_a_vertex(read):
 
 @pytest.mark.parametrize(
     "text",
-    ["v1\nv2\nv1 v3\n", "v1 v2\nv3 v4\n", "u v\nv w\n", "ada emmy\nsofia maryam\n", "8 9\n0 1"],
+    ["v1\nv2\nv1 v3\n", "v1 v2\nv3 v4\n", "u v\nv w\n", "ada emmy {}\neva bo {}\n", "8 9\n0 1"],
 )
 def test_a_first_row_like_the_others_is_data(read, text):
     assert read(text, "txt", 3).n_edges == len(text.splitlines())
@@ -78,6 +81,50 @@ def test_a_doubtful_first_row_is_refused_until_settled(read, refusal, first, res
     assert "--no-header" in message
     assert read(text, "txt", 3, header=True) == read(rest, "txt", 3, header=False)
     assert read(text, "txt", 3, header=False).edges[0] == tuple(first.split())
+
+
+@pytest.mark.parametrize(
+    "text", ["left,right\nada,emmy\nemmy,sofia\n", "Ring\nAda,Emmy\n", "0,1\n0,2\n1,2\n"]
+)
+@pytest.mark.parametrize("extension", ["csv", "txt"])
+def test_a_hyperedge_that_may_be_a_header_is_not_kept_in_silence(read, tmp_path, text, extension):
+    with pytest.warns(InputWarning, match=r"input\.csv: line 1: .* read as a hyperedge.*--header"):
+        system = read(text, "csv", 3)
+    assert system.n_edges == text.count("\n")
+    assert read(text, "csv", 3, header=False) == system
+    assert read(text, "csv", 3, header=True).edges == system.edges[1:]
+    save(system, path := tmp_path / f"saved.{extension}")
+    assert load(path, 3) == system
+    if extension == "txt" and not system.edges_by_size.get(1):
+        assert nx.read_edgelist(path).number_of_edges() == system.n_edges
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "von nach/nach bonn",
+        "comment node/node 2",
+        "w,knoten,note/Bob,Eve,w",
+        "edge,node/edge,b/b,a",
+        "anzahl/bob/anzahl ada",
+        "c d/v1 von/d b/c a",
+        "0,1/3,4/2,3/4,0/3/1,3",
+        "a b 10/b c d/c d a",
+        *(f"# metadata: {{}}/{rows}" for rows in ("von nach/ada emmy", "a b/b/sum", "a b 1/b c 2")),
+    ],
+)
+def test_lists_as_the_first_release_wrote_them(read, rows):
+    lines = rows.split("/")
+    edges = [line.replace(",", " ").split() for line in lines if line[0] != "#"]
+    assert [list(map(str, edge)) for edge in read("\n".join(lines), "txt", 4).edges] == edges
+
+
+def test_german_headers(read, refusal):
+    path = System(3, [("Bonn", "Kiel"), ("Kiel", "Ulm")])
+    assert read("Von;Nach\nBonn;Kiel\nKiel;Ulm\n", "csv", 3) == path
+    assert read("von,nach\nBonn,Kiel\nvon,nach\nKiel,Ulm\n", "csv", 3) == path
+    assert "--header" in refusal("Von,Nach\nBonn,Kiel\nKiel,Ulm\n", "csv", 3)
+    assert "--header" in refusal("Von,Nach\nBonn,Kiel\nVon,Nach\nKiel,Ulm\n", "csv", 3)
 
 
 def test_titles_above_a_header(read, refusal):
@@ -113,6 +160,7 @@ def test_titles_above_a_header(read, refusal):
         ("c a path\np edge 3 2\ne 1 2\ne 2 3\n", "DIMACS"),
         ("from,to,weight\na,b,1\nb,c,2\nTotal,,3\n", "line 4: 'Total' may head a row of sums"),
         ("0,1\n7,4\n0,4\n1,7\n", "column numbers"),
+        ("0,1\n0,1.0\n2,\n", "column numbers"),
         ("DFw\nDUw\n", "pass --format graph6"),
         (":Fa@x^\n", "pass --format graph6"),
         ("u v w\n0 1 2\n", "line 1: the column w"),
@@ -158,7 +206,7 @@ def test_decimals_that_are_vertices(read):
 def test_what_networkx_writes(tmp_path, delimiter):
     graph, path = nx.petersen_graph(), tmp_path / "graph.edgelist"
     nx.write_edgelist(graph, path, delimiter=delimiter, data=False)
-    assert load(path, 4) == System(4, graph)
+    assert load(path, 4, header=None if delimiter == " " else False) == System(4, graph)
     graph.add_edge(0, 1, weight=2, colour="dark, red")
     graph.add_edge(3, 3)
     nx.write_edgelist(graph, path, delimiter=delimiter)
@@ -222,6 +270,8 @@ def test_what_networkx_writes_with_another_meaning(tmp_path):
     nx.write_weighted_edgelist(graph, path)
     with pytest.raises(InputError, match="line 2: this may be an edge with no weight"):
         load(path, 3)
+    path.write_text("# metadata: {}\n" + path.read_text())
+    assert load(path, 3) == System(3, [(0, 1), (1,)], weights=2)
     save(system := System(3, [(0, 1), (1,)], weights=2), path)
     assert load(path, 3) == system == System(3, nx.read_weighted_edgelist(path, nodetype=int))
     nx.write_adjlist(graph, path := tmp_path / "g.txt")

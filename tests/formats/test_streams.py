@@ -113,6 +113,7 @@ for path in pathlib.Path().glob("bad*"):
 
 @pytest.mark.parametrize("trials", [100, pytest.param(4000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("format", EXTENSIONS)
+@pytest.mark.filterwarnings("ignore::incidence.formats.InputWarning")
 def test_damaged_input_is_read_soundly_or_refused_in_one_line(file_of, format, trials):
     rng, seeds, messages = random.Random(trials), [], []
     while len(seeds) < min(trials // 20, 30):
