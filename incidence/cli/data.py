@@ -12,7 +12,9 @@ from incidence.text import counted
 DataFile = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="Signals in rows: .npy, .npz, .mat or CSV, or - for standard input."
+        metavar="DATA",
+        help="Signals in rows: .npy, .npz, .mat or CSV, or - for standard input. "
+        "Any file may name its variable, as in data.mat:X.",
     ),
 ]
 Transpose = Annotated[
@@ -21,7 +23,7 @@ Transpose = Annotated[
 Variable = Annotated[str | None, typer.Option(help="Which array of a .npz or .mat file to read.")]
 Index = Annotated[
     bool | None,
-    typer.Option("--index/--no-index", help="Whether the first column of a CSV labels the rows."),
+    typer.Option("--index/--no-index", help="Whether the first column holds times or labels."),
 ]
 DictionaryIndex = Annotated[
     bool | None,

@@ -31,6 +31,7 @@ class Request:
     tries: int | None
     labels: str | None
     noise: float | None
+    transposed: bool
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,30 @@ class Learned:
     outliers: Any = None
 
 
+def _start(signals: Any, request: Request) -> Any:
+    """The atoms of --init, if it is given, from rows or from columns."""
+    from incidence.formats.dictionaries import load_dictionary
+    from incidence.sparse.rows import directions
+
+    if request.init is None:
+        return None
+    stored, length = load_dictionary(request.init), signals.shape[1]
+    atoms = stored.atoms
+    if stored.settings or len(atoms) != length:
+        return atoms
+    if atoms.shape[1] != length:
+        return atoms.T
+    if not request.transposed:
+        return atoms
+    # A square one may be laid out as the signals are, or as this command writes it.
+    some = directions(signals[:: 1 + len(signals) // 1000], "signal")[0]
+    return max(
+        atoms, atoms.T, key=lambda rows: abs(directions(rows, "atom")[0] @ some.T).max(0).sum()
+    )
+
+
 def _alternate(estimator: str, signals: Any, request: Request, **fixed: str) -> Learned:
     from incidence import sparse
-    from incidence.formats.dictionaries import load_dictionary
 
     if request.atoms is None and request.init is None:
         raise InputError("say how many atoms to learn, with --atoms")
@@ -59,7 +81,7 @@ def _alternate(estimator: str, signals: Any, request: Request, **fixed: str) -> 
         "max_iter": request.iterations,
         "batch_size": request.batch_size,
         "renewal": request.renewal,
-        "init": request.init and load_dictionary(request.init).atoms,
+        "init": _start(signals, request),
     }
     options = fixed | {name: value for name, value in given.items() if value is not None}
     learner = getattr(sparse, estimator)(
@@ -125,17 +147,15 @@ def _generic(signals: Any, request: Request) -> Learned:
 
 def _fitted(signals: Any, request: Request) -> Learned:
     from incidence.dictionary import fitted_dictionary
-    from incidence.formats.dictionaries import load_dictionary
     from incidence.formats.supports import read_supports
 
     if request.supports is None:
         raise InputError("--method fitted needs each signal's atoms, with --supports")
-    start = None if request.init is None else load_dictionary(request.init).atoms
+    start = _start(signals, request)
+    n_atoms = request.atoms if start is None else len(start)
     found = fitted_dictionary(
         signals,
-        read_supports(
-            request.supports, len(signals), request.atoms if start is None else len(start)
-        ),
+        read_supports(request.supports, len(signals), n_atoms, request.transposed),
         n_atoms=request.atoms,
         start=start,
         tries=request.tries,
@@ -170,12 +190,13 @@ def _subspaces(signals: Any, request: Request) -> Learned:
 
 
 class Method(NamedTuple):
-    """A method, and the options that it reads besides the seed and the threads."""
+    """A method, and the options that it reads besides those for all."""
 
     run: Callable[[Any, Request], Learned]
     options: tuple[str, ...]
 
 
+_FOR_ALL = ("seed", "threads", "transposed")
 _ALTERNATING = ("atoms", "sparsity", "tol", "iterations", "batch_size", "renewal", "init", "polish")
 
 METHODS = {
@@ -194,7 +215,7 @@ def learn(method: str, signals: Any, request: Request) -> Learned:
     from incidence.dictionary.bounds import codimension
 
     for name, value in vars(request).items():
-        if value is not None and name not in (*METHODS[method].options, "seed", "threads"):
+        if value is not None and name not in (*METHODS[method].options, *_FOR_ALL):
             raise InputError(f"--{name.replace('_', '-')} does not apply to --method {method}")
     if request.polish:
         codimension(signals.shape[1], _sparsity(request), "for --polish, the sparsity")

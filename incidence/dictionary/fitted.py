@@ -225,10 +225,7 @@ def fitted_dictionary(
         if n_atoms not in (None, len(first)):
             raise InputError(f"the start has {counted(len(first), 'atom')}, not {n_atoms}")
         first, n_atoms = directions(first)[0], len(first)
-    pattern = support_pattern(supports, n_atoms)
-    if pattern.shape[0] != len(signals):
-        given = counted(pattern.shape[0], "support")
-        raise InputError(f"there are {given} for {counted(len(signals), 'signal')}")
+    pattern = support_pattern(supports, n_atoms, len(signals))
     if pattern.shape[1] == 0:
         raise InputError("every support is empty, so there are no atoms to fit")
     system, pins = pinned(signals, pattern)

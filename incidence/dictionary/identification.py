@@ -19,6 +19,7 @@ from incidence.model import System
 from incidence.model.system import require_size
 from incidence.rigidity import fixed_vertices, generic_rank, pebble_orientation
 from incidence.rigidity.rank import best_draw, certainty
+from incidence.sparse.numbering import refuse_atom_numbers
 from incidence.text import Report, counted, listed
 from pebblegame.arrays import Ints, Mask
 
@@ -209,11 +210,13 @@ def identifiability(
     """
     pattern, given = code_pattern(codes), None
     if isinstance(atoms, Integral):
+        refuse_atom_numbers(codes)
         d = int(atoms)
     else:
         units, lengths = directions(as_rows(atoms, "atom"))
         d = units.shape[1]
         if len(units) != pattern.shape[1]:
+            refuse_atom_numbers(codes)
             raise InputError(
                 f"the codes have {counted(pattern.shape[1], 'column')} for "
                 f"{counted(len(units), 'atom')}; atoms must be rows"

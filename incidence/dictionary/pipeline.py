@@ -1,5 +1,6 @@
 """The two steps of sections 6.1 and 6.3: data, subspaces, spanning set, fitted dictionary."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,8 @@ from incidence.errors import InputError, NoAnswerError
 from incidence.sparse import checks
 from incidence.text import counted, titled
 from pebblegame.arrays import Ints, Mask
+
+_MISSING = ("None", "nan", "<NA>", "NaT")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,12 +73,15 @@ def _dictionary(
 
 def _numbered(labels: ArrayLike, cloud: Cloud) -> Ints:
     """Labels of any kind as numbers from 0, with −1 for outliers and zero signals."""
-    given = np.asarray(labels)
+    # As objects, since a list of words would make a word of −1 too.
+    given = np.atleast_1d(np.asarray(labels, object).squeeze())
     if given.shape != cloud.lengths.shape:
         signals = counted(len(cloud.lengths), "signal")
         raise InputError(f"there must be one label for each of {signals}, not {given.shape}")
-    if given.dtype.kind == "f" and np.isnan(given).any():
-        raise InputError("a label is NaN; −1 marks a signal that is in no class")
+    if not all(
+        isinstance(x, str) or (isinstance(x, Hashable) and str(x) not in _MISSING) for x in given
+    ):
+        raise InputError("a label is NaN, None or a list; −1 marks a signal that is in no class")
     placed = (cloud.lengths > 0) & (given != -1)
     if not placed.any():
         raise InputError("no class has a signal other than zero")

@@ -11,14 +11,17 @@ from numpy.typing import ArrayLike
 from incidence.errors import InputError
 from incidence.files import FilePath, atomic_write
 from incidence.formats.matrices import (
+    SUFFIXES,
     Array,
+    check_output,
     choose,
     open_arrays,
-    read_matrix,
+    read_rows,
     real_array,
     suffix,
     write_matrix,
 )
+from incidence.formats.tables import Layout
 from incidence.sparse.checks import as_rows
 
 VERSION = 1
@@ -35,6 +38,7 @@ class StoredDictionary:
 def save_dictionary(path: FilePath, atoms: ArrayLike, settings: Mapping[str, Any]) -> None:
     """Save atomically. A .npz file keeps the settings; .npy, .mat and .csv hold the atoms alone."""
     rows = as_rows(atoms, "atom")
+    check_output(path, SUFFIXES)
     if suffix(path) != ".npz":
         write_matrix(path, rows, "atoms")
         return
@@ -51,8 +55,7 @@ def load_dictionary(
     For a table, `layout` is `read_matrix`'s `header`, `index` and `decimal`.
     """
     if suffix(path) != ".npz":
-        atoms = read_matrix(path, variable=variable, transpose=transpose, **layout)
-        return StoredDictionary(atoms, {})
+        return StoredDictionary(read_rows(path, variable, transpose, Layout(**layout)), {})
     with open_arrays(path) as arrays:
         settings = {}
         if {"version", "atoms", "settings"} <= set(arrays):

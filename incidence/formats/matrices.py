@@ -4,7 +4,7 @@ import io
 import re
 import subprocess
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from incidence.errors import InputError, LimitError
 from incidence.files import FilePath, atomic_write, require_writable
+from incidence.formats.margins import signals_of
 from incidence.formats.reading import (
     located,
     open_text,
@@ -43,10 +44,20 @@ _ENTRIES_PER_WRITE = 2**16
 MOST_DENSE_ENTRIES = 250_000_000
 
 
+def split_variable(path: FilePath) -> tuple[FilePath, str | None]:
+    """The file and the variable in a name such as data.mat:X.
+
+    >>> split_variable("data.mat:X"), split_variable("10:30.csv")
+    (('data.mat', 'X'), ('10:30.csv', None))
+    """
+    match = re.fullmatch(r"(.*\.(?:mat|npz)):([^/\\]+)", str(path), re.IGNORECASE)
+    return (match[1], match[2]) if match and not Path(path).exists() else (path, None)
+
+
 def suffix(path: FilePath) -> str:
     """The file's extension in lower case. Standard input has that of what it starts with."""
     if path != "-":
-        return Path(path).suffix.lower()
+        return Path(split_variable(path)[0]).suffix.lower()
     start = sys.stdin.buffer.peek(6)  # type: ignore[union-attr]
     return next((kind for mark, kind in _SIGNATURES.items() if start.startswith(mark)), "")
 
@@ -62,11 +73,16 @@ def read_matrix(
 ) -> Array:
     """The real matrix in a file, or on standard input for "-". A vector is one row.
 
-    `variable` chooses among the arrays of a .npz or .mat file. For text, `header` and `index`
-    say whether the first row and column are labels, and `decimal` is "." or ","; where they are
-    needed and not given, the error says so. A .npy file is memory-mapped, read-only.
+    `variable`, or a name such as data.mat:X, chooses among the arrays of a .npz or .mat file.
+    `header` and `index` say whether the first row and column are labels, and `decimal` is "." or
+    ","; where they are needed and not given, the error says so. A .npy file is memory-mapped.
     """
-    array = read_array(path, variable, Layout(header, index, decimal))
+    return read_rows(path, variable, transpose, Layout(header, index, decimal, holds_signals=True))
+
+
+def read_rows(path: FilePath, variable: str | None, transpose: bool, layout: Layout) -> Array:
+    """As `read_matrix`, for signals or atoms."""
+    array = read_array(path, variable, layout)
     if array.ndim not in (1, 2):
         raise InputError(f"{source_name(path)}: its array has shape {array.shape}, not a matrix's")
     return np.atleast_2d(array.T if transpose else array)
@@ -81,7 +97,13 @@ def read_array(path: FilePath, variable: str | None, layout: Layout) -> Array:
         with open_text(path) as stream:
             return parse_table(read_pieces(stream), layout)
     with open_arrays(path) as arrays:
-        return real_array(arrays[choose(arrays, variable)])
+        array = real_array(arrays[choose(arrays, variable)])
+        if array.ndim != 2:
+            return array
+        array = real_array(array[int(bool(layout.header)) :, int(bool(layout.index)) :])
+        if not layout.holds_signals:
+            return array
+        return signals_of(array, [], int(bool(layout.index)), layout.header, layout.index)
 
 
 @contextmanager
@@ -107,7 +129,14 @@ def open_binary(path: FilePath, kind: str) -> Iterator[BinaryIO]:
 
 @contextmanager
 def open_arrays(path: FilePath) -> Iterator[Mapping[str, Any]]:
-    """The arrays of a binary file, by name."""
+    """The arrays of a binary file, by name, or just the one that the path names."""
+    file, variable = split_variable(path)
+    with _all_arrays(file) as arrays:
+        yield arrays if variable is None else {variable: arrays[choose(arrays, variable)]}
+
+
+@contextmanager
+def _all_arrays(path: FilePath) -> Iterator[Mapping[str, Any]]:
     kind = suffix(path)
     with open_binary(path, f"a {kind} file") as stream:
         if kind == ".mat":
@@ -162,30 +191,35 @@ def _refuse_damaged(stream: BinaryIO) -> None:
             raise InputError("it is damaged, and crashes scipy's reader")
 
 
-def choose(arrays: Mapping[str, Any], variable: str | None) -> str:
-    """The name asked for, or that of the only array, or of the only matrix of numbers."""
+def _is_matrix(shape: tuple[int, ...]) -> bool:
+    return sum(side > 1 for side in shape) > 1
+
+
+def choose(
+    arrays: Mapping[str, Any],
+    variable: str | None,
+    fits: Callable[[tuple[int, ...]], bool] = _is_matrix,
+) -> str:
+    """The name asked for, or that of the only array, or of the only one whose shape fits."""
     if variable is not None and variable not in arrays:
         raise InputError(f"it has no variable {variable!r}, only {listed(list(arrays))}")
     if variable is not None or len(arrays) == 1:
         return next(iter(arrays)) if variable is None else variable
-    matrices = [name for name in arrays if _is_matrix(arrays, name)]
-    if len(matrices) == 1:
-        return matrices[0]
+    fitting = [name for name in arrays if fits(_numbers_shape(arrays, name))]
+    if len(fitting) == 1:
+        return fitting[0]
     if not arrays:
         raise InputError("it holds no arrays")
-    raise InputError(
-        f"choose one of {listed(matrices or list(arrays))} with --variable (in Python, variable=), "
-        "or save it in a file of its own"
-    )
+    names = fitting or list(arrays)
+    raise InputError(f"choose one of {listed(names)}, as in FILE:{listed(names[:1])}")
 
 
-def _is_matrix(arrays: Mapping[str, Any], name: str) -> bool:
+def _numbers_shape(arrays: Mapping[str, Any], name: str) -> tuple[int, ...]:
     try:
         value = arrays[name]
     except ValueError:  # a pickle, which stays unread
-        return False
-    shape = getattr(value, "shape", ())
-    return sum(side > 1 for side in shape) > 1 and value.dtype.kind in "fiubc"
+        return ()
+    return value.shape if hasattr(value, "dtype") and value.dtype.kind in "fiubc" else ()
 
 
 def real_array(value: Any) -> Array:
@@ -217,7 +251,7 @@ def check_output(path: FilePath, suffixes: Collection[str], *inputs: FilePath) -
     """Refuse, before the work is done, a result that could not be saved or would destroy input."""
     if Path(path).suffix.lower() not in suffixes:
         raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}")
-    require_writable(path, *inputs)
+    require_writable(path, *(split_variable(each)[0] for each in inputs))
 
 
 def write_matrix(path: FilePath, matrix: Any, name: str) -> None:

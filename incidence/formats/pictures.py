@@ -44,14 +44,6 @@ class Picture:
     alpha: Array | None = None
     profile: bytes | None = None
 
-    @property
-    def peak(self) -> float:
-        """The value of white: that of the depth, or else the first usual one that is not passed."""
-        if self.pixels.dtype in (np.uint8, np.uint16):
-            return float(np.iinfo(self.pixels.dtype).max)
-        top = float(self.pixels.max())
-        return next((white for white in (1.0, 255.0, 65535.0) if top <= white), top)
-
 
 def read_picture(
     path: FilePath,

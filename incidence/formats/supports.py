@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from math import prod
 from typing import Any
 from unicodedata import normalize
 
@@ -15,13 +16,13 @@ from incidence.formats.matrices import (
     checked_sparse,
     choose,
     open_arrays,
-    read_matrix,
     real_array,
     suffix,
 )
 from incidence.formats.reading import collector_paused, open_text, read_rest, source_name
 from incidence.formats.rows import GAP, find_separator, split_rows
 from incidence.formats.tables import Layout, counts_up, parse_rows
+from incidence.sparse.numbering import padded, table_kind
 from incidence.text import counted
 
 _WHOLE = re.compile(r"[-+]?\d{1,15}(?:[.,]0*)?")
@@ -46,8 +47,12 @@ def _miscount(n_rows: int, n_signals: int) -> InputError:
 def _body(rows: list[Row], n_signals: int) -> list[Row]:
     """A row for each signal, without titles, header and index.
 
-    A header such as 0,1,2 looks like a support, so the count of rows decides.
+    A header such as 0,1,2 looks like a support, so the count of rows decides. It also shows
+    a table that has a column for each signal.
     """
+    if len(rows) < n_signals and {len(fields) for _, fields in rows} == {n_signals}:
+        columns = zip(*(fields for _, fields in rows), strict=True)
+        return [(rows[0][0], list(fields)) for fields in columns]
     above, body = [fields for _, fields in rows[:-n_signals]], rows[-n_signals:]
     if len(rows) < n_signals or not all(map(_may_head, above)):
         raise _miscount(len(rows), n_signals)
@@ -66,11 +71,11 @@ def _body(rows: list[Row], n_signals: int) -> list[Row]:
 def read_labels(path: FilePath, n_signals: int) -> Any:
     """Each signal's class, which is a number or a word. −1 or NA marks a signal of no class."""
     if suffix(path) in BINARY:
-        return read_matrix(path).squeeze()
+        with open_arrays(path) as arrays:
+            value = arrays[choose(arrays, None, lambda shape: prod(shape) == n_signals in shape)]
+            return value if value.dtype.kind == "U" else real_array(value)
     with collector_paused(), open_text(path) as stream:
         rows = list(split_rows(text := read_rest(stream)))
-        if len(rows) == 1 and len(rows[0][1]) == n_signals:
-            rows = [(rows[0][0], [field]) for field in rows[0][1]]
         body = _body(rows, n_signals)
         # A class may be several words. Names of signals before their classes would all differ.
         phrases = [fields[0] for _, fields in body if len(fields) > 1]
@@ -118,35 +123,45 @@ def _text_table(text: str, n_signals: int) -> Any:
     return table
 
 
-def _binary_table(path: FilePath) -> Any:
-    """A dense array, or a sparse matrix that stays so."""
+def _binary_table(path: FilePath, n_signals: int, transposed: bool) -> Any:
+    """A dense array, or a sparse matrix that stays so, turned to have a row for each signal."""
     from scipy import sparse
 
     with open_arrays(path) as arrays:
         value = arrays[choose(arrays, None)]
-        return checked_sparse(value) if sparse.issparse(value) else np.atleast_2d(real_array(value))
+        table = (
+            checked_sparse(value) if sparse.issparse(value) else np.atleast_2d(real_array(value))
+        )
+        if table.ndim != 2 or n_signals not in table.shape:
+            shape = " × ".join(map(str, table.shape))
+            raise InputError(f"it is {shape}, not a matrix for {counted(n_signals, 'signal')}")
+    return (
+        table.T
+        if table.shape[1] == n_signals and (transposed or table.shape[0] != n_signals)
+        else table
+    )
 
 
-def read_supports(path: FilePath, n_signals: int, n_atoms: int | None) -> Any:
-    """Codes, sparse or dense, or rows of atom numbers, of any lengths or padded with −1."""
+def read_supports(
+    path: FilePath, n_signals: int, n_atoms: int | None, transposed: bool = False
+) -> Any:
+    """Codes, sparse or dense, or floats that number atoms and are padded with −1 or NaN.
+
+    The shape shows whether the signals have rows or columns; in a square array, `transposed` does.
+    """
     if suffix(path) in BINARY:
-        table = _binary_table(path)
+        table = _binary_table(path, n_signals, transposed)
     else:
         with collector_paused(), open_text(path) as stream:
             table = _text_table(read_rest(stream), n_signals)
-    if not isinstance(table, np.ndarray):
+    if not isinstance(table, np.ndarray) or table.dtype == bool:
         return table
     name = source_name(path)
-    if table.ndim != 2 or np.isinf(table).any():
+    if np.isinf(table).any():
         raise InputError(f"{name}: it must hold a matrix of finite numbers")
-    codes = np.nan_to_num(table.astype(float))
-    if table.dtype == bool or (codes % 1).any():
-        return codes
-    numbers = np.nan_to_num(table.astype(float), nan=-1)
-    repeats_zero = ((numbers == 0).sum(axis=1) > 1).any()
-    is_padded = numbers.min() == -1 and not repeats_zero
-    if table.shape[1] == n_atoms and not is_padded:
-        return codes
+    if table_kind(table, n_atoms) == "codes":
+        return np.nan_to_num(table.astype(float))
+    numbers = padded(table)
     ascends = len(table) > 3 and np.array_equal(np.diff(numbers[:, 0]), np.ones(len(table) - 1))
     # A path or a cycle counts up too, but there the other columns reach as far.
     if ascends and 0 <= numbers[:, 1:].max(initial=-1) < numbers[-1, 0] - 1:
@@ -154,12 +169,4 @@ def read_supports(path: FilePath, n_signals: int, n_atoms: int | None) -> Any:
             f"{name}: the first column may number the rows; if so, remove it or head it index, "
             "and if not, swap it with another"
         )
-    if table.shape[1] > 2 and repeats_zero:
-        raise InputError(f"{name}: a row repeats atom 0; if these are codes, give --atoms")
-    if n_atoms is None and numbers.max() > 0 and numbers.all():
-        raise InputError(
-            f"{name}: atoms are numbered from 0, and no signal uses atom 0; "
-            f"subtract 1, or give --atoms {int(numbers.max()) + 1} to keep an unused atom"
-        )
-    with collector_paused():
-        return [[int(atom) for atom in row if atom != -1] for row in numbers.tolist()]
+    return numbers

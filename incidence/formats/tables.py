@@ -20,6 +20,7 @@ from incidence.formats.cells import (
     number_rows,
 )
 from incidence.formats.headers import HOW_TO_SAY
+from incidence.formats.margins import signals_of
 from incidence.formats.reading import excerpt
 from incidence.formats.rows import GAP, find_separator
 
@@ -48,6 +49,8 @@ class Layout:
     header: bool | None = None
     index: bool | None = None
     decimal: str | None = None
+    # Atoms and images may well have a ramp at their side.
+    holds_signals: bool = False
 
 
 def parse_table(pieces: Iterator[str], layout: Layout) -> NDArray[np.float64]:
@@ -67,17 +70,19 @@ def parse_table(pieces: Iterator[str], layout: Layout) -> NDArray[np.float64]:
         separator = ";"
     ahead = list(islice(pieces, _PIECES_WORTH_COMPILING))
     rows = list(number_rows(head, separator, 0))
-    body = _begin(rows, layout, separator, len(ahead) == _PIECES_WORTH_COMPILING)
+    body, headings = _begin(rows, layout, separator, len(ahead) == _PIECES_WORTH_COMPILING)
     n_lines = head.count("\n")
     for piece in chain(ahead, pieces):
         _refuse_other_formats("", variables + _octave_variables(piece))
         n_lines += body.add_text(piece, n_lines)
-    return body.matrix()
+    if not layout.holds_signals:
+        return body.matrix()
+    return signals_of(body.matrix(), headings, body.first, layout.header, layout.index)
 
 
 def parse_rows(rows: list[Line], layout: Layout, separator: str | None) -> NDArray[np.float64]:
     """As `parse_table`, for what `tidy_rows` gives."""
-    return _begin(rows, layout, separator, False).matrix()
+    return _begin(rows, layout, separator, False)[0].matrix()
 
 
 def _head(pieces: Iterator[str]) -> str:
@@ -89,8 +94,10 @@ def _head(pieces: Iterator[str]) -> str:
     return "".join(taken)
 
 
-def _begin(rows: list[Line], layout: Layout, separator: str | None, is_large: bool) -> Body:
-    """Judge the layout by the first rows, and read them."""
+def _begin(
+    rows: list[Line], layout: Layout, separator: str | None, is_large: bool
+) -> tuple[Body, list[str]]:
+    """Judge the layout by the first rows, and read them. The numbers' headings come too."""
     head = [(line, row.split(GAP)) for line, row in rows[:_MOST_HEAD_ROWS]]
     if not head:
         raise InputError("it holds no numbers")
@@ -111,7 +118,7 @@ def _begin(rows: list[Line], layout: Layout, separator: str | None, is_large: bo
         _refuse_spaced_cells(below, first)
     body = Body(margin, first, width, separator, layout.decimal, is_large)
     body.add_rows(rows[len(head) - len(below) :])
-    return body
+    return body, ["", *headings][first - width :] if headings else []
 
 
 def _octave_variables(text: str) -> list[str]:

@@ -21,6 +21,8 @@ _NOISE_QUANTILE = 0.957
 _NOISY_WEIGHT = 0.02
 _TRAINING_PATCHES = 100_000
 _PATCHES_PER_STRIP = 2**15
+# Floats are on a usual scale unless they are darker, or pass white further, than by these factors.
+_WHITES, _DARKEST, _OVERSHOOT = (1.0, 255.0, 65535.0), 1 / 16, 1.5
 _MEDIAN_OF_ABSOLUTE_NORMAL = 0.6744897501960817
 
 
@@ -58,8 +60,22 @@ def image_patches(
     return patches.reshape(-1, size * size * pixels.shape[2])
 
 
-def psnr(clean: ArrayLike, other: ArrayLike, peak: float = 255.0) -> float:
-    """The peak signal-to-noise ratio, in decibels.
+def peak_of(image: ArrayLike) -> float:
+    """The value of white: that of 8 or 16 bits, or a usual one near the image's range, or that.
+
+    >>> peak_of([[0.0, 1.004]]), peak_of([[3.0, 256.5]]), peak_of([[-1.0, 1.0]])
+    (1.0, 255.0, 2.0)
+    """
+    pixels = _as_image(image, 1)
+    if pixels.dtype.kind == "u" and pixels.itemsize <= 2:
+        return 256.0**pixels.itemsize - 1
+    extent = max(float(pixels.max()), 0) - min(float(pixels.min()), 0)
+    near = (white for white in _WHITES if _DARKEST * white < extent <= _OVERSHOOT * white)
+    return next(near, extent or 255.0)
+
+
+def psnr(clean: ArrayLike, other: ArrayLike, peak: float | None = None) -> float:
+    """The peak signal-to-noise ratio, in decibels. By default the peak is white in `clean`.
 
     >>> psnr([[0, 0]], [[25.5, -25.5]])
     20.0
@@ -67,7 +83,7 @@ def psnr(clean: ArrayLike, other: ArrayLike, peak: float = 255.0) -> float:
     first, second = _as_image(clean, 1), _as_image(other, 1)
     if first.shape != second.shape:
         raise InputError(f"the images have shapes {np.shape(clean)} and {np.shape(other)}")
-    peak = checks.size(peak, "peak", allow_zero=False)
+    peak = peak_of(first) if peak is None else checks.size(peak, "peak", allow_zero=False)
     error = np.mean((np.subtract(first, second, dtype=np.float64) / peak) ** 2)
     return -10 * math.log10(error) if error else math.inf
 

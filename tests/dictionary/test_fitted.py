@@ -9,6 +9,7 @@ from incidence import InputError
 from incidence.dictionary import (
     balanced_supports,
     fitted_dictionary,
+    identifiability,
     polish,
     recovery_error,
     signals_on,
@@ -52,9 +53,33 @@ def test_every_form_of_supports_gives_the_same_answer():
     data = planted(60, 6, 10, 2)
     numbers, dense = data.codes.indices.reshape(-1, 2), data.codes.toarray()
     forms = [numbers, numbers.tolist(), map(set, numbers), dense, dense != 0, dense.tolist()]
+    cells = np.empty((60, 1), object)
+    cells[:, 0] = list(numbers[:, None] * 1.0)
+    floats = numbers.astype(float)
+    forms += [floats, floats.tolist(), np.c_[floats, [np.nan] * 60], np.c_[numbers, [-1] * 60]]
+    forms += [cells, np.sign(dense), np.ceil(abs(3 * dense))]
     expected = fitted_dictionary(data.signals, data.codes).atoms
     for form in forms:
         assert np.array_equal(fitted_dictionary(data.signals, form).atoms, expected)
+
+
+@pytest.mark.parametrize("dtype", [float, np.uint8])
+@pytest.mark.parametrize("sizes", [(3,), (2, 3), (1, 1, 3)])
+def test_atoms_counted_from_one_and_padded_with_zeros(dtype, sizes):
+    table = balanced_supports(12, 60, 3) + 1
+    table[np.arange(3) >= np.resize(sizes, 60)[:, None]] = 0
+    supports = [(row[row > 0] - 1).tolist() for row in table]
+    X = signals_on(atoms_of(12, 8), supports)
+    found = fitted_dictionary(X, table.astype(dtype), n_atoms=12)
+    assert found.codes.tolil().rows.tolist() == supports
+    with pytest.raises(InputError, match="--atoms 12 if they are all of 1 to 12"):
+        fitted_dictionary(X, table.astype(dtype))
+
+
+def test_atom_numbers_do_not_pass_for_codes():
+    for atoms in 8, atoms_of(12, 8):
+        with pytest.raises(InputError, match="look like rows of atom numbers"):
+            identifiability(atoms, balanced_supports(12, 60, 3) * 1.0)
 
 
 def test_small_blocks_are_solved_along_the_plan():
@@ -127,6 +152,8 @@ def test_scale_and_precision_do_not_matter(scale):
     ("supports", "options", "cause"),
     [
         ([(0, 1)], {}, "1 support for 2 signals"),
+        (np.ones((3, 2)), {}, "transpose"),
+        (np.array([[0.0, 3, 4], [5, 0, 6]]), {}, "codes or atom numbers"),
         ([(0, 0), (0, 1)], {}, "support 0 .* repeats"),
         ([(0, -1), (0, 1)], {}, "counted from 0"),
         ([("a", "b"), ("a",)], {}, "whole numbers"),

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import savemat
 from scipy.sparse import load_npz, save_npz
 
 from incidence.cli import learning
@@ -55,6 +56,32 @@ def test_fitted_reads_every_form_of_supports(learn, options):
 
 
 @pytest.mark.parametrize(
+    "options",
+    [
+        "--method fitted --supports all.mat:S -n 12",
+        "--method fitted --supports all.mat:C",
+        "--method fitted --supports all.mat:S --init all.mat:D",
+        "--method subspaces -s 2 --labels all.mat",
+        "-s 2 --init all.mat:D --iterations 1",
+    ],
+)
+def test_one_matlab_file_with_columns_counted_from_one(learn, cli, options):
+    arrays = {"X": X.T, "D": ATOMS.T, "S": SUPPORTS.T + 1.0, "C": support_pattern(SUPPORTS).T}
+    savemat("all.mat", arrays | {"L": np.arange(300) // 10 + 1.0}, do_compression=True)
+    line = ["learn", "all.mat:X", "--transpose", *options.split(), "-o"]
+    assert cli(*line, "D.npy").status == 0
+    assert recovery_error(ATOMS, np.load("D.npy")).max() < (0.1 if "iter" in options else 1e-10)
+    assert "replace the input" in cli(*line, "all.mat").err
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_square_start_is_turned_to_suit_the_signals(learn, turned):
+    np.save("X.npy", signals_on(ATOMS[:8], np.arange(80)[:, None] % 8).T)
+    np.save("start.npy", ATOMS[:8].T if turned else ATOMS[:8])
+    assert answer(learn, "--transpose -s 1 --init start.npy --iterations 1")["rmse"] < 1e-12
+
+
+@pytest.mark.parametrize(
     "options", ["--method subspaces", "--method subspaces --labels L.csv", "-n 12 --polish"]
 )
 def test_unknown_supports(learn, options):
@@ -74,6 +101,9 @@ def test_unknown_supports(learn, options):
         ("1,-1,0\n0,0,2\n0,1,\n", 3, [[0, 1], [2], [1]]),
         ("a,b\n0.5,0\n0,1\n1,2\n", None, [[0], [1], [0, 1]]),
         ("1,2\n2,3\n1,3\n", 4, [[1, 2], [2, 3], [1, 3]]),
+        ("1,2\n2,3\n1,3\n", 3, [[0, 1], [1, 2], [0, 2]]),
+        ("0,2,1\n1,3,2\n", None, [[0, 1], [2, 3], [1, 2]]),
+        ("1,0,1,0\n0,0,1,0\n0,1,0,1\n", None, [[0, 2], [2], [1, 3]]),
         ("1,2\n2,3\n1,3\n", None, "numbered from 0"),
         ("1,2\n0,1\n2,3\n1,3\n", None, "4 rows for 3 signals"),
         ("0,1\n2,3\n", None, "2 rows for 3 signals"),
@@ -81,11 +111,15 @@ def test_unknown_supports(learn, options):
 )
 def test_supports_as_typed(tmp_path, text, n_atoms, expected):
     (path := tmp_path / "S.csv").write_text(text)
+
+    def read():
+        return support_pattern(read_supports(path, 3, n_atoms), n_atoms).tolil().rows.tolist()
+
     if isinstance(expected, str):
         with pytest.raises(InputError, match=expected):
-            read_supports(path, 3, n_atoms)
+            read()
     else:
-        assert support_pattern(read_supports(path, 3, n_atoms)).tolil().rows.tolist() == expected
+        assert read() == expected
 
 
 @pytest.mark.parametrize(

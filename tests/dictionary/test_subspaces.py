@@ -193,6 +193,10 @@ def test_partitioned_data_needs_only_s_signals_in_a_class():
     assert found.n_atoms == 16
     assert recovery_error(atoms, found.atoms).max() < 1e-10
     X[-1] = np.arange(12)
+    assert subspace_dictionary(X, 3, labels=[*names, -1]).outliers[-1]
+    assert subspace_dictionary(X, 3, labels=np.append(labels, -1.0)[:, None]).n_atoms == 16
+    with pytest.raises(InputError, match="NaN"):
+        subspace_dictionary(X, 3, labels=[*names, np.nan])
     found = subspace_dictionary(X, 3, labels=[*names, "small"])
     assert (found.n_atoms, found.exact, found.outliers.any()) == (17, True, False)
 

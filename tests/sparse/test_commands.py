@@ -134,6 +134,17 @@ def test_denoise(run):
     assert "on one scale" in run("denoise noisy.png --reference unit.npy -o out.png").err
 
 
+@pytest.mark.parametrize(
+    ("top", "option", "peak"),
+    [(1.004, "", 1), (0.3, "", 1), (256.5, "", 255), (4095, "", 4095), (1, "--peak 3", 3)],
+)
+def test_the_peak_of_floats(run, top, option, peak):
+    np.save("clean.npy", clean := np.linspace(0, top, 400).reshape(20, 20))
+    np.save("noisy.npy", clean + peak / 100)
+    out = run(f"denoise noisy.npy --reference clean.npy --iterations 0 --json {option}").out
+    assert json.loads(out)["psnr_before"] == pytest.approx(40)
+
+
 def test_a_zero_signal_counts_as_using_no_atoms(run):
     np.save("x.npy", np.vstack([X[:-100], np.zeros((100, 8))]))
     np.savetxt("supports.csv", DATA.codes.indices.reshape(-1, 2), fmt="%d", delimiter=",")

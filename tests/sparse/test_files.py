@@ -269,9 +269,9 @@ def test_supports_lose_no_row_and_gain_no_column(tmp_path):
     with pytest.raises(InputError, match="line 3 has no code"):
         read_supports(path, 2, None)
     path.write_text("0,1\n2,NA\n")
-    assert read_supports(path, 2, None) == [[0, 1], [2]]
+    assert read_supports(path, 2, None).tolist() == [[0, 1], [2, -1]]
     path.write_text("".join(f"{k},{(k + 1) % 6}\n" for k in range(6)))
-    assert read_supports(path, 6, None) == [[k, (k + 1) % 6] for k in range(6)]
+    assert read_supports(path, 6, None).tolist() == [[k, (k + 1) % 6] for k in range(6)]
     pd.DataFrame([[1, 2], [2, 3], [1, 3]] * 2).to_csv(path, header=False)
     with pytest.raises(InputError, match="may number the rows"):
         read_supports(path, 6, None)
@@ -304,7 +304,8 @@ def test_choosing_a_variable(tmp_path, suffix):
     assert_array_equal(read_matrix(path), MATRIX)
     save(path, {"X": MATRIX, "D": SMALL})
     assert_array_equal(read_matrix(path, variable="D"), SMALL)
-    with pytest.raises(InputError, match="one of X, D with --variable"):
+    assert_array_equal(read_matrix(f"{path}:D"), SMALL)
+    with pytest.raises(InputError, match="one of X, D, as in FILE:X"):
         read_matrix(path)
     with pytest.raises(InputError, match="no variable 'Y', only X, D"):
         read_matrix(path, variable="Y")
@@ -397,3 +398,52 @@ def test_supports_as_truths_or_unsigned_numbers(tmp_path):
     pd.DataFrame(used).to_csv(path := tmp_path / "used.csv")
     for supports in read_supports(path, 2, None), numbers:
         assert_array_equal(support_pattern(supports).toarray(), used)
+
+
+SIGNALS = np.random.default_rng(0).normal(size=(40, 3))
+TIMES = np.cumsum(np.random.default_rng(1).exponential(size=40))
+
+
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize(
+    "margin",
+    [{"Time (s)": TIMES}, {"subjectID": np.arange(40) // 7 + 5, "time_ms": TIMES[np.r_[:20, :20]]}],
+)
+def test_first_columns_named_as_times_or_ids_are_skipped(tmp_path, margin, index):
+    frame = pd.DataFrame(margin | dict(zip("xyz", SIGNALS.T, strict=True)))
+    assert_array_equal(read_text(tmp_path, frame.to_csv(index=index)), SIGNALS)
+    assert_array_equal(read_text(tmp_path, frame.to_csv(index=False), index=False), frame)
+    with pytest.raises(InputError, match=r"column [45], '.*remove it"):
+        read_text(tmp_path, frame.iloc[:, ::-1].to_csv(index=index))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".npy", ".mat"])
+@pytest.mark.parametrize(
+    "clock",
+    [np.arange(40.0), np.arange(40) % 20 / 256, 1.7e9 + np.r_[:9, 12:43] + SIGNALS[:, 0] / 50],
+)
+def test_an_even_clock_is_doubted(tmp_path, suffix, clock):
+    table, path = np.c_[clock, SIGNALS], tmp_path / f"m{suffix}"
+    for matrix, option in (table, "index"), (table.T, "header"):
+        write_matrix(path, matrix, "X")
+        options = {"transpose": option == "header"}
+        with pytest.raises(InputError, match=f"--{option} to skip"):
+            read_matrix(path, **options)
+        assert_array_equal(read_matrix(path, **options, **{option: True}), SIGNALS)
+        assert_array_equal(read_matrix(path, **options, **{option: False}), table)
+        assert_array_equal(load_dictionary(path).atoms, matrix)
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        np.sort(SIGNALS, axis=0),
+        np.c_[np.ones(40), SIGNALS[:, 1:]],
+        np.outer(np.linspace(0, 1, 40), [1, 2, 3]),
+        np.sin(np.add.outer(np.arange(40) / 9, range(3))),
+    ],
+)
+def test_sorted_smooth_and_constant_columns_are_data(tmp_path, matrix):
+    for names in ["x", "y", "z"], ["acid", "t", "width"], False:
+        text = pd.DataFrame(matrix).to_csv(index=False, header=names)
+        assert_array_equal(read_text(tmp_path, text), matrix)

@@ -37,6 +37,9 @@ def command(
     reference: Annotated[
         str | None, typer.Option(metavar="FILE", help="The clean image, to report the PSNR.")
     ] = None,
+    peak: Annotated[
+        float | None, typer.Option(help="White, for the PSNR; by default from the reference.")
+    ] = None,
     variable: Variable = None,
     header: Header = None,
     index: Index = None,
@@ -50,7 +53,10 @@ def command(
     from incidence.formats.matrices import suffix
     from incidence.formats.pictures import check_picture_output, read_picture, write_picture
     from incidence.sparse import denoise, noise_level, psnr
+    from incidence.sparse.images import peak_of
 
+    if peak is not None and reference is None:
+        raise InputError("--peak is for the PSNR, which needs --reference")
     picture = read_picture(image, variable=variable, header=header, index=index, decimal=decimal)
     pixels = picture.pixels
     output = output or _beside(image)
@@ -58,7 +64,8 @@ def command(
     clean = None if reference is None else read_picture(reference)
     quality = {}
     if clean is not None:
-        quality = {"peak": clean.peak, "psnr_before": psnr(clean.pixels, pixels, clean.peak)}
+        peak = peak_of(clean.pixels) if peak is None else peak
+        quality = {"peak": peak, "psnr_before": psnr(clean.pixels, pixels, peak)}
         _check_scale(clean.pixels, pixels)
     level = noise_level(pixels) if sigma is None else sigma
     if not json:
@@ -83,7 +90,7 @@ def command(
             saved = read_picture(output).pixels
             # WebP stores grey as three equal colours.
             result = saved[:, :, 0] if saved.ndim > pixels.ndim else saved
-        quality["psnr_after"] = psnr(clean.pixels, result, clean.peak)
+        quality["psnr_after"] = psnr(clean.pixels, result, peak)
     if json:
         record = {"shape": pixels.shape, "sigma": level, "sigma_estimated": sigma is None}
         print_json(record | quality | {"output": output})
@@ -103,11 +110,12 @@ def _check_scale(clean: Any, noisy: Any) -> None:
 
 
 def _beside(image: str) -> str:
+    from incidence.formats.matrices import split_variable
     from incidence.formats.pictures import SUFFIXES
 
     if image == "-":
         raise InputError("name the result with -o")
-    source = Path(image)
+    source = Path(split_variable(image)[0])
     kind = source.suffix if source.suffix.lower() in SUFFIXES else ".png"
     target = source.with_name(f"{source.stem}-denoised{kind}")
     if target.exists():

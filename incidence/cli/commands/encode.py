@@ -106,7 +106,7 @@ def command(
         check_output(output, SUFFIXES, data, dictionary)
     stored = read_dictionary(
         dictionary,
-        "variable|header|index|decimal",
+        "header|index|decimal",
         variable=dictionary_variable,
         transpose=transpose_dictionary,
         header=dictionary_header,

@@ -62,7 +62,7 @@ def command(
         str | None,
         typer.Option(
             metavar="FILE",
-            help="For fitted: codes, or each signal's atom numbers from 0 on a row.",
+            help="For fitted: codes, or each signal's atom numbers from 0.",
         ),
     ] = None,
     tries: Annotated[int | None, typer.Option(min=1, help="For fitted: the most descents.")] = None,
@@ -91,12 +91,13 @@ def command(
 ) -> None:
     """Learn a dictionary in which the signals have sparse codes."""
     from incidence.formats.dictionaries import save_dictionary
-    from incidence.formats.matrices import SUFFIXES, check_output, write_matrix
+    from incidence.formats.matrices import SUFFIXES, check_output, split_variable, write_matrix
     from incidence.sparse.checks import one_of
 
     one_of(method, "--method", *METHODS)
     inputs = [path for path in (data, supports, labels) if path is not None]
-    check_output(output, SUFFIXES, *inputs)
+    # A dictionary may be replaced by its successor, but not a file that has other variables.
+    check_output(output, SUFFIXES, *inputs, *[init] if init and split_variable(init)[1] else [])
     if codes is not None:
         check_output(codes, SUFFIXES, *inputs, *[init] if init else [])
         if Path(codes).resolve() == Path(output).resolve():
@@ -105,7 +106,7 @@ def command(
     signals = read_signals(data, json=json, variable=variable, transpose=transpose, **layout)
     request = Request(
         atoms, sparsity, tol, iterations, batch_size, renewal, init, seed, threads,
-        polish or None, supports, tries, labels, noise,
+        polish or None, supports, tries, labels, noise, transpose,
     )  # fmt: skip
     learned = learn(method, signals, request)
     settings = {"method": method, "seed": seed} | learned.settings

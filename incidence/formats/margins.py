@@ -1,0 +1,77 @@
+"""Columns of times, ids or classes beside the signals in a matrix, and a row of times above."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from incidence.errors import InputError
+from incidence.formats.headers import HOW_TO_SAY
+from incidence.formats.reading import excerpt
+
+Array = NDArray[Any]
+
+_FEWEST_STEPS, _MOST_LINES, _COMPARED = 8, 1000, 50
+# A clock may jitter, drop samples and start again.
+_JITTER, _EVEN_SHARE = 0.1, 0.8
+_UNIT = r"(?:[ _.]?[(\[].*|[ _./](?:[mµun]?s|secs?|seconds|min|h|utc))?"
+_TIME = re.compile(rf"(?:time(?:[ _]?stamp)?|date(?:time)?|epoch|elapsed|zeit|temps){_UNIT}", re.I)
+_ID = re.compile(
+    r"(?i:(?:.*[ _.])?(?:id|idx|index)|sample|subject|patient|trial|frame|nr\.?"
+    r"|label|class|target|cluster|group)|.*[a-z]I[dD]"
+)
+
+
+def signals_of(
+    matrix: Array, headings: list[str], skipped: int, header: bool | None, index: bool | None
+) -> Array:
+    """The matrix without first columns of times or ids. What only may be such is refused.
+
+    The file has `skipped` columns of labels before it; `header` and `index` are the user's word.
+
+    >>> signals_of(np.array([[0.0, 7, 3], [0.5, 2, 9]]), ["Time (s)", "x", "y"], 0, None, None)
+    array([[7., 3.],
+           [2., 9.]])
+    """
+    first, width = 0, matrix.shape[1]
+    if index is not False:
+        named = [k for k, name in enumerate(headings) if _is_named(name, matrix[:, k])]
+        # Where all are named alike, they are the data.
+        named *= len(named) < width
+        while first in named:
+            first += 1
+        for column in named[first:] or _even(matrix[:, first:].T, first, (0, 1, -1)):
+            name = f", {excerpt(headings[column])}," if headings else ""
+            raise InputError(
+                f"column {skipped + column + 1}{name} may hold times, ids or classes; "
+                f"{'remove it' if skipped + column else 'pass --index to skip it'}, or "
+                f"{'remove the index and ' * bool(skipped + first)}pass --no-index to read it "
+                "(in Python, index=)"
+            )
+    if header is None and not headings and _even(matrix, 0, (0,)):
+        raise InputError(f"the first row rises or falls evenly, as times do; {HOW_TO_SAY}")
+    return matrix[:, first:]
+
+
+def _is_named(heading: str, column: Array) -> bool:
+    """Whether the values bear out the heading: a time that rises, or an id that is whole."""
+    values = column[:_MOST_LINES]
+    if _TIME.fullmatch(heading):
+        steps = np.diff(values)
+        return bool((steps < 0).sum() <= (1 - _EVEN_SHARE) * (steps > 0).sum())
+    return bool(_ID.fullmatch(heading)) and not (values % 1).any()
+
+
+def _even(lines: Array, offset: int, places: tuple[int, ...]) -> list[int]:
+    """Which of these lines move in equal steps, if most lines do not."""
+    if len(lines) < 2 or lines.shape[1] <= _FEWEST_STEPS:
+        return []
+    some = np.unique(np.r_[: min(len(lines), _COMPARED), len(lines) - 1])
+    with np.errstate(all="ignore"):
+        steps = np.diff(lines[some, :_MOST_LINES].astype(float))
+        usual = np.median(steps, axis=1, keepdims=True)
+        is_even = (abs(steps - usual) < _JITTER * abs(usual)).mean(axis=1) >= _EVEN_SHARE
+    if is_even.sum() > min(len(places), len(some) / 2):
+        return []
+    return [offset + int(some[place]) for place in places if is_even[place]]
