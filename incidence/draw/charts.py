@@ -140,9 +140,9 @@ def _distinct_pairs(groups: Sequence[Floats], rng: np.random.Generator) -> Ints:
 def _frames(points: Floats, rng: np.random.Generator) -> list[Floats]:
     """Linear maps after few and many steps towards Forster's radial isotropic position."""
     d = points.shape[1]
-    frame = np.eye(d)
+    frame = _centring(points)
     if d > MAX_SEARCHED_DIMENSION:
-        frame = rng.normal(size=(MAX_SEARCHED_DIMENSION, d))
+        frame = rng.normal(size=(MAX_SEARCHED_DIMENSION, d)) @ frame
     frames = []
     for step in range(12):
         spread = points @ frame.T
@@ -155,6 +155,16 @@ def _frames(points: Floats, rng: np.random.Generator) -> list[Floats]:
         if step in (0, 11):
             frames.append(frame)
     return frames
+
+
+def _centring(points: Floats) -> Floats:
+    """The affine map that brings a small figure far from the origin to it, or the identity."""
+    frame = np.eye(points.shape[1])
+    affine = _images(frame[None], points)[0].T
+    middle = np.median(affine, axis=0)
+    if 0 < (size := np.median(np.abs(affine - middle).max(axis=1))) < np.abs(middle).max() / 100:
+        frame[:, -1] = *-middle, size
+    return frame
 
 
 def _images(matrices: Floats, points: Floats) -> Floats:

@@ -17,14 +17,13 @@ from incidence.draw.style import (
     require_at_most,
     sample,
 )
-from incidence.errors import InputError, LimitError
+from incidence.errors import InputError
 from incidence.model import Framework, System
 from incidence.model.subjects import as_system
 from incidence.text import counted
 
 MAX_FLEXED_UNKNOWNS = 3000
 EVENING_STEPS = 30
-FARTHEST = 1e11
 
 
 def flex(
@@ -76,12 +75,7 @@ def _flexes(scene: Scene, tolerance: float | None) -> Floats:
     """A basis of the flexes, each as a (n, 3) array of unit norm in the scene, or 0 if hidden."""
     from incidence.rigidity.frameworks import analyse
 
-    framework = scene.framework
-    # The analysis would flatten these points into the hyperplane at infinity, and the chart not.
-    is_rounded = "f" in (framework.coordinates.dtype.kind, framework.pins.dtype.kind)
-    if is_rounded and 0 < np.abs(framework.positions[:, -1]).max(initial=0) < 1 / FARTHEST:
-        raise LimitError("the points are too far out for doubles: scale them, or give fractions")
-    analysis = analyse(framework, tolerance=tolerance)
+    analysis = analyse(scene.framework, tolerance=tolerance)
     if not len(flexes := analysis.flexes):
         return np.empty((0, len(scene.vertices), 3))
     # Velocities belong to the analysis's own coordinates, which may be outside a double's range.

@@ -21,6 +21,7 @@ from incidence.draw.style import (
     font_size,
     require_at_most,
 )
+from incidence.draw.units import rescaled, unit_exponent
 from incidence.errors import InputError, NoAnswerError
 from incidence.model import Framework, System
 from incidence.model.subjects import as_framework, as_system
@@ -62,6 +63,8 @@ def realizations(
     panels = _panels(len(found)) if axes is None else np.ravel(np.asarray(axes, object))
     if len(panels) < len(found):
         raise InputError(f"{len(found)} realizations need more than {len(panels)} axes")
+    exponent = unit_exponent(found[0].system)
+    found = [Framework(rescaled(one.system, exponent)) for one in found]
     groups, dimension = list(map(real_points, found)), chart_dimension(found[0].system.d)
     charts = [choose_chart(groups, dimension, seed)] * len(found)
     if not shared:

@@ -9,9 +9,8 @@ from incidence.draw import layouts
 from incidence.draw.charts import ChartChoice, chart_for
 from incidence.draw.scene import Scene
 from incidence.draw.space import USUAL_VIEW, View, camera
-from incidence.draw.style import (
-    require_at_most,
-)
+from incidence.draw.style import require_at_most
+from incidence.draw.units import length_exponent, rescaled, unit_exponent
 from incidence.errors import InputError
 from incidence.model import Framework, System
 from incidence.model.points import unit_rows
@@ -29,6 +28,8 @@ def laid_out(system: System, layout: layouts.Layout = None, seed: int = 0) -> Fr
     require_drawable(system)
     rng, n = np.random.default_rng(seed), system.n_vertices
     places = layouts.layout(system.hypergraph, layout, seed)
+    if layout is not None and n:
+        places = np.ldexp(places, -length_exponent(places))
     width = np.ptp(places, axis=0).max() if n > 1 else 1.0
     # A symmetric layout could be a special position.
     places = places + rng.normal(scale=1e-3 * width / np.sqrt(n + 1), size=(n, 2))
@@ -67,6 +68,7 @@ def scene_of(
     require_drawable(system)
     if layout is not None or (system.pins is None and system.positions is None):
         return bare_scene(system, ax, layout, seed, view)
+    system = rescaled(system, unit_exponent(system))
     if system.positions is None:
         from incidence.realization import realize
 

@@ -142,8 +142,8 @@ def test_the_arrows_keep_the_pins_on_their_lines(d, exact):
     assert off_line(system, vertices + 1e-6 * steps[::-1], pins) > 1e-8
 
 
-@pytest.mark.parametrize("scale", [1, Fraction(1, 10**16)])
-def test_the_picture_of_a_flex_does_not_depend_on_the_scale(scale):
+@pytest.mark.parametrize("scale", [1, 1e5, Fraction(1, 10**5)])
+def test_the_given_chart_keeps_the_coordinates(scale):
     pins, positions = np.array([(0, 0), (4, 2)]) * scale, np.array([(0, 0), (2, 1)]) * scale
     ax = draw.flex(System(3, [(0,), (0, 1)], pins=pins, positions=positions), flat(), chart="given")
     assert segments(ax, "flex")[:, 0] / float(scale) == pytest.approx(np.array([[2, 1]]))
@@ -248,14 +248,48 @@ def test_realizations_without_pins_get_random_ones():
     assert off_line(system, points(ax, "vertices"), points(ax, "pins")) < 1e-9
 
 
+def kite(d, unit, offset=0):
+    corners = np.array([(0, 0, 1), (4, 0, 0), (5, 3, 2), (1, 4, 7)], object)[:, : d - 1]
+    corners = (corners + offset) * unit
+    edges = np.array([(0, 1), (1, 2), (2, 3), (3, 0), (0, 2)])
+    pins = (corners[edges[:, 0]] + 3 * corners[edges[:, 1]]) / 4
+    return Framework(System(d, edges, pins=pins.tolist()), corners.tolist())
+
+
+def shape_of(ax):
+    shown = np.vstack([points(ax, "vertices"), points(ax, "pins")])
+    return (shown - shown[0]) / np.ptp(shown, axis=0).max()
+
+
+@pytest.mark.parametrize("d", [3, 4])
+@pytest.mark.parametrize("unit", [1e-200, 1e-12, 1e14, 1e200, Fraction(10**400)], ids=range(5))
+def test_a_picture_is_the_same_in_any_unit(d, unit):
+    usual, scaled = (draw.flex(kite(d, size), flat(), chart="given") for size in (1.0, unit))
+    assert np.allclose(shape_of(usual), shape_of(scaled))
+    assert legend_of(usual) == legend_of(scaled)
+    assert_in_view(scaled)
+    # An arrow's end is a framework on the same pins, to the first order.
+    if d == 3:
+        vertices, shafts = points(scaled, "vertices"), segments(scaled, "flex")
+        steps = np.diff(shafts, axis=1)[:, 0]
+        assert len(steps) == 4
+        assert off_line(kite(d, 1.0).system, vertices + 1e-6 * steps, points(scaled, "pins")) < 1e-7
+        places = np.array([(0, 0), (4, 0), (5, 3), (1, 4)]) * float(min(unit, 1e300))
+        laid = draw.hypergraph(kite(d, 1.0), flat(), layout=places)
+        assert np.allclose(shape_of(laid)[:4], shape_of(usual)[:4], atol=0.01)
+
+
+def test_the_best_chart_spreads_a_figure_far_from_the_origin():
+    shown = shape_of(draw.framework(kite(3, 1.0, 10**7), flat(), chart="best"))
+    assert pdist(shown).min() > 0.05
+
+
 def test_what_cannot_be_drawn_is_refused():
     edge = System(3, [(0, 1)], pins=[(1, 0, 0)])
     with pytest.raises(InputError, match="not real"):
         draw.framework(Framework(edge, [(1j, 0, 1), (1, 0, 1)]))
     with pytest.raises(InputError, match="at infinity"):
         draw.framework(Framework(edge, [(0, 0, 1), (1, 0, 1)]), chart="given")
-    with pytest.raises(LimitError, match="too far out"):
-        draw.flex(Framework(edge, [(0, 1e14), (1e14, 1e14)]), flat())
     with pytest.raises(InputError, match="not a hyperedge"):
         draw.hypergraph(edge, highlight=[(0, 2)])
     with pytest.raises(InputError, match="no place for vertex 1"):
