@@ -164,9 +164,14 @@ class System(Report):
         """
         from scipy.sparse import csr_array
 
+        from incidence.sparse.numbering import refuse_atom_numbers
+
         matrix = csr_array(codes, copy=True)
         if matrix.ndim != 2 or not np.isfinite(matrix.data).all():
             raise InputError("codes must be a finite matrix with a row for each signal")
+        # Small whole numbers are codes that were typed by hand.
+        if np.abs(matrix.data).max(initial=0) > matrix.shape[1]:
+            refuse_atom_numbers(codes)
         if pins is not None and len(pins) != matrix.shape[0]:
             raise InputError(f"there are {len(pins)} signals for {matrix.shape[0]} codes")
         matrix.sum_duplicates()

@@ -117,6 +117,7 @@ EDGE = System(3, [(0, 1)])
         (lambda: EDGE.subsystem([7]), "no vertex 7"),
         (lambda: EDGE.pins_of(0), "no pins"),
         (lambda: System.from_codes(3, [[np.nan]]), "finite"),
+        (lambda: System.from_codes(4, [[4, 7, 9], [1, 2, 7]]), "atom numbers"),
         (lambda: Framework(EDGE, [(0, 0), (1, 1)]), "needs positions and pins"),
     ],
 )
