@@ -3,15 +3,19 @@
 From a seed, the best-attached vertices are opened one by one until their rows, with the solved
 vertices' columns struck out, have full rank. All seeds are tried for a piece of 1 vertex before any
 is tried for 2, then 4, and so on. Each level has an allowance of work that is linear in the input.
+In d = 3 the counts decide, and pebbles take the place of the matrix.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from drplan.planning.blocks import unsigned
+from incidence.model import System
 from incidence.rigidity.generic import GenericMatrix
-from incidence.rigidity.modular.field import Residues, add_multiple, add_product, inverse
-from pebblegame.arrays import Ints, Mask, row_sums
+from incidence.rigidity.modular.field import Residues, add_product
+from incidence.rigidity.modular.matrix import Matrix
+from pebblegame.arrays import Ints, Mask, offsets_of, row_sums
 from pebblegame.jit import kernel, wide
 
 # The levels, in the order of preference: the most vertices in a piece, and whether its seeds are
@@ -27,6 +31,9 @@ FIRST_STEPS, STEPS_PER_SOLVED = 2_000_000, 64
 STEPS_BETWEEN_PAUSES = 20_000_000
 # How often growth starts, each time after a block that was too large for it.
 GROWTH_ROUNDS = 3
+# In d = 3, K5 is the least simple graph that is rigid by itself.
+LEAST = 5
+FREE = -1
 
 
 class _Input(NamedTuple):
@@ -39,7 +46,7 @@ class _Input(NamedTuple):
     row_offsets: Ints
     indices: Ints
     values: Residues
-    prime: float
+    prime: float  # 0 where pebbles decide
     k: int
 
 
@@ -56,29 +63,46 @@ class _State(NamedTuple):
     taken: Ints  # their rows in the echelon form
     echelon: Residues
     pivots: Ints
+    heads: Ints  # for each open vertex's two pebbles, the other end of the row on it, or FREE
+    trail: Ints  # the search for a free pebble: a vertex, and the step and pebble that led to it
 
 
 def grow(
-    draw: GenericMatrix, units: Ints, solved: Mask, rows: Ints, most: int = LARGEST_PIECE
+    source: System | GenericMatrix,
+    units: Ints,
+    solved: Mask,
+    rows: Ints,
+    most: int = LARGEST_PIECE,
+    enough: int | None = None,
 ) -> None:
-    """Mark more vertices as `solved`, `most` at a time, and write the `rows` that solve them."""
-    graph, k, matrix = draw.system.hypergraph, draw.system.d - 1, draw.matrix
+    """Mark more vertices as `solved`, `most` at a time, and write the `rows` that solve them.
+
+    The `source` is a system in d = 3, and otherwise its matrix. Growth ends at `enough` vertices.
+    """
+    if isinstance(source, System):
+        system = source
+        matrix = Matrix(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0), 0, prime=0)
+    else:
+        system, matrix = source.system, source.matrix
+    graph, k = system.hypergraph, system.d - 1
+    counts = np.minimum(graph.weights, graph.sizes) * system.codimensions
     sizes = dict.fromkeys((min(size, most), anywhere) for size, anywhere in LEVELS)
     levels = np.array([(*level, 0, 0, 0) for level in sizes if level[SIZE] * k <= MAX_COLUMNS])
     if len(levels) == 0:
         return
     n, m, width = graph.n_vertices, graph.n_edges, levels[-1, SIZE] * k
     missing = row_sums(~solved[graph.members], graph.offsets)
-    ready = np.diff(draw.row_offsets) * (missing == 1)
+    ready = counts * (missing == 1)
     supply = np.bincount(graph.members, ready[graph.owners], n).astype(np.int64)
     given = _Input(
-        graph.offsets, graph.members, *graph.stars[:2], draw.row_offsets, np.array(units),
-        matrix.offsets, matrix.indices, matrix.values, float(draw.prime), k,
+        *unsigned(graph.offsets, graph.members), *unsigned(*graph.stars[:2]), offsets_of(counts),
+        np.array(units), matrix.offsets, matrix.indices, matrix.values, float(matrix.prime), k,
     )  # fmt: skip
     state = _State(
         solved, rows, missing, supply, np.full(n, -1), np.zeros(n), np.empty(width, np.int64),
         np.empty(n, np.int64), np.empty(m, np.int64), np.empty(m, np.int64),
         np.empty((width + k, width)), np.empty(width + k, np.int64),
+        np.empty(width, np.int64), np.empty((width, 2), np.int64),
     )  # fmt: skip
     shape = len(levels), n
     queues, queued = np.empty(shape, np.int32), np.zeros(shape, np.bool_)
@@ -88,8 +112,13 @@ def grow(
     for level, seeds in enumerate(map(np.flatnonzero, queued)):
         queues[level, : len(seeds)], levels[level, TAIL] = seeds, len(seeds)
     levels[:, ALLOWANCE] = FIRST_STEPS + len(graph.members) // 2
-    while _grow(given, state, levels, queues, queued):
-        pass
+    # The counts rule out some levels. One that has no allowance only hands on its seeds.
+    levels[levels[:, SIZE] < np.lcm(k, np.gcd.reduce(units)) // k, ALLOWANCE] = -(2**62)
+    if k == 2 and graph.weights.max(initial=0) == 1:
+        levels[(levels[:, ANYWHERE] > 0) & (levels[:, SIZE] < LEAST), TAIL] = 0
+    wanted = n if enough is None else enough
+    while wanted > 0:
+        wanted = _grow(given, state, levels, queues, queued, wanted)
 
 
 @kernel(inline="always")
@@ -102,20 +131,22 @@ def _enqueue(levels: Ints, queues: Ints, queued: Mask, level: int, seed: int) ->
 
 # These kernels allocate nothing, so they need not count references to their many arrays.
 @kernel(_nrt=False)
-def _grow(given: _Input, state: _State, levels: Ints, queues: Ints, queued: Mask) -> bool:
-    """Try seeds from each level's queue, which is a ring. True if it only paused."""
+def _grow(
+    given: _Input, state: _State, levels: Ints, queues: Ints, queued: Mask, wanted: int
+) -> int:
+    """Try seeds from each level's queue, a ring. At a pause, returns the vertices still wanted."""
     solved, missing, supply, opened = state.solved, state.missing, state.supply, state.opened
     offsets, members, edge_rows = given.offsets, given.members, given.edge_rows
     star_offsets, star_edges = given.star_offsets, given.star_edges
     steps = earned = 0
-    while steps < STEPS_BETWEEN_PAUSES:
+    while steps < STEPS_BETWEEN_PAUSES and wanted > 0:
         level = 0
         while levels[level, HEAD] == levels[level, TAIL] or (
             levels[level, ANYWHERE] and levels[level, ALLOWANCE] + earned < 0
         ):
             level += 1
             if level == len(levels):
-                return False
+                return 0
         seed = queues[level, levels[level, HEAD] % len(solved)]
         levels[level, HEAD] += 1
         queued[level, seed] = False
@@ -125,6 +156,7 @@ def _grow(given: _Input, state: _State, levels: Ints, queues: Ints, queued: Mask
         if levels[level, ALLOWANCE] + earned >= 0 and (level or supply[seed] >= given.k):
             n_solved, work = _attempt(given, state, seed, levels[level, SIZE])
         steps += work + 1
+        wanted -= n_solved
         if n_solved == 0:
             levels[level, ALLOWANCE] -= work
             for higher in range(level + 1, 0 if levels[level, ANYWHERE] else len(levels)):
@@ -143,10 +175,10 @@ def _grow(given: _Input, state: _State, levels: Ints, queues: Ints, queued: Mask
                     if not solved[other]:
                         if missing[edge] == 1:
                             supply[other] += edge_rows[edge + 1] - edge_rows[edge]
-                        _enqueue(levels, queues, queued, 0, other)
+                        _enqueue(levels, queues, queued, 0, wide(other))
     for level in range(len(levels)):
         levels[level, ALLOWANCE] += earned
-    return True
+    return wanted
 
 
 @kernel(_nrt=False)
@@ -155,9 +187,10 @@ def _attempt(given: _Input, state: _State, seed: int, most: int) -> tuple[int, i
     missing, pull, slot, frontier = state.missing, state.pull, state.slot, state.frontier
     offsets, members, star_offsets = given.offsets, given.members, given.star_offsets
     n_open = n_frontier = n_inside = n_tried = n_rows = rank = work = wide(0)
-    vertex = seed
+    vertex = wide(seed)
     while vertex >= 0:
         slot[vertex], state.opened[n_open] = n_open, vertex
+        state.heads[2 * n_open] = state.heads[2 * n_open + 1] = FREE
         n_open += 1
         for edge in given.star_edges[star_offsets[vertex] : star_offsets[vertex + 1]]:
             missing[edge] -= 1
@@ -182,7 +215,10 @@ def _attempt(given: _Input, state: _State, seed: int, most: int) -> tuple[int, i
                         pull[other] += edge_rows / missing[edge]
         while n_rows >= n_open * given.k > rank and n_tried < n_inside:
             before = rank
-            rank = _add_rows(given, state, state.inside[n_tried], rank, n_open, most)
+            if given.prime == 0:
+                rank += _place_rows(given, state, state.inside[n_tried])
+            else:
+                rank = _add_rows(given, state, state.inside[n_tried], rank, n_open, most)
             state.taken[n_tried] = rank - before
             n_tried += 1
             work += rank * n_open
@@ -192,7 +228,7 @@ def _attempt(given: _Input, state: _State, seed: int, most: int) -> tuple[int, i
             for other in frontier[:n_frontier]:
                 score = pull[other] + min(state.supply[other], given.k)
                 if slot[other] < 0 and score > best:
-                    vertex, best = other, score
+                    vertex, best = wide(other), score
     for other in frontier[:n_frontier]:
         pull[other] = 0.0
     for vertex in state.opened[:n_open]:
@@ -204,6 +240,44 @@ def _attempt(given: _Input, state: _State, seed: int, most: int) -> tuple[int, i
     for index in range(n_tried):
         state.rows[state.inside[index]] = state.taken[index]
     return n_open, work
+
+
+@kernel(_nrt=False)
+def _place_rows(given: _Input, state: _State, edge: int) -> int:
+    """In d = 3, how many of the edge's rows get a pebble."""
+    one = state.slot[given.members[given.offsets[edge]]]
+    other = state.slot[given.members[given.offsets[edge + 1] - 1]]
+    # A known line holds each open end like a loop.
+    if one < 0 or other < 0:
+        return _place(state, max(one, other), max(one, other))
+    if given.edge_rows[edge + 1] - given.edge_rows[edge] > 1:
+        return _place(state, one, one) + _place(state, other, other)
+    return _place(state, one, other)
+
+
+@kernel(_nrt=False)
+def _place(state: _State, one: int, other: int) -> int:
+    """Bring a free pebble to a row between two open vertices. 0 if there is none in reach."""
+    heads, trail = state.heads, state.trail
+    trail[0, 0], trail[0, 1], trail[1, 0], trail[1, 1] = one, FREE, other, FREE
+    seen, step, end = 1 << one | 1 << other, 0, 1 + (one != other)
+    while heads[2 * trail[step, 0]] != FREE and heads[2 * trail[step, 0] + 1] != FREE:
+        for side in range(2):
+            head = heads[2 * trail[step, 0] + side]
+            if not seen >> head & 1:
+                seen |= 1 << head
+                trail[end, 0], trail[end, 1] = head, 2 * step + side
+                end += 1
+        step += 1
+        if step == end:
+            return 0
+    pebble = 2 * trail[step, 0] + (heads[2 * trail[step, 0]] != FREE)
+    while trail[step, 1] != FREE:
+        step, side = trail[step, 1] // 2, trail[step, 1] % 2
+        heads[pebble] = trail[step, 0]
+        pebble = 2 * trail[step, 0] + side
+    heads[pebble] = one + other - trail[step, 0]
+    return 1
 
 
 @kernel(_nrt=False)
@@ -223,17 +297,18 @@ def _add_rows(given: _Input, state: _State, edge: int, rank: int, n_open: int, m
                 if slot >= 0:
                     row[slot * k + given.indices[entry] % k] = given.values[entry]
             for earlier in range(rank + added):
-                factor = row[state.pivots[earlier]]
+                # Cross-multiplying costs less than one inverse would.
+                other = state.echelon[earlier]
+                factor, scale = -row[state.pivots[earlier]], other[state.pivots[earlier]]
                 if factor:
-                    add_multiple(row[:width], factor, state.echelon[earlier, :width], prime)
+                    for column in range(width):
+                        scaled = add_product(0.0, scale, row[column], prime)
+                        row[column] = add_product(scaled, factor, other[column], prime)
             pivot = 0
             while pivot < width and row[pivot] == 0:
                 pivot += 1
             if pivot == width:
                 break
-            scale = -inverse(row[pivot], prime)
-            for column in range(width):
-                row[column] = add_product(0.0, scale, row[column], prime)
             state.pivots[rank + added] = pivot
             added += 1
         if added == unit:

@@ -10,8 +10,7 @@ from drplan.planning import percolation
 from drplan.planning.blocks import Blocks, assemble, components, unsigned
 from drplan.planning.rigid_part import rigid_part
 from incidence.model import System
-from incidence.realization.plan_growth import GROWTH_ROUNDS, LARGEST_PIECE, grow
-from incidence.rigidity.generic import GenericMatrix
+from incidence.realization.plan_growth import GROWTH_ROUNDS, LARGEST_PIECE, LEAST, grow
 from pebblegame.arrays import Ints, Mask, frozen, offsets_of, row_sums, spans
 from pebblegame.hypergraph import Hypergraph
 from pebblegame.orientation import orient
@@ -23,8 +22,6 @@ SAMPLE, FEW = 1000, 0.02
 # The search takes any first piece of up to 8 vertices, so one around the densest vertices will do.
 # So will a larger one on a lattice, which is alike all over.
 DENSEST, SMALL, SMALL_ON_A_LATTICE = 500, 8, 16
-# K5 is the least simple graph that is rigid by itself.
-LEAST = 5
 
 
 def plane_blocks(system: System, seed: int) -> Blocks:
@@ -35,11 +32,11 @@ def plane_blocks(system: System, seed: int) -> Blocks:
         if solution.looks_like_a_tree(rng):
             solution.add(solution.dense_cores(in_each_component=False), graph.weights)
         else:
-            solution.search_in_likely_places(rng)
+            solution.search_in_likely_places()
     for round_ in range(1, GROWTH_ROUNDS + 1):
         if solution.n_unsolved == 0:
             break
-        solution.search(np.flatnonzero(solution.unsolved), rng, LARGEST_PIECE)
+        solution.search(np.flatnonzero(solution.unsolved), LARGEST_PIECE)
         rest = np.flatnonzero(solution.unsolved)
         is_last = round_ == GROWTH_ROUNDS or len(rest) == 0
         region = rest if is_last else solution.dense_cores(in_each_component=True)
@@ -83,6 +80,7 @@ class _Solution:
         self.loads = np.zeros(len(graph.members), np.int32)
         places = graph.offsets[np.flatnonzero(graph.sizes == 1)]
         self.loads[places], self.n_blocks = 2, 0
+        self.peeled: tuple[Ints, Ints] | None = None
         self._extend(graph.members[places], np.arange(len(places)), len(places))
 
     @property
@@ -102,7 +100,7 @@ class _Solution:
 
         A core of more than `most` vertices is left out.
         """
-        order, rows = percolation.peel(*self.adjacency, self.block_of)
+        order, rows = self._peel()
         groups = np.zeros(len(order), np.int32)
         if in_each_component:
             groups = percolation.unsolved_components(*self.shape, self.block_of)[order]
@@ -112,26 +110,44 @@ class _Solution:
         order, groups = order[chosen], groups[chosen]
         return order[np.bincount(groups)[groups] <= most]
 
-    def search_in_likely_places(self, rng: np.random.Generator) -> None:
+    def _peel(self) -> tuple[Ints, Ints]:
+        """The last peeling still holds if only whole components were solved since."""
+        if self.peeled is not None:
+            order, rows = self.peeled
+            is_left = self.unsolved[order]
+            gone = order[~is_left]
+            if len(gone) < LARGE and not self.unsolved[self._around(gone, percolation.GONE)].any():
+                return order[is_left], rows[is_left]
+        self.peeled = percolation.peel(*self.adjacency, self.block_of)
+        return self.peeled
+
+    def search_in_likely_places(self) -> None:
         """Among the densest vertices, beside the solved ones, and in each component's core."""
         bounds = [LEAST, SMALL]
         if self.n_blocks:
             region = self._margin()
         else:
-            region = percolation.peel(*self.adjacency, self.block_of)[0][:DENSEST]
+            region = self._peel()[0][:DENSEST]
             if 2 * np.bincount(np.diff(self.adjacency[0])).max() > self.graph.n_vertices:
                 # On a lattice they may form a band that is too thin to hold a piece.
                 region, bounds = self._around(region), [*bounds, SMALL_ON_A_LATTICE]
+        self._spread(region, bounds)
+        if self.n_unsolved >= LARGE:
+            self._spread(np.flatnonzero(self.unsolved), [LARGEST_PIECE], 2 * DENSEST)
+
+    def _spread(self, region: Ints, bounds: list[int], enough: int | None = None) -> None:
+        """Search there and on from there, then take the cores that make no block the largest."""
         while True:
             before = self.n_unsolved
-            self.search(region, rng, *bounds)
+            self.search(region, *bounds, enough=enough)
             if self.n_unsolved < LARGE:
                 return
             # This saves time only while the pieces set off many single vertices.
-            if before - self.n_unsolved <= 2 * len(region):
+            if before - self.n_unsolved <= 2 * (enough or len(region)):
                 break
-            region = self._margin()
-        self.add(self.dense_cores(in_each_component=True, most=SMALL), self.graph.weights)
+            region, bounds, enough = self._margin(), [LEAST, SMALL] if enough else bounds, None
+        most = np.bincount(self.block_of + 1)[1:].max(initial=SMALL)
+        self.add(self.dense_cores(in_each_component=True, most=most), self.graph.weights)
 
     def _margin(self) -> Ints:
         """Unsolved vertices within two steps of the solved ones."""
@@ -146,18 +162,18 @@ class _Solution:
         is_near[vertices] = is_near[neighbours[spans(starts[vertices], counts)]] = True
         return np.flatnonzero(is_near)
 
-    def search(self, region: Ints, rng: np.random.Generator, *bounds: int) -> None:
+    def search(self, region: Ints, *bounds: int, enough: int | None = None) -> None:
         """Solve pieces in this region, within the first of these bounds on size that allows any."""
         if len(region) == 0:
             return
         near = self._around(region, percolation.GONE)
         vertices = np.concatenate([region, near[self.block_of[near] >= 0]])
         graph, places = self._contracted(vertices, self.graph.weights, percolation.OUTSIDE)
-        draw = GenericMatrix(System.from_parts(3, graph), rng)
+        system = System.from_parts(3, graph)
         solved, taken = self.block_of[vertices] >= 0, np.zeros(graph.n_edges, np.int64)
         for most in bounds:
             if not taken.any():
-                grow(draw, draw.system.codimensions, solved, taken, most)
+                grow(system, system.codimensions, solved, taken, most, enough)
         rows = np.zeros(self.graph.n_edges, np.int64)
         rows[np.searchsorted(self.graph.offsets, places[graph.offsets[:-1]], "right") - 1] = taken
         self.add(region[solved[: len(region)]], rows)

@@ -17,6 +17,7 @@ from incidence.rigidity.modular.field import random_residues
 from incidence.rigidity.modular.matrix import Factorization, Matrix
 from incidence.rigidity.rank import DEFAULT_ERROR, LAST_COMBINATORIAL_DIMENSION, generic_rank
 from pebblegame.arrays import Ints, Mask, offsets_of, spans
+from pebblegame.hypergraph import Hypergraph
 from pebblegame.orientation import orient
 
 if TYPE_CHECKING:
@@ -50,8 +51,13 @@ class Selection:
         return f"no minimally rigid subsystem on all its vertices {why}; rows were chosen by {how}"
 
 
-def select(part: "RigidPart", seed: int, limit: int) -> tuple[Ints, Selection]:
-    """A row basis of small fan-in: whole pins if possible, and the best if choices are few."""
+def select(
+    part: "RigidPart", seed: int, limit: int, grown: Ints | None = None
+) -> tuple[Ints, Selection]:
+    """A row basis of small fan-in: whole pins if possible, and the best if choices are few.
+
+    `grown` is the answer of `small_pieces`, if that was asked.
+    """
     system = part.subsystem
     graph, pin = system.hypergraph, system.codimensions
     # Pins past the number of a hyperedge's vertices are in no basis.
@@ -74,7 +80,8 @@ def select(part: "RigidPart", seed: int, limit: int) -> tuple[Ints, Selection]:
         rows = least_fan_in(orientation, single, choices, lambda r: rows_are_basis(system, r, seed))
         if rows is not None:
             return rows, Selection("rows", "exhaustive", exists)
-    return small_block_basis(system, seed), Selection("rows", "heuristic", exists)
+    rows = small_block_basis(system, seed) if grown is None else grown
+    return rows, Selection("rows", "heuristic", exists)
 
 
 def _some_subsystem(system: System, seed: int) -> tuple[Ints | None, bool | None]:
@@ -82,11 +89,15 @@ def _some_subsystem(system: System, seed: int) -> tuple[Ints | None, bool | None
     pin = system.codimensions
     if system.n_unknowns % np.gcd.reduce(pin):
         return None, False
-    rows = small_block_basis(system, seed, whole_pins=True)
+    rows = plane_blocks(system, seed).rows if system.d == 3 else _grown(system, seed, pin)
     # Rows of several pins that add up to whole ones need not be those of whole pins.
-    if not (rows % pin).any() and (
-        system.d <= LAST_COMBINATORIAL_DIMENSION
-        or generic_rank(system.with_weights(rows // pin), seed).rank == system.n_unknowns
+    if (
+        rows is not None
+        and not (rows % pin).any()
+        and (
+            system.d <= LAST_COMBINATORIAL_DIMENSION
+            or generic_rank(system.with_weights(rows // pin), seed).rank == system.n_unknowns
+        )
     ):
         return rows, True
     choice = rigidity.pins_to_remove(system, seed)
@@ -98,24 +109,43 @@ def _some_subsystem(system: System, seed: int) -> tuple[Ints | None, bool | None
     return kept * pin, True
 
 
-def small_block_basis(system: System, seed: int, *, whole_pins: bool = False) -> Ints:
-    """How many rows of each hyperedge of a rigid system to use, so that its blocks are small.
-
-    With `whole_pins`, the small blocks have whole pins; the others may not.
-    """
+def small_block_basis(system: System, seed: int) -> Ints:
+    """How many rows of each hyperedge of a rigid system to use, so that its blocks are small."""
     if system.d == 3:
         return plane_blocks(system, seed).rows
-    graph, k = system.hypergraph, system.d - 1
-    units = system.codimensions if whole_pins else np.ones(graph.n_edges, np.int64)
-    rows: Ints = k * (graph.sizes == 1)
+    rows = _grown(system, seed, np.ones(system.n_edges, np.int64))
+    assert rows is not None
+    return rows
+
+
+def small_pieces(system: System, seed: int) -> Ints | None:
+    """A row basis, if small pieces solve every vertex. That proves the system rigid."""
+    solved, rows = _pinned(system)
+    draw = GenericMatrix(system, np.random.default_rng(seed))
+    grow(draw, np.ones(system.n_edges, np.int64), solved, rows)
+    return rows if solved.all() else None
+
+
+def _pinned(system: System) -> tuple[Mask, Ints]:
+    """The pinned vertices, and the rows that solve them."""
+    graph = system.hypergraph
     solved = np.zeros(graph.n_vertices, np.bool_)
     solved[graph.members[graph.offsets[:-1][graph.sizes == 1]]] = True
+    return solved, (system.d - 1) * (graph.sizes == 1)
+
+
+def _grown(system: System, seed: int, units: Ints) -> Ints | None:
+    """A row basis whose small blocks take rows by these units. None if the others cannot."""
+    graph, k = system.hypergraph, system.d - 1
+    solved, rows = _pinned(system)
     rng = np.random.default_rng(seed)
     draw = GenericMatrix(system, rng)
     for round_ in count(1):
         grow(draw, units, solved, rows)
         if solved.all():
             break
+        if (k * _component_sizes(graph, ~solved) % np.gcd.reduce(units)).any():
+            return None
         while (basis := rows + _rows_for_the_rest(draw, solved)).sum() < system.n_unknowns:
             draw = GenericMatrix(system, rng)
         if round_ == GROWTH_ROUNDS:
@@ -125,6 +155,15 @@ def small_block_basis(system: System, seed: int, *, whole_pins: bool = False) ->
         solved |= blocks.block_of <= unsolved.argmax()
         rows = basis * graph.edges_within(solved)
     return rows
+
+
+def _component_sizes(graph: Hypergraph, chosen: Mask) -> Ints:
+    """Of the chosen vertices, where a hyperedge joins all of them that it has."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    stars = csr_array((np.ones(len(graph.members)), graph.members, graph.offsets))[:, chosen]
+    return np.bincount(connected_components(stars.T @ stars, directed=False)[1])
 
 
 def _rows_for_the_rest(draw: GenericMatrix, solved: Mask) -> Ints:

@@ -18,6 +18,7 @@ from incidence.model import Framework, System
 from incidence.model.subjects import as_system
 from incidence.realization.plan_blocks import RigidPart, sure_spare_rows
 from incidence.realization.plan_text import DEPTH, LINES, plan_text, tree_text
+from incidence.rigidity.generic import pebble_orientation
 from incidence.rigidity.rank import DEFAULT_ERROR, LAST_COMBINATORIAL_DIMENSION
 from incidence.text import Report, counted, edge_text
 from pebblegame.errors import whole
@@ -33,7 +34,7 @@ METHODS: dict[str, type[OptimalForest | Theorem17Forest]] = {
     "theorem17": Theorem17Forest,
 }
 EXHAUSTIVE_LIMIT = 20_000
-# From this size on, it pays to grow from the pinned vertices before any pebble game.
+# From this size on, it pays to grow the solved part before any pebble game or rank.
 MANY_VERTICES = 10_000
 MAX_THEOREM17_NODES = 10_000
 # Every node's vertices, written out, take space quadratic in the rigid part.
@@ -250,13 +251,20 @@ def _chosen_blocks(
 
         if (blocks := independent_blocks(system)) is not None:
             return blocks, None, 0.0
-    part = RigidPart.of(system, seed)
+    grown = None
+    has_rank_tests = system.d > LAST_COMBINATORIAL_DIMENSION
+    is_large = system.n_vertices >= MANY_VERTICES
+    if has_rank_tests and is_large and system.n_constraints > system.n_unknowns:
+        from incidence.realization.plan_selection import small_pieces
+
+        if not (orientation := pebble_orientation(system)).free.any():
+            grown = small_pieces(system, seed)
+    part = RigidPart.of(system, seed) if grown is None else RigidPart(system, orientation, 0.0)
     if part.orientation.is_sparse:
         return part.blocks(), None, part.error_bound
     from incidence.realization.plan_selection import select
 
-    rows, selection = select(part, seed, limit)
-    has_rank_tests = system.d > LAST_COMBINATORIAL_DIMENSION
+    rows, selection = select(part, seed, limit, grown)
     return part.blocks(rows), selection, part.error_bound + DEFAULT_ERROR * has_rank_tests
 
 

@@ -15,8 +15,10 @@ from incidence import InputError, LimitError, System
 from incidence.realization import plan_plane, planning
 from incidence.realization.plan_blocks import RigidPart, blocks
 from incidence.realization.plan_check import plan_faults
+from incidence.realization.plan_growth import grow
 from incidence.realization.plan_selection import rows_are_basis
 from incidence.realization.planning import max_fan_in, plan
+from incidence.rigidity.generic import GenericMatrix
 from tests.plans.brute import Brute
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -178,6 +180,42 @@ def test_growth_from_pinned_vertices_gives_the_pebble_games_plan(monkeypatch):
     monkeypatch.setattr(planning, "MANY_VERTICES", 0)
     assert list(map(facts, systems)) == expected
     assert len({selection for *_, selection in expected}) == 2
+
+
+def test_pebbles_find_the_pieces_that_the_matrix_finds():
+    rng, n_solved = random.Random(0), 0
+    for n in range(5, 65):
+        edges = [rng.sample(range(n), 2) for _ in range(rng.randrange(n, 3 * n))]
+        system = System(3, edges + rng.choices(edges, k=rng.randrange(n)))
+        start, answers = np.arange(system.n_vertices) < n % 3, []
+        for source in system, GenericMatrix(system, np.random.default_rng(0)):
+            solved, rows = start.copy(), np.zeros(system.n_edges, np.int64)
+            grow(source, system.codimensions, solved, rows)
+            answers.append((solved.tolist(), rows.tolist()))
+        assert answers[0] == answers[1]
+        n_solved += solved.sum()
+    assert n_solved > 1000
+
+
+def test_cores_are_taken_only_if_no_larger_than_a_piece_already_taken(monkeypatch):
+    parts = [nx.random_regular_graph(5, 20, seed=seed) for seed in range(60)]
+    system = System(3, nx.disjoint_union_all(parts))
+    searched = np.diff(blocks(system).vertex_offsets).max()
+    for name, value in {"LARGE": 100, "SAMPLE": 50, "DENSEST": 50}.items():
+        monkeypatch.setattr(plan_plane, name, value)
+    found = blocks(system)
+    assert_plans_the_rigid_part(system, found)
+    assert np.diff(found.vertex_offsets).max() <= searched
+
+
+def test_growth_stands_in_for_the_rank_only_where_it_solves_all(monkeypatch):
+    monkeypatch.setattr(planning, "MANY_VERTICES", 0)
+    lattice = System(4, nx.triangular_lattice_graph(4, 6))
+    assert plan_faults(plan(lattice, limit=0), lattice) == []
+    # The second part passes the counts and is flexible.
+    parts = nx.complete_graph(6), nx.from_graph6_bytes(b"EEzg")
+    found = plan(System(4, nx.disjoint_union(*parts)), limit=0)
+    assert found.flexible_vertices == tuple(range(6, 12))
 
 
 def test_growth_finds_triangles_among_spare_pins():
