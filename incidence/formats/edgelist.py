@@ -298,7 +298,7 @@ def _take_columns(sheet: Sheet, columns: Columns) -> tuple[Sheet, Any]:
 
 def _take_dicts(sheet: Sheet) -> tuple[Sheet, Any]:
     """The rows without networkx's attributes, and the weights among those, if there are any."""
-    _refuse(sheet, sheet.sizes == 0, "it has no vertices")
+    _refuse(sheet, sheet.offsets[1:] == sheet.offsets[:-1], "it has no vertices")
     if not (has_dict := _ends_in_dict(sheet)).any():
         return sheet, None
     places = sheet.offsets[1:][has_dict] - 1

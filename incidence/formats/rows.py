@@ -15,7 +15,7 @@ SEPARATORS = ";\t,|"
 # No text that is read holds a zero byte.
 GAP = "\0"
 SAMPLED_ROWS, SAMPLED_CHARACTERS = 200, 20_000
-BLOCK = 16_384
+BLOCK = 32_768
 
 _TRAILING = SEPARATORS + " "
 _QUOTED = r'"(?:[^"]|"")*+"'
@@ -105,17 +105,18 @@ def _tidy_at_once(block: str, separator: str | None) -> str | None:
     """The tidy form of lines that hold nothing but bare fields and single separators."""
     if '"' in block:
         block = "".join(_NEEDLESS_QUOTES.split(block))
-    tidy = block.replace(separator or " ", GAP)
-    if not tidy.isascii() or any(map(tidy.__contains__, _SPECIAL)):
+    gap = separator or " "
+    if not (block + gap).isascii() or any(map(block.__contains__, _SPECIAL.replace(gap, ""))):
         return None
     # networkx ends each line in {}.
-    if "{" in tidy and tidy.count("{") > tidy.count("{}"):
+    if "{" in block and block.count("{") > block.count("{}"):
         return None
-    codes = np.frombuffer(f"\n{tidy}\n".encode(), np.uint8)
-    is_gap, is_end = codes == ord(GAP), codes == ord("\n")
+    codes = np.frombuffer(f"\n{block}\n".encode(), np.uint8)
+    is_gap, is_end = codes == ord(gap), codes == ord("\n")
+    tidy = (codes * ~is_gap)[1:-1]
     if separator is None:
         is_gap = is_end = is_gap | is_end
-    return None if (is_gap[:-1] & is_end[1:]).any() else tidy
+    return None if np.count_nonzero(is_gap[:-1] & is_end[1:]) else str(tidy.data, "ascii")
 
 
 def _tidy_by_line(block: str, separator: str | None, before: int) -> str:

@@ -10,7 +10,7 @@ from incidence.formats.numbering import by_appearance, code_fields, decoded
 from incidence.formats.rows import find_separator, tidy_blocks
 from pebblegame.arrays import Ints, Mask, offsets_of
 
-BLOCKS_PER_PART = 16
+BLOCKS_PER_PART = 8
 
 # The first word, since a sheet is read from an empty line 0 on.
 EMPTY = ~0
@@ -34,10 +34,14 @@ class Sheet:
         while some := list(islice(blocks, BLOCKS_PER_PART)):
             parts.append("\n".join([*some, ""]).encode())
         cells, is_last, words = code_fields(parts)
-        offsets = np.flatnonzero(is_last)
-        lines = np.arange(1, len(offsets))
+        offsets = np.flatnonzero(is_last).astype(np.int32)
+        lines = np.arange(1, len(offsets), dtype=np.int32)
         whole = cls(cells[1:], offsets, lines, words.decode().split("\n")[:-1], separator)
-        return whole.rows(whole.last != EMPTY)
+        # Only a blank line ends in an empty cell.
+        blanks = np.flatnonzero(is_last & (cells == EMPTY)).astype(np.int32)
+        is_filled = np.ones(len(offsets), np.bool_)
+        is_filled[offsets.searchsorted(blanks)] = False
+        return whole.rows(is_filled[1:])
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -69,9 +73,8 @@ class Sheet:
         start = min(start, len(self))
         offsets = self.offsets[start : None if stop is None else stop + 1]
         cells = self.cells[offsets[0] : offsets[-1]]
-        return replace(
-            self, cells=cells, offsets=offsets - offsets[0], lines=self.lines[start:stop]
-        )
+        offsets = offsets - offsets[0] if start else offsets
+        return replace(self, cells=cells, offsets=offsets, lines=self.lines[start:stop])
 
     def rows(self, kept: Mask) -> Self:
         """Some of the rows."""

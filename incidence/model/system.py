@@ -115,20 +115,21 @@ class System(Report):
         require_size(d, len(vertices) if isinstance(vertices, Sized) else 0)
         if not isinstance(metadata, Mapping | None):
             raise InputError(f'metadata must be a dict, such as {{"name": ...}}, not {metadata!r}')
-        sizes = np.diff(offsets)
-        if len(sizes) and sizes.max() >= d:
-            edge = int((sizes >= d).argmax())
+        n_edges = len(offsets) - 1
+        if (is_large := np.diff(offsets) >= d).any():
+            edge = int(is_large.argmax())
+            size = offsets[edge + 1] - offsets[edge]
             raise HyperedgeError(
-                edge, f"it has {sizes[edge]} vertices, and d = {d} allows at most {d - 1}"
+                edge, f"it has {size} vertices, and d = {d} allows at most {d - 1}"
             )
         with _as_input_errors():
             if pins is not None:
-                stated = None if weights is None else whole_weights(weights, len(sizes))
-                pins, counts = gather_pins(pins, len(sizes), d, stated)
+                stated = None if weights is None else whole_weights(weights, n_edges)
+                pins, counts = gather_pins(pins, n_edges, d, stated)
                 weights = counts
             hypergraph, merged_into = merge(labels, offsets, weights, vertices)
         require_size(d, hypergraph.n_vertices)
-        if pins is not None and hypergraph.n_edges < len(sizes):
+        if pins is not None and hypergraph.n_edges < n_edges:
             pins = pins[np.argsort(np.repeat(merged_into, counts), kind="stable")]
         return cls.from_parts(d, hypergraph, pins, None, metadata).with_positions(positions)
 
