@@ -80,16 +80,16 @@ class Budget:
             self._share = 1.0
 
     @contextmanager
-    def at_most(self, seconds: float) -> Iterator[None]:
-        """Inside, a budget with no deadline has one."""
-        unlimited, cause = self._limit == math.inf, self.cause
-        if unlimited:
-            self._limit = _now() - self._start + seconds
+    def at_most(self, seconds: float, always: bool = False) -> Iterator[None]:
+        """Inside, a budget with no deadline has one. With `always`, a later one comes forward."""
+        limit, cause = self._limit, self.cause
+        if always or limit == math.inf:
+            self._limit = min(limit, _now() - self._start + seconds)
         try:
             yield
         finally:
-            if unlimited and self.cause == cause:
-                self._limit = math.inf
+            if self.cause == cause:
+                self._limit = limit
 
     @contextmanager
     def catching_interrupt(self, wanted: bool, grace: float = 1.0) -> Iterator[None]:

@@ -253,6 +253,17 @@ def as_fractions(points: Points) -> Points:
     return np.asarray(np.frompyfunc(Fraction, 1, 1)(points))
 
 
+def finite_sample(points: Points) -> Points | None:
+    """Some of the finite points, as affine doubles. None unless each ends in 1, or a few in 0."""
+    sample = points[:: len(points) // 1000 + 1]
+    is_finite = sample[:, -1] == 1
+    if 2 * is_finite.sum() <= len(sample) or sample[~is_finite, -1].any():
+        return None
+    unit = unit_rows(sample[is_finite])
+    affine: Points = unit[:, :-1] / np.maximum(unit[:, -1:].real, 1e-300)
+    return affine
+
+
 def affine_units(*given: Points) -> Points:
     """Factors for the coordinates that undo a huge or tiny unit of length.
 
@@ -261,10 +272,7 @@ def affine_units(*given: Points) -> Points:
     """
     length, d = 1.0, given[0].shape[1]
     for points in given:
-        sample = points[:: len(points) // 1000 + 1]
-        if len(sample) and (sample[:, -1] == 1).all():
-            unit = unit_rows(sample)
-            affine = unit[:, :-1] / np.maximum(unit[:, -1:].real, 1e-300)
+        if (affine := finite_sample(points)) is not None:
             spread = np.median(np.abs(affine - np.median(affine, axis=0)).max(axis=1))
             largest = np.abs(affine).max()
             length = spread if spread > 1e3 else largest if 1e-300 < largest < 1 / 1e3 else 1.0

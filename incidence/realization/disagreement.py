@@ -10,14 +10,13 @@ from drplan.solving.budget import BudgetSpentError
 from drplan.solving.search import Search
 from drplan.solving.shape import Floats
 from drplan.solving.solver import Solver
-from incidence.realization.problem import Problem
+from incidence.realization.problem import ROUNDED, Problem
 from incidence.realization.results import Pin
 from incidence.text import listed
 from pebblegame.arrays import Ints
 
 CANDIDATES, ROUNDS, SUSPECTS, LEFT_OUT = 200, 8, 6, 60
 MAX_REFITTED_PINS = 5000
-ROUNDED = 1e-3
 TIME_LIMIT = 30.0
 
 

@@ -13,7 +13,7 @@ from drplan.solving.shape import Complexes, Floats
 from drplan.solving.solver import ILL_CONDITIONED, are_clearly_complex, are_real
 from incidence.errors import LimitError
 from incidence.model import Framework, System
-from incidence.model.points import Points
+from incidence.model.points import Points, unit_rows
 from incidence.model.subjects import as_system
 from incidence.realization import one
 from incidence.realization.disagreement import disagreement
@@ -124,7 +124,7 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
         with suppress(NoRealizationError):
             example = one.example_of(problem)
     if example is not None and example.error < ILL_CONDITIONED and one.is_isolated(example):
-        positions = problem.inward(example.positions)
+        positions = problem.frame.inward(unit_rows(example.positions))
         listed.append(
             _Listed(positions, example.coordinates, example.residual, example.error, True)
         )
@@ -203,18 +203,22 @@ def _checked(problem: Problem, branches: Complexes) -> list[_Listed]:
     if problem.is_real:
         problem.solver.doubt_complex(dephased(branches[~real]))
     residuals, passed = problem.check(positions)
+    may_be_real = real & problem.is_real
+    if problem.is_real and problem.is_overconstrained and not passed.all():
+        # Pins that are off can split a real fit into a complex pair of the selected rows.
+        may_be_real |= ~passed & ~are_clearly_complex(dephased(branches), problem.solver.reach)
     for index in np.flatnonzero(~passed | (problem.is_overconstrained & (residuals > 1e-13))):
-        if not (real[index] and problem.is_real):
+        if not may_be_real[index]:
             problem.solver.events["undecided"] += not passed[index]
         elif found := one.refined(problem, positions[index].real, errors[index]):
             moved = max(separations(found.positions, positions[index]).max(), found.error)
             # If the pins' errors can move the branch anywhere, the fit may have started anywhere.
             is_afar = moved > one.FAR or errors[index] * problem.solver.reach > 10
-            positions[index], errors[index] = found.positions, found.error
+            positions[index], errors[index], real[index] = found.positions, found.error, True
             residuals[index, None], passed[index, None] = problem.check(positions[index, None])
             # Pins that are truly off may have several fits, and one from afar finds any of them.
             problem.solver.events["undecided"] += bool(residuals[index] > MET and is_afar)
-    columns = problem.presented(positions), residuals.tolist(), errors.tolist(), real.tolist()
+    columns = problem.frame.presented(positions), residuals.tolist(), errors.tolist(), real.tolist()
     return [
         _Listed(points, shown.real.copy() if is_real else shown, residual, error, is_real)
         for kept, points, shown, residual, error, is_real in zip(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import starmap
+from itertools import islice, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from incidence.model.subjects import as_framework, as_system
 from incidence.realization.disagreement import disagreement
 from incidence.realization.flexible import LAST_TRIES, completions
 from incidence.realization.notes import event_notes, rows_only
-from incidence.realization.problem import DEFAULT_TOLERANCE, Problem, require_dense
+from incidence.realization.problem import DEFAULT_TOLERANCE, MET, Problem, require_dense
 from incidence.realization.results import (
     HOW_KNOWN,
     NoRealizationError,
@@ -33,6 +33,8 @@ DEFAULT_TIME_LIMIT = 60.0
 FLEXIBLE_ATTEMPTS, WHOLE_TRIES = 10, 40
 # From a start that may be off by this sine, a fit can end at any of several minima.
 FAR = 0.1
+# A fit with a larger error is compared with so many others, for so long.
+LOOSE, RIVALS, RIVAL_SECONDS = 0.01, 20, 1.0
 
 
 class Found(NamedTuple):
@@ -58,10 +60,11 @@ def realize(
 ) -> Realization:
     """One real realization, solved block by block and checked against every pin.
 
-    A pin is met when the sine of its angle to its span is at most `tolerance`. With `exact`,
-    rational pins give fractions if every block has one solution. `near` gives positions, or a
-    framework, whose branch is preferred. Time is linear in the number of small blocks, unless some
-    have no real solution. `NoRealizationError` says whether there is none, or none was found.
+    A pin is met when the sine of its angle to its span is at most `tolerance`; affine pins are
+    first scaled to a diameter of 1. With `exact`, rational pins give fractions if every block has
+    one solution. `near` gives positions, or a framework, whose branch is preferred. Time is linear
+    in the number of small blocks, unless some have no real solution. `NoRealizationError` says
+    whether there is none, or none was found.
 
     >>> pins = [(0, 0), (4, 0), (1, 1), (3, 1)]
     >>> found = realize(System(3, [("a",), ("b",), ("a", "c"), ("b", "c")], pins=pins))
@@ -78,7 +81,7 @@ def realize(
         require_dense(max(problem.stages.unknowns, default=0), "certifying or refining")
     if near is not None:
         near = unit_rows(Framework(problem.system, _positions(near, problem.system)).coordinates)
-        near = problem.inward(near.real)
+        near = problem.frame.inward(near.real)
     return _in_time(problem, near, certify, exact)
 
 
@@ -119,7 +122,7 @@ def _realization(problem: Problem, near: Floats | None, certify: bool, exact: bo
     if unique and (rational := exact_realization(problem, found.positions, notes, certify)):
         return rational
     notes += [*found.notes, *event_notes(problem.solver, "family", "multiple")]
-    coordinates, error, certified = problem.presented(found.positions), found.error, False
+    coordinates, error, certified = problem.frame.presented(found.positions), found.error, False
     residual = float(problem.check(found.positions[None])[0][0])
     in_doubt = problem.is_rigid and problem.solver.events["family"]
     if in_doubt and not is_isolated(Framework(problem.system, coordinates)):
@@ -182,10 +185,24 @@ def exact_realization(
 
 
 def _find(problem: Problem, near: Floats | None) -> Found:
-    """The first candidate that passes the check."""
-    for found in _candidates(problem, near):
-        if found is not None and problem.check(found.positions[None])[1][0]:
-            return found
+    """The first candidate that passes the check or, if it fits loosely, the best of some."""
+
+    def residual(found: Found) -> float:
+        return float(problem.check(found.positions[None])[0][0])
+
+    passed = (
+        found
+        for found in _candidates(problem, near)
+        if found is not None and problem.check(found.positions[None])[1][0]
+    )
+    if (best := next(passed, None)) is not None:
+        has_rivals = near is None and problem.is_rigid and problem.is_overconstrained
+        if has_rivals and best.error > LOOSE and residual(best) > MET:
+            # A generous tolerance lets false branches pass, with larger residuals than the true.
+            with suppress(BudgetSpentError), problem.budget.at_most(RIVAL_SECONDS, always=True):
+                for found in islice(passed, RIVALS):
+                    best = min(best, found, key=residual)
+        return best
     solver, pins = problem.solver, tuple[Pin, ...]()
     complete = problem.conclude()
     if complete:
@@ -227,7 +244,7 @@ def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]
 
 def _finished(problem: Problem, branch: Complexes) -> Iterator[Found | None]:
     """A solution of the selected rows as it is, or fitted to the spare pins if it is off."""
-    positions, error = branch[0, 0].real, float(problem.errors(branch)[0])
+    positions, error = branch[0, 0].real.copy(), float(problem.errors(branch)[0])
     if not problem.is_overconstrained or problem.check(branch[:, 0])[0][0] < 1e-13:
         slide = problem.fit_error(positions) if problem.may_hide_family else 0.0
         yield Found(positions, max(error, slide))

@@ -19,7 +19,7 @@ CERTIFYING_BITS, MAX_DOUBLINGS = 200, 5
 
 def exact_coordinates(problem: Problem, guess: Points | None, notes: list[str]) -> Points | None:
     """The rational realization, checked exactly. The last nonzero coordinates are 1."""
-    guess = None if guess is None else problem.outward(guess)
+    guess = None if guess is None else problem.frame.outward(guess)
     try:
         points = exact.solve_exactly(problem.solver, problem.given, problem.constraints, guess)
     except exact.TooManyDigitsError:
@@ -47,7 +47,7 @@ def prove(problem: Problem, positions: Points) -> Proof | None:
     """Enclose the realization near these positions, tightly enough for the digits wanted."""
     digits = problem.digits or DOUBLE_DIGITS
     bits = max(CERTIFYING_BITS, math.ceil(digits * math.log2(10)) + 64)
-    frame = np.eye(problem.system.d) if problem.frame is None else problem.frame
+    frame = problem.frame.matrix
     for doubling in range(MAX_DOUBLINGS + 1):
         with ctx.workprec(bits << doubling):
             pins = np.frompyfunc(_ball, 1, 1)(problem.given)
@@ -61,6 +61,7 @@ def prove(problem: Problem, positions: Points) -> Proof | None:
             if all(ball.rad() < arb(10) ** (-digits - 2) for ball in points.flat):
                 misfit = _misfit(problem, np.vstack([enclosure.points, pins]))
                 centres = _centres(points, problem.digits, enclosure.is_real is not False)
+                centres = centres if problem.digits else problem.frame.scaled_as_pins(centres)
                 return Proof(enclosure, centres, misfit) if misfit <= problem.tolerance else None
     return None
 
@@ -68,6 +69,8 @@ def prove(problem: Problem, positions: Points) -> Proof | None:
 def _misfit(problem: Problem, points: Points) -> float:
     """A bound on the sine of each spare pin's angle to its span, by Gram determinants."""
     offsets, members = problem.stages.spare[0]
+    if len(members):
+        points = points @ as_balls(problem.frame.yardstick)
     largest = 0.0
     for start, stop in pairwise(offsets):
         pin, span = points[members[start : start + 1]], points[members[start + 1 : stop]]

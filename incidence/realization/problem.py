@@ -1,6 +1,7 @@
 """A system made ready for solving, and the checks that every realization passes."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from drplan.least_squares import Fit, coefficients, fit
 from drplan.solving.averaging import averaged
 from drplan.solving.budget import Budget, BudgetSpentError
-from drplan.solving.compare import distinct, separations
+from drplan.solving.compare import separations
 from drplan.solving.linear import MIN_MARGIN, measure
 from drplan.solving.monodromy import MAX_UNKNOWNS
 from drplan.solving.options import SMALL_UNKNOWNS
@@ -18,16 +19,25 @@ from drplan.solving.solver import DISTURBANCE, ILL_CONDITIONED, SHADOWS, Solver
 from drplan.solving.stages import Constraints, Stages, pin_constraints
 from incidence.errors import InputError, LimitError
 from incidence.model import System
-from incidence.model.points import MAX_DIGITS, Points, affine_units, digits_of, kind_of, unit_rows
-from incidence.model.system import spanning_pins
+from incidence.model.points import (
+    MAX_DIGITS,
+    Points,
+    digits_of,
+    kind_of,
+    unit_rows,
+)
+from incidence.realization.frame import Frame
 from incidence.realization.plan_blocks import blocks
 from incidence.realization.results import Pin, Realization
 from incidence.rigidity.rank import generic_rank
 from pebblegame.arrays import Ints, Mask
+from pebblegame.hypergraph import Hypergraph
 
 DEFAULT_TOLERANCE = 1e-8
 # A larger residual is more than the rounding of doubles.
 MET = 1e-12
+# Pins that are missed by less may merely be rounded.
+ROUNDED = 1e-3
 PUSH = 1e-4
 MAX_COORDINATES, MAX_DIMENSION = 20_000_000, 512
 
@@ -41,11 +51,7 @@ def require_dense(unknowns: int, purpose: str = "listing or counting realization
 
 
 class Problem:
-    """All work is done in coordinates in which the pins are well spread.
-
-    Pins such as map coordinates crowd into a corner of projective space, where every hyperedge
-    would look degenerate. A point p of the user's is `p @ frame` here.
-    """
+    """All work is done in the coordinates of `frame`."""
 
     def __init__(
         self, system: System, seed: int, budget: Budget, tolerance: float, digits: int | None
@@ -69,7 +75,7 @@ class Problem:
         self.tolerance, self.digits = tolerance, digits
         pins = unit_rows(self.given)
         self.is_real = pins.dtype.kind == "f"
-        self.frame = _frame(pins[spanning_pins(system)], self.given, tolerance)
+        self.frame = Frame(self.system, pins, tolerance)
         self.stages = Stages.of(blocks(system, seed), system.d)
         self.is_rigid = len(self.stages.vertices) == system.n_vertices
         self.shadowed = self._with_shadows(pins, SHADOWS)
@@ -80,16 +86,17 @@ class Problem:
     def _with_shadows(self, pins: Points, count: int) -> Points:
         """The user's unit pins in the coordinates here, and then this many disturbed copies."""
         # Rounding is relative to each given coordinate, and to the length in the arithmetic here.
-        noise = np.random.default_rng([self.seed, 3]).uniform(-1, 1, (2, 1 + count, *pins.shape))
+        rng = np.random.default_rng([self.seed, 3])
+        noise = DISTURBANCE * rng.uniform(
+            -1, 1, (2 + self.is_overconstrained, 1 + count, *pins.shape)
+        )
         noise[:, 0] = 0
-        shadowed: Points = self.inward(pins * (1 + DISTURBANCE * noise[0])) + DISTURBANCE * noise[1]
+        shadowed: Points = self.frame.inward(pins * (1 + noise[0])) + noise[1]
+        if self.is_overconstrained:
+            # These shadows also stand for pins that are off by the tolerance.
+            sizes = np.linalg.norm(shadowed @ self.frame.yardstick, axis=-1, keepdims=True)
+            shadowed += sizes * noise[2] @ np.linalg.inv(self.frame.yardstick)
         return shadowed
-
-    def inward(self, points: Points) -> Points:
-        return points if self.frame is None else unit(points @ self.frame)
-
-    def outward(self, points: Points) -> Points:
-        return points if self.frame is None else unit(points @ np.linalg.inv(self.frame))
 
     @cached_property
     def rank(self) -> int:
@@ -121,8 +128,13 @@ class Problem:
     def distances(self, positions: Points) -> tuple[Floats, Mask]:
         """For each (n, d) array: the distance of every pin, and whether it is nondegenerate."""
         arrays, chosen = np.ascontiguousarray(positions, complex), range(len(self.pins))
-        distances, margins = measure(self.constraints, chosen, arrays, self.solver.known[:1])
-        return distances, margins >= MIN_MARGIN
+        known = self.solver.known[:1]
+        distances, margins = measure(self.constraints, chosen, arrays, known)
+        sound = margins >= MIN_MARGIN
+        if (is_off := sound & (distances.max(axis=1, initial=0.0) > MET)).any():
+            seen = (unit(points @ self.frame.yardstick) for points in (arrays[is_off], known))
+            distances[is_off] = measure(self.constraints, chosen, *seen)[0]
+        return distances, sound
 
     def check(self, positions: Points) -> tuple[Floats, Mask]:
         """For each (n, d) array: its residual, and whether it is a realization."""
@@ -133,7 +145,7 @@ class Problem:
     def errors(self, branches: Complexes) -> Floats:
         """For each branch, the largest sine from a vertex to its shadow, in the user's frame."""
         with np.errstate(invalid="ignore"):
-            seen = self.outward(branches)
+            seen = self.frame.outward(branches)
             sines = separations(seen[:, 1:], seen[:, :1])
         errors: Floats = np.fmin(sines.max(axis=(1, 2), initial=0.0), 1.0)
         return errors
@@ -166,10 +178,32 @@ class Problem:
             independent=independent,
             on_step=self.budget.check,
         )
+        if found.residual > MET:
+            found = self._judged(found, graph, pins, fixed, tolerance, min_independence)
         is_whole = without is None and found.independence > 10 * found.residual
         if is_whole and (self.closest is None or found.cost < self.closest.cost):
             self.closest = found
         return found
+
+    def _judged(
+        self,
+        found: Fit,
+        graph: Hypergraph,
+        pins: Floats,
+        fixed: Mask | None,
+        tolerance: float,
+        min_independence: float,
+    ) -> Fit:
+        """Go on with a near miss in the coordinates in which the tolerance is measured."""
+        frame = self.frame.yardstick
+        gain = np.linalg.cond(frame)
+        if gain < 1 + 1e-9 or found.cost > len(pins) * (gain * max(tolerance, ROUNDED)) ** 2:
+            return found
+        start = found.positions @ frame
+        seen = fit(graph, unit(pins @ frame), start, fixed=fixed, on_step=self.budget.check)
+        here = fit(graph, pins, seen.positions @ np.linalg.inv(frame), max_steps=0)
+        exact = seen.residual <= tolerance and here.independence >= min_independence
+        return replace(seen, positions=here.positions, independence=here.independence, exact=exact)
 
     def steadied(self, positions: Floats) -> Floats:
         """A start for a fit: these positions or, if the spare pins lead to better ones, those."""
@@ -245,15 +279,6 @@ class Problem:
         edges = offsets.searchsorted(pins, "right") - 1
         return tuple(map(Pin, map(graph.edge, edges), (pins - offsets[edges]).tolist()))
 
-    def presented(self, positions: Points) -> Points:
-        """Positions in the user's coordinates, each with a last coordinate that is not negative."""
-        points = self.outward(positions)
-        if self.frame is None:
-            points = np.where(np.abs(points) < DISTURBANCE, 0, points)
-        last = points[..., -1:]
-        turned: Points = points / np.where(last == 0, 1, np.sign(last))
-        return turned
-
     def realization(self, coordinates: Points, error: float, **findings: Any) -> Realization:
         system = self.system
         placed = System.from_parts(
@@ -265,25 +290,3 @@ class Problem:
                 "These positions meet the pins, but the pins fix them only to the estimated error.",
             )
         return Realization(placed, error=error, **findings)
-
-
-def _frame(pins: Points, given: Points, tolerance: float) -> Points | None:
-    """A map that spreads the pins, or None if they are spread already."""
-    units = affine_units(given)
-    rescaling = None if units[-1] == 1 else np.diag(units)
-    if len(pins) <= pins.shape[1]:
-        return rescaling
-    # Real, so that real points stay real. The median is not misled by a few outliers.
-    sample = np.vstack([pins.real, pins.imag]) if pins.dtype.kind == "c" else pins
-    sample = sample[sample.any(axis=1)][:: len(sample) // 1000 + 1]
-    values, axes = np.linalg.eigh(sample.T @ sample)
-    if values[0] > 0.02 * values[-1] and np.median(np.abs(sample @ axes), axis=0).min() > 0.01:
-        return None
-    from incidence.rigidity.frameworks.orthogonal import spreading
-
-    # Spreading would pull the roundings of one point apart.
-    sample = sample[distinct(unit_rows(sample * units)[:, None], 10 * DISTURBANCE)]
-    if len(sample) <= sample.shape[1]:
-        return rescaling
-    # Only a tolerance that was raised says that the pins are coarser than doubles.
-    return spreading(sample, units, tolerance if tolerance > DEFAULT_TOLERANCE else None).matrix

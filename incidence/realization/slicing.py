@@ -43,7 +43,7 @@ def sliced_solutions(problem: Problem, core: Mask) -> Iterator[Floats]:
         if not rigid.is_rigid or largest > most:
             return
         for branch in real_branches(Search(rigid.solver), turns=1 + draw):
-            yield rigid.outward(branch[0, 0].real)[: np.count_nonzero(core)]
+            yield rigid.frame.outward(branch[0, 0].real)[: np.count_nonzero(core)]
             break
         problem.budget.check()
 

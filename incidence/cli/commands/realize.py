@@ -48,7 +48,7 @@ def command(
         bool, typer.Option(help="Give fractions where the realization is rational by its blocks.")
     ] = True,
     tolerance: Annotated[
-        float, typer.Option(help="The largest sine of a pin's angle to its span.")
+        float, typer.Option(help="How far a pin may be from its span, for a figure of size 1.")
     ] = 1e-8,
     time_limit: Annotated[
         float | None,

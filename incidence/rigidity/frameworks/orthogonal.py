@@ -19,6 +19,8 @@ FLAT_DIRECTION = 1e-9
 FLAT_SIMPLEX = 1e-12
 # A map that brings a direction of this size up to 1 has enlarged nothing but rounding.
 NO_DIGITS = 1e-14
+# The default tolerance. Only a larger one says that the points are coarser than doubles.
+HALF_DIGITS = 1e-8
 # The origin is moved to points that are this many times further from it than from one another.
 FAR = 1000
 
@@ -139,7 +141,7 @@ def spreading(
     point counts once for each simplex of full dimension that it is in: the iteration then raises
     the product of their volumes, which is bounded. The step with the largest simplices is kept.
     The coordinates are first multiplied by `factors`, from `affine_units`. A direction that is
-    thinner than a given `tolerance` is rounding, and is not enlarged.
+    thinner than a raised `tolerance` is rounding, and is not enlarged.
     """
     rng, d = np.random.default_rng(0), points.shape[1]
     if len(points) < 2:
@@ -157,14 +159,15 @@ def spreading(
     n_simplices = min(SIMPLICES, 1 + SIMPLEX_WORK // d**3)
     simplices = rng.random((n_simplices, min(len(sample), 8 * d))).argsort()[:, :d]
     maps, shapes, is_solid = [np.eye(d)], [], np.zeros(simplices.shape, np.bool_)
-    is_crowded, stretches, flat = False, [], max(FLAT_DIRECTION, tolerance or 0)
+    coarse = tolerance if tolerance and tolerance > HALF_DIGITS else 0.0
+    is_crowded, stretches, flat = False, [], max(FLAT_DIRECTION, coarse)
     while True:
         mapped = scaled @ maps[-1]
         stretch = cancellation * np.linalg.norm(maps[-1]) / lengths(mapped).min()
         stretches.append(stretch)
         mapped = normalised(mapped)
         shapes.append(np.linalg.svd(mapped[simplices], compute_uv=False))
-        is_solid |= shapes[-1] > max(FLAT_SIMPLEX, tolerance or 0) * stretch
+        is_solid |= shapes[-1] > max(FLAT_SIMPLEX, coarse) * stretch
         corners, counts = np.unique(simplices[is_solid.all(axis=1)], return_counts=True)
         is_crowded |= len(corners) > 0 and shapes[-1][is_solid].min() < THIN / d
         if is_crowded:

@@ -19,9 +19,13 @@ from incidence.rigidity.frameworks.orthogonal import (
 )
 from incidence.rigidity.frameworks.rounded import DOUBLE_DIGITS, Precision, correct_digits
 from incidence.rigidity.frameworks.validation import first_lines, require_tolerance
+from incidence.rigidity.frameworks.yardstick import yardstick
 from incidence.text import Report, counted, edge_text
 from pebblegame.arrays import Ints, spans
 from pebblegame.hypergraph import Edge
+
+# Pins that stand out further are not put down to rounding.
+MAX_ROUNDING = 0.05
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,14 @@ class PinSpan:
 class PinFindings(Report):
     """Hyperedges whose pins are dependent, and those whose pins span more than the hyperedge can.
 
-    A hyperedge may be both. Rounded pins count as dependent within `tolerance`.
+    A hyperedge may be both. Rounded pins count as dependent within `tolerance`, and would all fit
+    within `excess`.
     """
 
     dependent: tuple[PinSpan, ...]
     overfull: tuple[PinSpan, ...]
     tolerance: float
+    excess: float = 0.0
 
     @property
     def ok(self) -> bool:
@@ -70,8 +76,10 @@ class PinFindings(Report):
         if self.ok:
             return "On each hyperedge the pins are linearly independent, and they fit in its span."
         only_dependent = tuple(s for s in self.dependent if s.dimension <= len(s.edge))
+        advice = f"If they are rounded, raise the tolerance past {self.excess:.3g}."
         return "\n".join(
             first_lines(self.overfull, "more such hyperedge")
+            + [advice] * (self.tolerance < self.excess < MAX_ROUNDING)
             + first_lines(only_dependent, "more such hyperedge")
         )
 
@@ -90,33 +98,38 @@ def pin_findings(system: System, tolerance: float | None = None) -> PinFindings:
     digits = correct_digits(system.pins) or (DOUBLE_DIGITS if tolerance else None)
     if digits is None or not len(edges):
         ranks = [fmpz_mat(integer_rows(system.pins_of(edge))[0]).rank() for edge in edges.tolist()]
-        dimensions, tolerance = np.array(ranks, np.int64), 0.0
+        dimensions, tolerance, excess = np.array(ranks, np.int64), 0.0, 0.0
     else:
-        dimensions, tolerance = _rounded_dimensions(system, edges, digits, tolerance)
+        dimensions, tolerance, excess = _rounded_dimensions(system, edges, digits, tolerance)
 
     def found(chosen: np.ndarray) -> tuple[PinSpan, ...]:
         labels = map(graph.edge, edges[chosen].tolist())
         return tuple(map(PinSpan, labels, weights[chosen].tolist(), dimensions[chosen].tolist()))
 
     return PinFindings(
-        found(dimensions < weights), found(dimensions > graph.sizes[edges]), tolerance
+        found(dimensions < weights), found(dimensions > graph.sizes[edges]), tolerance, excess
     )
 
 
 def _rounded_dimensions(
     system: System, edges: Ints, digits: int, tolerance: Any
-) -> tuple[Ints, float]:
+) -> tuple[Ints, float, float]:
+    """The dimensions, the tolerance, and the most by which pins stand out of a hyperedge's span."""
     pins, starts, weights = system.pins, system.pin_offsets[edges], system.weights[edges]
     assert pins is not None
     precision = Precision(digits if digits > DOUBLE_DIGITS else None)
     dimensions, d = np.zeros_like(weights), pins.shape[1]
+    sizes, excess = system.hypergraph.sizes[edges], 0.0
     with precision.context():
         unit = rounded_rows(pins, precision.digits)
         spread = spreading(unit[spanning_pins(system)], affine_units(pins), tolerance)
         tolerance = tolerance or precision.tolerance(digits, spread.magnification)
+        frame = yardstick(spread.matrix, system)
         for weight in np.unique(weights):
             chosen = weights == weight
-            own = normalised(unit[spans(starts[chosen], weights[chosen])] @ spread.matrix)
+            own = normalised(unit[spans(starts[chosen], weights[chosen])] @ spread.matrix @ frame)
             _, heights = orthonormalise(own.reshape(-1, weight, d), d, tolerance)
             dimensions[chosen] = (heights > tolerance).sum(axis=1)
-    return dimensions, float(tolerance)
+            spare = heights[np.arange(heights.shape[1]) >= sizes[chosen, None]]
+            excess = max(excess, float(spare.max(initial=0)))
+    return dimensions, float(tolerance), excess

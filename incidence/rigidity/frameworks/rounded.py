@@ -22,6 +22,7 @@ from incidence.rigidity.frameworks.orthogonal import (
     rounded_rows,
     spreading,
 )
+from incidence.rigidity.frameworks.yardstick import yardstick
 from pebblegame.arrays import Ints
 
 DOUBLE_DIGITS = 16
@@ -33,6 +34,8 @@ CLEAR_GAP = 1000
 # With a larger error than this, a small singular value says nothing.
 USELESS_ERROR = 1e-4
 MAX_CONFIRMED = 200
+# Up to this many roundings, it does not matter in which coordinates a residual is measured.
+NEGLIGIBLE = 10_000
 
 
 def correct_digits(points: Points) -> int | None:
@@ -103,7 +106,13 @@ class RoundedGeometry(Geometry):
             self._useless_error = USELESS_ERROR if digits else min(USELESS_ERROR, useful)
             allowed = tolerance or precision.tolerance(min(working, *given), spread.magnification)
             self.tolerance = float(allowed)
-            self._measure(rounding, allowed)
+            sines = self._measure(rounding)
+            # The span of nearly dependent points is itself uncertain, the more so far from them.
+            share = 1 - ERROR_GROWTH * rounding * self._b_lengths / np.where(sines > 0, sines, 1)
+            if sines.max(initial=0) > NEGLIGIBLE * precision.power(-working):
+                frame = yardstick(spread.matrix, framework.system, framework.coordinates)
+                sines = self._sines(frame)
+            self.residual, self.is_off = float(sines.max(initial=0)), sines * share > allowed
         if digits is None:
             self._confirm_degenerate(spread.settled)
 
@@ -119,7 +128,8 @@ class RoundedGeometry(Geometry):
                     "the points are too crowded for doubles to tell if a hyperedge is degenerate"
                 )
 
-    def _measure(self, rounding: Any, allowed: Any) -> None:
+    def _measure(self, rounding: Any) -> Array:
+        """Find the spans, and the sine from each pin to its own."""
         system, d = self.system, self.system.d
         self._flat = 100 * rounding
         real = self._points.real.dtype
@@ -135,13 +145,20 @@ class RoundedGeometry(Geometry):
             self.errors[group.edges] = ERROR_GROWTH * (worst + rounding) / independence
             self.coefficients.append(b)
             self._bases.append(basis[:, :, :d])
-        self.residual = float(sines.max(initial=0))
         self._b_lengths = np.ones(system.n_pins, real)
         for group, b in zip(self.classes, self.coefficients, strict=True):
             self._b_lengths[group.pins] = lengths(b)
-        # The span of nearly dependent points is itself uncertain, the more so far from them.
-        self.is_off = sines > allowed + ERROR_GROWTH * rounding * self._b_lengths
         self.coefficients = list(map(normalised, self.coefficients))
+        return sines
+
+    def _sines(self, frame: Array) -> Array:
+        """The sine from each pin to its span, after a further map."""
+        sines, pins = np.zeros(len(self._pins), self.errors.dtype), normalised(self._pins @ frame)
+        for group, basis in zip(self.classes, self._bases, strict=True):
+            own = orthonormalise(basis @ frame, self.system.d, 0)[0][group.owners]
+            x = pins[group.pins][:, None]
+            sines[group.pins] = lengths(x - x @ adjoint(own) @ own)[:, 0]
+        return sines
 
     def _project(
         self, group: SizeClass, points: Array, pins: Array

@@ -53,7 +53,7 @@ class Validation(Report):
     """What keeps positions and pins from being a framework, the worst pins first.
 
     `residual` is the largest sine of a pin's angle to its span, and `tolerance` the largest that
-    passes. For rounded numbers both are measured after a projective map that spreads the points.
+    passes. Rounded affine points are first scaled to a diameter of 1.
     """
 
     off_span: tuple[OffSpan, ...]
@@ -71,7 +71,7 @@ class Validation(Report):
         if not (self.off_span and self.tolerance):
             return []
         return [
-            f"With the points spread out, the worst is off by {self.residual:.3g}.",
+            f"For the figure's size, the worst is off by {self.residual:.3g}.",
             f"If the numbers are rounded, raise the tolerance from {self.tolerance:.3g}.",
         ]
 
