@@ -1,7 +1,8 @@
 """Subspace arrangements, and what it means for a noisy point to lie on one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.special import chdtri
@@ -86,6 +87,18 @@ class Cloud:
         ]
         errors = np.array([1 / max(weakest, 1.0) for _, weakest in fits])
         return Arrangement(tuple(basis for basis, _ in fits), labels, self.noise, errors)
+
+    def around(self, bases: Sequence[Floats]) -> Arrangement:
+        """These subspaces as they are, each with the points to which it is the nearest."""
+        dimensions = np.array([*map(len, bases)])
+        gaps = np.array([distances_to(self.scaled(len(basis)), basis) for basis in bases])
+        labels = np.where(gaps <= 1, gaps + dimensions[:, None], np.inf).argmin(axis=0)
+        labels[gaps.min(axis=0) > 1] = -1
+        counts = np.bincount(labels[(labels >= 0) & (self.lengths > 0)], minlength=len(bases))
+        kept = counts >= dimensions
+        return replace(
+            self.arrangement(labels, dimensions, kept), bases=tuple(compress(bases, kept))
+        )
 
     def _claims(self, bases: Sequence[Floats]) -> list[tuple[int, Ints, Floats]]:
         """The dimension, points and gaps of each subspace that is not a rough copy of others."""

@@ -15,7 +15,7 @@ from incidence.dictionary.arrangement import (
 )
 from incidence.dictionary.bounds import codimension
 from incidence.dictionary.fitted import exactness
-from incidence.dictionary.mixture import evidence
+from incidence.dictionary.mixture import likeliest, mixture
 from incidence.dictionary.result import as_rows
 from incidence.sparse import checks
 from pebblegame.arrays import Ints
@@ -26,13 +26,15 @@ SIGNIFICANCE = 1e-8
 # Noise hides the direction of a point with more slack.
 MAX_SLACK = 0.25
 MAX_SCREENED, ENTRIES_AT_ONCE = 20_000, 1 << 19
-FAILURES_PER_BATCH = 6
+FAILURES_PER_BATCH, SPARE_POINTS = 6, 6
 SHRINKING_BANDS = (3.0, 3.0, 3.0, 2.0, 1.5, 1.0, 1.0)
 # A band is too narrow for the noise if one this much wider holds that many times the points.
 WIDER_BAND, CROWDED = 3.0, 1.5
 # Up to this codimension, levels of noise that fall by a factor RUNG are compared on a sample.
 LOW_CODIMENSION, MAX_COMPARED = 2, 2000
-RUNG, RUNGS = 2.0, 5
+# There the subspaces are also fitted as a mixture, if they are so few, in so low a dimension.
+MAX_MIXED, MAX_MIXED_DIMENSION = 16, 10
+RUNG, RUNGS, MAX_CLIMB, EXPLAINED = 2.0, 5, 10, 0.9
 
 
 def _samples(
@@ -165,24 +167,63 @@ def _likeliest_noise(cloud: Cloud, dimension: int, guess: float, rng: np.random.
     it takes in a second subspace, or every point, so one subspace alone cannot show the noise.
     """
     signals, everything = cloud.points * cloud.lengths[:, None], np.arange(len(cloud.points))
-    top = min(RUNG * guess or np.inf, MAX_SLACK / band(cloud.d - dimension) / 1.5)
-    best = 0.0, guess
-    for level in (top / RUNG ** np.arange(RUNGS)).tolist():
-        cloud.noise = level
+    most = MAX_SLACK / band(cloud.d - dimension) / 1.5
+    top = min(RUNG * guess or np.inf, most)
+    best, explained = (0.0, guess), 0.0
+    # The guess may be that of a thin slice of a subspace, and such slices leave most points out.
+    for rung in range(1 - RUNGS, 1 + min(int(np.log(most / top) / np.log(RUNG)), MAX_CLIMB)):
+        if rung > 0 and explained > EXPLAINED:
+            break
+        cloud.noise = top * RUNG**rung
         if bases := _extract(cloud, everything, dimension, True, 250, rng)[0]:
-            best = max(best, evidence(signals, bases, level))
+            found = mixture(signals, bases, cloud.noise)
+            if found.evidence > best[0]:
+                best, explained = (found.evidence, found.noise), found.members.sum() / len(signals)
     return best[1]
 
 
-def estimate_noise(cloud: Cloud, dimension: int, rng: np.random.Generator) -> float:
-    """The noise in an entry, from the tightest subspaces; 0 if the data is exact or shows none."""
-    usable = _usable(cloud)
-    least = dimension + 6
-    if len(usable) <= least or _extract(cloud, usable, dimension, True, 500, rng)[0]:
+def _grid_step(cloud: Cloud) -> float:
+    """The step of which all entries are multiples, as in rounded or whole numbers, or else 0."""
+    values = np.unique(abs(cloud.points[:MAX_COMPARED] * cloud.lengths[:MAX_COMPARED, None]))
+    steps = np.diff(values)
+    steps = steps[steps > 1e-6 * values[-1]]
+    if len(steps) == 0:
         return 0.0
+    step = float(np.median(steps[steps < 1.5 * steps.min()]))
+    return step if abs(steps / step - np.rint(steps / step)).max() < 0.1 else 0.0
+
+
+def estimate_noise(cloud: Cloud, dimension: int, rng: np.random.Generator) -> float:
+    """The noise in an entry; 0 if the data is exact or shows none."""
+    usable = _usable(cloud)
+    if len(usable) <= dimension + SPARE_POINTS:
+        return 0.0
+    exact, left = _extract(cloud, usable, dimension, True, 500, rng)
+    step = _grid_step(cloud)
+    if exact and not step:
+        return 0.0
+    noise = _tightest_noise(cloud, usable, dimension, step / 12**0.5, rng)
+    if not exact:
+        return noise
+    # A grid is full of exact subspaces. They are the rounding's if far fewer hold more points.
+    cloud.noise = noise
+    rough = cloud.settle(_extract(cloud, usable, dimension, True, 500, rng)[0])
+    held, held_exactly = np.count_nonzero(~rough.outliers[usable]), len(usable) - len(left)
+    return (
+        noise if len(rough) and held >= held_exactly * max(1, 2 * len(rough) / len(exact)) else 0.0
+    )
+
+
+def _tightest_noise(
+    cloud: Cloud, usable: Ints, dimension: int, floor: float, rng: np.random.Generator
+) -> float:
+    """The noise that the tightest subspaces show, if any, and no less than that of rounding."""
     # Short signals are near every subspace.
     usable = usable[cloud.lengths[usable] >= np.quantile(cloud.lengths[usable], 0.2)]
-    least, scale = min(least, len(usable)), float(np.median(cloud.lengths[usable]))
+    least, scale = (
+        min(dimension + SPARE_POINTS, len(usable)),
+        float(np.median(cloud.lengths[usable])),
+    )
     points = cloud.points[usable]
     signals = points * (cloud.lengths[usable] / scale)[:, None]
     levels: list[float] = []
@@ -193,10 +234,10 @@ def estimate_noise(cloud: Cloud, dimension: int, rng: np.random.Generator) -> fl
         levels += [noise for noise in noises if noise is not None]
         if len(levels) >= 12:
             break
-    level = float(np.quantile(levels, 0.4)) if levels else 0.0
+    level = max(float(np.quantile(levels or [0], 0.4)), floor / scale)
     if cloud.d - dimension <= LOW_CODIMENSION:
         sample = Cloud(signals[rng.permutation(len(signals))[:MAX_COMPARED]], 0.0, cloud.tolerance)
-        level = _likeliest_noise(sample, dimension, level, rng)
+        level = max(_likeliest_noise(sample, dimension, level, rng), floor / scale)
     return scale * level if level > cloud.tolerance / 10 else 0.0
 
 
@@ -227,7 +268,20 @@ def search(
     for dimension in dimensions:
         found, left = _extract(cloud, left, dimension, dimension == dimensions[-1], patience, rng)
         bases += found
+    is_crowded = cloud.d - dimensions[-1] <= LOW_CODIMENSION and cloud.d <= MAX_MIXED_DIMENSION
+    if cloud.noise and is_crowded and 0 < len(bases) <= MAX_MIXED:
+        return _unmixed(cloud, bases, rng)
     return cloud.settle(bases)
+
+
+def _unmixed(cloud: Cloud, bases: list[Floats], rng: np.random.Generator) -> Arrangement:
+    """The likeliest arrangement near this one, in which a band may have taken in two subspaces."""
+    usable = _usable(cloud)
+    usable = rng.permutation(usable[cloud.slack(cloud.d - 1)[usable] < 1])[:MAX_COMPARED]
+    scale = float(np.median(cloud.lengths[usable]))
+    signals = cloud.points[usable] * (cloud.lengths[usable, None] / scale)
+    found = likeliest(signals, bases, cloud.noise / scale)
+    return cloud.around(found.bases)
 
 
 def ransac(
@@ -260,4 +314,4 @@ def ransac(
     if n_subspaces is None or checks.whole_number(n_subspaces, "n_subspaces") >= len(found):
         return found
     fullest = np.argsort(-np.bincount(found.labels + 1)[1:], kind="stable")[:n_subspaces]
-    return cloud.settle([found.bases[label] for label in fullest])
+    return cloud.around([found.bases[label] for label in fullest])

@@ -67,6 +67,35 @@ def test_neighbouring_planes_do_not_pass_for_noise(seed):
     assert found.noise == pytest.approx(0.01, rel=0.25)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_planes_that_one_band_would_hold_are_told_apart(seed):
+    rng = np.random.default_rng(seed)
+    tilt, fan = [[1, 0, 0], [0, 1, 0.13]], [[0, 0.5, 1], [0.3, 0.5, 1]]
+    bases = np.array([np.eye(3)[:2], tilt, fan, [[1, 0, 0.5], [0, 0.3, -1]]])
+    X = np.vstack(rng.standard_normal((4, 150, 2)) @ bases)
+    X += X.std() * 10 ** (-30 / 20) * rng.standard_normal(X.shape)
+    assert worst_angle(bases, ransac(X, 2)) < 0.05
+    assert len(ransac(X, 2, n_subspaces=3)) == 3
+
+
+def test_noise_that_grows_with_the_signal_splits_no_plane():
+    X, bases = arrangement(3, [2, 2], 500)
+    X += np.random.default_rng(1).normal(0, 0.01, X.shape) * np.linalg.norm(X, axis=1)[:, None]
+    assert worst_angle(bases, ransac(X, 2)) < 0.01
+
+
+@pytest.mark.parametrize(("d", "decimals"), [(3, 1), (3, 2), (5, 1)])
+def test_rounding_is_noise_but_whole_numbers_may_be_exact(d, decimals):
+    X, bases = arrangement(d, [2] * 3, 300)
+    found = ransac(X.round(decimals), 2)
+    assert worst_angle(bases, found) < 10.0**-decimals
+    assert found.noise == pytest.approx(10.0**-decimals / 12**0.5, rel=0.2)
+    rng = np.random.default_rng(decimals)
+    bases = rng.integers(-9, 10, (3, 2, d))
+    found = ransac(np.vstack(rng.integers(-20, 21, (3, 60, 2)) @ bases), 2)
+    assert (found.noise, worst_angle(bases, found)) == pytest.approx((0, 0))
+
+
 @pytest.mark.parametrize(("d", "s"), [(2, 1), (3, 2), (10, 3)])
 def test_ransac_finds_nothing_in_generic_points_even_if_repeated(d, s):
     X = np.random.default_rng(0).standard_normal((200, d))
