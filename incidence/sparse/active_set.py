@@ -16,7 +16,6 @@ from scipy.sparse import csr_array
 from incidence.sparse.atoms import Atoms, bare, prepare
 from incidence.sparse.batches import (
     FINISHED,
-    REFUSED,
     Block,
     Codes,
     Progress,
@@ -26,15 +25,13 @@ from incidence.sparse.batches import (
     encode,
     fetch,
     few_codes,
+    in_one_call,
     is_abandoned,
     is_short,
-    new_block,
-    new_codes,
-    trimmed,
 )
 from incidence.sparse.checks import Array
 from incidence.sparse.gaps import favourite, gap_is_within, lasso_work, update_correlations
-from incidence.sparse.rows import allocator, dot, normalize_all, padded, readable
+from incidence.sparse.rows import allocator, dot, padded, readable
 from incidence.sparse.simd import lanes, load, muladd, store, total, zero
 from pebblegame.jit import inlined, inner, kernel, outer, wide
 
@@ -84,14 +81,7 @@ def _work(atoms: Atoms, most: int) -> tuple[Array, ...]:
 def _solve_alone(
     signal: Array, rows: Array, most: int, alpha: float, rtol: float, max_iter: int
 ) -> Trimmed:
-    """All the work for one signal, for which the interpreter would take most of the time."""
-    units, lengths = padded(len(rows), rows.shape[1], rows.dtype), np.empty(len(rows))
-    atoms, codes = bare(units, lengths, rows.shape[1]), new_codes(signal, most)
-    if normalize_all(rows, units, lengths) >= 0:
-        return trimmed(codes, REFUSED)
-    block, work = new_block(signal, atoms), _work(atoms, most)
-    _solve_chunk(signal, atoms, alpha, rtol, max_iter, block, work, codes)
-    return trimmed(codes, FINISHED)
+    return in_one_call(signal, rows, most, bare, _work, _solve_chunk, (alpha, rtol, max_iter))
 
 
 @outer

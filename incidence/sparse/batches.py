@@ -17,10 +17,10 @@ from scipy.sparse import csr_array
 
 from incidence.sparse.atoms import Atoms, correlate
 from incidence.sparse.checks import Array, not_finite, precision, require_range, whole_number
-from incidence.sparse.rows import allocator, normalize, padded, readable
+from incidence.sparse.rows import allocator, normalize, normalize_all, padded, readable
 from incidence.sparse.simd import smallest
 from incidence.text import counted, listed
-from pebblegame.jit import inlined, inner
+from pebblegame.jit import inlined, inner, kernel, wide
 
 Progress = Callable[[int], object]
 # A few signals at length 1, their former lengths, and their correlations with the unit atoms.
@@ -206,6 +206,25 @@ def trimmed(codes: Codes, worst: int) -> Trimmed:
         if not smallest(values) <= abs(values[slot]) < math.inf:
             worst = REFUSED
     return values[: ends[-1]], indices[: ends[-1]], ends, worst
+
+
+@kernel(inline="always")
+def in_one_call(
+    signals: Array,
+    rows: Array,
+    most: int,
+    lay_out: Callable[[Array, Array, int], Atoms],
+    new_work: Callable[[Atoms, int], tuple[Array, ...]],
+    run: Callable[..., None],
+    settings: tuple[float, float, int],
+) -> Trimmed:
+    """`encode` within a kernel, for work that is shorter than setting it up in Python."""
+    units, lengths = padded(len(rows), rows.shape[1], rows.dtype), np.empty(len(rows))
+    codes, worst = new_codes(signals, most), wide(REFUSED)
+    if normalize_all(rows, units, lengths) < 0:
+        atoms, worst = lay_out(units, lengths, rows.shape[1]), wide(FINISHED)
+        run(signals, atoms, *settings, new_block(signals, atoms), new_work(atoms, most), codes)
+    return trimmed(codes, worst)
 
 
 def is_short(operations: int, threads: int | None) -> bool:

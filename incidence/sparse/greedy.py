@@ -12,7 +12,6 @@ from incidence.sparse import checks
 from incidence.sparse.atoms import Atoms, complete, correlate, prepare
 from incidence.sparse.batches import (
     FINISHED,
-    REFUSED,
     UNFINISHED,
     Block,
     Codes,
@@ -23,11 +22,9 @@ from incidence.sparse.batches import (
     encode,
     fetch,
     few_codes,
+    in_one_call,
     is_abandoned,
     is_short,
-    new_block,
-    new_codes,
-    trimmed,
     warn_unfinished,
 )
 from incidence.sparse.checks import Array
@@ -38,7 +35,6 @@ from incidence.sparse.rows import (
     allocator,
     back_substitute,
     dot,
-    normalize_all,
     padded,
     readable,
     subtract_rows,
@@ -203,14 +199,7 @@ def _omp_work(atoms: Atoms, most: int) -> tuple[Array, ...]:
 def _small_pursuit(
     signals: Array, rows: Array, most: int, tol: float, rtol: float, recursive: bool
 ) -> Trimmed:
-    """The general path in one call, for work that is shorter than setting it up in Python."""
-    units, lengths = padded(len(rows), rows.shape[1], rows.dtype), np.empty(len(rows))
-    codes, worst = new_codes(signals, most), wide(REFUSED)
-    if normalize_all(rows, units, lengths) < 0:
-        atoms, worst = complete(units, lengths, rows.shape[1]), wide(FINISHED)
-        room = new_block(signals, atoms), _omp_work(atoms, most)
-        _omp_chunk(signals, atoms, tol, rtol, recursive, room[0], room[1], codes)
-    return trimmed(codes, worst)
+    return in_one_call(signals, rows, most, complete, _omp_work, _omp_chunk, (tol, rtol, recursive))
 
 
 @outer
