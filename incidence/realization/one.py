@@ -18,7 +18,7 @@ from incidence.model import Framework, System
 from incidence.model.points import kind_of, unit_rows
 from incidence.model.subjects import as_framework, as_system
 from incidence.realization.disagreement import disagreement
-from incidence.realization.flexible import LAST_TRIES, completions
+from incidence.realization.flexible import LAST_TRIES, SMALL_CORE, completions
 from incidence.realization.notes import event_notes, rows_only
 from incidence.realization.problem import DEFAULT_TOLERANCE, MET, Problem, require_dense
 from incidence.realization.results import (
@@ -192,7 +192,7 @@ def _find(problem: Problem, near: Floats | None) -> Found:
 
     passed = (
         found
-        for found in _candidates(problem, near)
+        for found in _attempts(problem, near)
         if found is not None and problem.check(found.positions[None])[1][0]
     )
     if (best := next(passed, None)) is not None:
@@ -216,6 +216,17 @@ def _find(problem: Problem, near: Floats | None) -> Found:
         pins, explanation = disagreement(problem)
         sentences += explanation
     raise NoRealizationError(" ".join(sentences + event_notes(solver)), complete, pins)
+
+
+def _attempts(problem: Problem, near: Floats | None) -> Iterator[Found | None]:
+    """The candidates, and new ones for all the time allowed if only luck was lacking."""
+    yield from _candidates(problem, near)
+    solver, is_large = problem.solver, problem.system.n_unknowns > SMALL_CORE
+    if is_large and not problem.is_overconstrained:
+        with problem.budget.at_most(DEFAULT_TIME_LIMIT):
+            while solver.completeness == "incomplete" and not solver.events.total():
+                problem.budget.check()
+                yield from _candidates(problem, None)
 
 
 def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]:

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import incidence
-from drplan.solving import strategy
+from drplan.solving import options, strategy
 from drplan.solving.budget import Budget
 from incidence import System, realizations, realize
 from incidence.model.points import unit_rows
-from incidence.realization import NoRealizationError
+from incidence.realization import NoRealizationError, one
 from incidence.realization.problem import Problem
 from incidence.realization.slicing import sliced_solutions
 from tests.realization.systems import (
@@ -103,7 +103,7 @@ def test_slices_alone_solve_a_flexible_system(d, edges):
     system = planted(d, edges)[0]
     problem = Problem(system, 0, Budget(threads=1), 1e-8, None)
     positions = next(sliced_solutions(problem, np.ones(system.n_vertices, bool)))
-    assert_realizes(incidence.Framework(system, problem.outward(positions)))
+    assert_realizes(incidence.Framework(system, problem.frame.outward(positions)))
 
 
 @pytest.mark.slow
@@ -308,3 +308,15 @@ def test_rational_pins_with_a_family_give_a_rounded_member_and_no_proof():
     assert_realizes(found)
     assert not found.certified
     assert "not isolated" in found.notes[0]
+
+
+def test_a_large_block_gets_new_starts_while_there_is_time(monkeypatch):
+    for name in "FIRST_DESCENTS", "LAST_DESCENTS", "MAX_UNKNOWNS":
+        monkeypatch.setattr(options, name, 0)
+    monkeypatch.setattr(one, "WHOLE_TRIES", 1)
+    rounds, candidates = [], one._candidates
+    monkeypatch.setattr(one, "_candidates", lambda *args: rounds.append(1) or candidates(*args))
+    for seed in range(4):
+        system = planted(4, nx.random_regular_graph(3, 40, seed).edges, seed)[0]
+        assert_realizes(realize(system))
+    assert len(rounds) > 4
