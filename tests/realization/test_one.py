@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import incidence
-from drplan.solving import options, strategy
+from drplan.solving import strategy
 from drplan.solving.budget import Budget
 from incidence import System, realizations, realize
 from incidence.model.points import unit_rows
@@ -312,11 +312,12 @@ def test_rational_pins_with_a_family_give_a_rounded_member_and_no_proof():
 
 def test_a_large_block_gets_new_starts_while_there_is_time(monkeypatch):
     for name in "FIRST_DESCENTS", "LAST_DESCENTS", "MAX_UNKNOWNS":
-        monkeypatch.setattr(options, name, 0)
+        monkeypatch.setattr(f"drplan.solving.options.{name}", 0)
     monkeypatch.setattr(one, "WHOLE_TRIES", 1)
+    monkeypatch.setattr(one, "SMALL_CORE", 0)
     rounds, candidates = [], one._candidates
     monkeypatch.setattr(one, "_candidates", lambda *args: rounds.append(1) or candidates(*args))
     for seed in range(4):
-        system = planted(4, nx.random_regular_graph(3, 40, seed).edges, seed)[0]
+        system = planted(4, nx.random_regular_graph(3, 14, seed).edges, seed)[0]
         assert_realizes(realize(system))
     assert len(rounds) > 4
