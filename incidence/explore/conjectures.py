@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from incidence.explore.enumeration import Enumeration
-from incidence.explore.records import Predicate, Record, as_predicate
+from incidence.explore.records import Predicate, Premise, Record, as_predicate
 from incidence.explore.sources import Source, as_source
 from incidence.explore.survey import Census, census, fields_of
 from incidence.model import System
@@ -18,7 +18,8 @@ from incidence.text import Report, counted, titled
 class Trial(Report):
     """`counterexample` has the fewest vertices, then pins, of those in `source`, or is None.
 
-    `coverage` is "exhaustive", "sampled" or "the given systems".
+    `coverage` is "exhaustive", "sampled" or "the given systems". Of the systems examined,
+    `n_tried` met the condition `where`; it is None if a stored run did not count them.
     """
 
     counterexample: Record | None
@@ -27,6 +28,7 @@ class Trial(Report):
     source: str
     coverage: str
     error_bound: float
+    n_tried: int | None = None
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {
@@ -35,6 +37,12 @@ class Trial(Report):
 
     def __str__(self) -> str:
         found, examined = self.counterexample, counted(self.n_examined, "system")
+        if self.n_tried is None:
+            examined += ", whether or not they meet the condition"
+        elif self.n_tried < self.n_examined:
+            examined = (
+                f"{counted(self.n_tried, 'system')} with the condition, among {self.n_examined:,}"
+            )
         verdict = f"false for {self.n_counterexamples:,} of" if found else "no counterexample in"
         return titled(
             ("Source", self.source),
@@ -60,9 +68,8 @@ def find_counterexample(
     (6, 16)
     """
     source = as_source(source)
-    refutes = partial(
-        _refutes, as_predicate(conjecture), None if where is None else as_predicate(where)
-    )
+    premise = None if where is None else Premise(as_predicate(where).predicate)
+    refutes = partial(_refutes, as_predicate(conjecture), premise)
     stages = [source]
     if isinstance(source, Enumeration) and options.get("out") is None:
         stages = list(map(source.on, source.space.orders))
@@ -74,6 +81,7 @@ def find_counterexample(
             break
     if isinstance(source, Enumeration) and len(results) < len(stages):
         source = source.on(source.space.orders[: len(results)])
+    tried = [result._n_tried if premise else result.total("examined") for result in results]
     return Trial(
         counterexample=results[-1].smallest,
         n_examined=sum(result.total("examined") for result in results),
@@ -81,6 +89,7 @@ def find_counterexample(
         source=str(source),
         coverage=source.coverage,
         error_bound=sum(result.error_bound for result in results),
+        n_tried=None if None in tried else sum(filter(None, tried)),
     )
 
 

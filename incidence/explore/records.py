@@ -10,6 +10,7 @@ from functools import cached_property, partial
 from importlib import import_module
 from itertools import combinations
 from pickle import PicklingError
+from traceback import extract_tb
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +62,8 @@ class Record:
     # Set by the census: a seed, and a quicker way to the system than its text.
     _seed = 0
     _origin = None
+    # Set by a `Premise`.
+    _is_ruled_out = False
 
     @cached_property
     def system(self) -> System:
@@ -154,13 +157,34 @@ class Expression:
         try:
             return eval(self._code, scope)
         except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            if "NoneType" in cause:
-                cause += "; an empty column is None, so ask first, as in 'fan_in and fan_in > 9'"
-            raise InputError(f"{self.text!r} failed on {record.edges!r}: {cause}") from error
+            raise _failure(repr(self.text), record, error) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Expression, (self.text,)
+
+
+class FileFunction:
+    """A predicate from the user's file, whose failure is a message with the line and the system."""
+
+    def __init__(self, function: Predicate, text: str) -> None:
+        self.__wrapped__, self.__name__ = function, getattr(function, "__name__", "function")
+        self.text = text
+
+    def __call__(self, record: Record) -> Any:
+        try:
+            return self.__wrapped__(record)
+        except Exception as error:
+            frames = extract_tb(error.__traceback__)[1:]
+            lines = [frame.lineno for frame in frames if frame.filename == frames[0].filename]
+            where = f" at line {lines[-1]}" if lines else ""
+            raise _failure(self.text + where, record, error) from error
+
+
+def _failure(name: str, record: Record, error: Exception) -> InputError:
+    cause = f"{type(error).__name__}: {error}"
+    if "NoneType" in cause:
+        cause += "; an empty column is None, so ask first, as in 'fan_in and fan_in > 9'"
+    return InputError(f"{name} failed on {record.edges!r}: {cause}")
 
 
 def _is_for_pandas(node: ast.AST) -> bool:
@@ -194,6 +218,8 @@ class Condition:
         is_several = isinstance(answer, tuple | list | set | Mapping) and any(
             isinstance(item, bool | np.bool_) for item in items
         )
+        if isinstance(answer, np.ndarray) and answer.ndim:
+            raise InputError("a condition gave an array, and not one answer; use any() or all()")
         is_lazy = isinstance(answer, Iterator) or (
             callable(answer) and not isinstance(answer, Sized)
         )
@@ -201,6 +227,14 @@ class Condition:
             kind = type(answer).__name__
             raise InputError(f"a condition gave a {kind}, which is always true, and not one answer")
         return bool(answer)
+
+
+class Premise(Condition):
+    """The condition under which a conjecture is made. The census counts what it rules out."""
+
+    def __call__(self, record: Record) -> bool:
+        record._is_ruled_out = not super().__call__(record)
+        return not record._is_ruled_out
 
 
 def as_predicate(condition: Predicate | str) -> Condition:

@@ -20,6 +20,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TextIO
 
 import msgspec
@@ -99,16 +100,24 @@ class Table:
             if not stream.read(1):
                 return pd.DataFrame()
             stream.seek(0)
-            text_columns = {"name": str, "edges": str}
-            frame = pd.read_csv(stream, dtype=text_columns, keep_default_na=False, na_values=[""])
-        return frame.replace(_GUARD, "", regex=True)
+            texts = {"name": str, "edges": str}
+            frame = pd.read_csv(
+                stream, dtype=texts, keep_default_na=False, na_values=[""], low_memory=False
+            )
+        # A gap among truths would be NaN, which is true.
+        kinds = {
+            name: pd.api.types.infer_dtype(frame[name]) for name in frame if frame[name].hasnans
+        }
+        truths = {name: "boolean" for name, kind in kinds.items() if kind == "boolean"}
+        return frame.astype(truths).replace(_GUARD, "", regex=True)
 
 
 def csv_text(rows: Iterable[Sequence[Any]]) -> str:
     """The rows as CSV, with an empty cell for None."""
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()
+    lines: list[str] = []
+    # Before Python 3.13, a carriage return is quoted only if it is part of the line's end.
+    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)
+    return "".join([f"{line[:-2]}\n" for line in lines])
 
 
 def as_text(cell: Any) -> Any:

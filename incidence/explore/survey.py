@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -43,6 +43,8 @@ class Census(Report):
     smallest: Record | None
     error_bound: float
     table: Table
+    # How many systems met a conjecture's premise; None if a stored run did not count them.
+    _n_tried: int | None = field(default=None, repr=False)
 
     def total(self, name: str) -> int:
         """One of the totals, over all d and n."""
@@ -52,7 +54,7 @@ class Census(Report):
 
     def to_pandas(self) -> "pd.DataFrame":
         """The table, a row for each kept system."""
-        return self.table.to_pandas()
+        return self.table.to_pandas().fillna({"edges": ""})
 
     def systems(self) -> Iterator[System]:
         """The kept systems, on the vertices 0 to n − 1."""
@@ -141,7 +143,9 @@ def census(
     totals = tuple(sorted(_entries(tally), key=lambda entry: (entry["d"], entry["n_vertices"])))
     smallest = Record(**tally["smallest"]) if "smallest" in tally else None
     error_bound = tally.get("error_bound", 0.0)
-    return Census(str(source), source.coverage, totals, smallest, error_bound, table)
+    tried = tally.get("tried", 0)
+    n_tried = tried if tried + tally.get("ruled_out", 0) == tally.get("examined", 0) else None
+    return Census(str(source), source.coverage, totals, smallest, error_bound, table, n_tried)
 
 
 def _entries(tally: Tally) -> Iterator[dict[str, Any]]:
@@ -163,8 +167,9 @@ def _survey(
     tally: Tally = {}
     for batch in chunk.batches(rng):
         examined = measure(batch, rng) | batch.labels
-        kept = _select(batch, examined, where, names, int(rng.integers(2**32)))
-        _merge(tally, _tally(examined, kept))
+        kept, ruled_out = _select(batch, examined, where, names, int(rng.integers(2**32)))
+        premise = {"ruled_out": ruled_out, "tried": len(batch) - ruled_out}
+        _merge(tally, _tally(examined, kept) | premise)
         if "name" in kept:
             kept["name"] = list(map(as_text, kept["name"]))
         if wants_rows:
@@ -174,19 +179,21 @@ def _survey(
 
 def _select(
     batch: Batch, columns: Columns, where: Predicate | None, names: tuple[str, ...], seed: int
-) -> Columns:
-    """The rows that pass, with the extra columns."""
+) -> tuple[Columns, int]:
+    """The rows that pass, with the extra columns, and how many a `Premise` ruled out."""
     added = [name for name in names if name not in columns]
     if where is None and not added:
-        return dict(columns)
-    passes, extra = [], []
+        return dict(columns), 0
+    passes, extra, ruled_out = [], [], 0
     for index, record in enumerate(map(Record, *(columns[name] for name in FIELDS))):
         vars(record).update(_seed=seed, _origin=partial(batch.system, index))
         passes.append(where is None or where(record))
+        ruled_out += record._is_ruled_out
         if passes[-1]:
             extra.append([getattr(record, name) for name in added])
     kept = {name: list(compress(column, passes)) for name, column in columns.items()}
-    return kept | {name: [row[place] for row in extra] for place, name in enumerate(added)}
+    kept |= {name: [row[place] for row in extra] for place, name in enumerate(added)}
+    return kept, ruled_out
 
 
 def _tally(examined: Columns, kept: Columns) -> Tally:
@@ -211,7 +218,7 @@ def _tally(examined: Columns, kept: Columns) -> Tally:
 
 
 def _merge(total: Tally, part: Tally) -> None:
-    for name in ("examined", "error_bound"):
+    for name in ("examined", "tried", "ruled_out", "error_bound"):
         total[name] = total.get(name, 0) + part.get(name, 0)
     for key, counts in part.get("totals", {}).items():
         entry = total.setdefault("totals", {}).setdefault(key, {})

@@ -1,6 +1,7 @@
 """A function of the user's over a grid of parameters, as a run that lasts."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -53,6 +54,8 @@ def sweep(
         axes = map(_axis, grid.values())
         grid = [dict(zip(grid, values, strict=True)) for values in product(*axes)]
     points, numbers = list(map(dict, grid)), range(require_whole("the number of trials", trials, 1))
+    if any("trial" in point for point in points):
+        raise InputError("the parameter 'trial' would replace the sweep's column; rename it")
     step = require_whole("the number of trials in a chunk", trials_per_chunk, 1)
     cells = (_Cell(point, numbers[i : i + step]) for point in points for i in numbers[::step])
     parameters: dict[str, Any] = {"trials": trials, "trials_per_chunk": step}
@@ -81,7 +84,8 @@ def _axis(values: Any) -> Iterable[Any]:
 def _try(function: Callable[..., Any], cell: _Cell, rng: np.random.Generator) -> Piece:
     rows = []
     for trial in cell.trials:
-        result = function(rng, **cell.point)
+        # A function that changes its arguments must not change the next trial's, or the table.
+        result = function(rng, **deepcopy(cell.point))
         for row in (
             result if isinstance(result, Iterable) and not isinstance(result, Mapping) else [result]
         ):
@@ -101,8 +105,16 @@ def _try(function: Callable[..., Any], cell: _Cell, rng: np.random.Generator) ->
 
 
 def _cell(value: Any) -> Any:
+    return as_text(value) if isinstance(value, str | np.generic) else _plain(value)
+
+
+def _plain(value: Any) -> Any:
     # An array's own text is rounded, and leaves out the middle of a long one.
-    return value.tolist() if isinstance(value, np.ndarray) else as_text(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if type(value) is dict:
+        return {key: _plain(item) for key, item in value.items()}
+    return type(value)(map(_plain, value)) if type(value) in (list, tuple) else value
 
 
 def _add(total: Tally, part: Tally) -> None:

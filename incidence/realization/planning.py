@@ -41,7 +41,7 @@ MAX_THEOREM17_NODES = 10_000
 MAX_VERTICES_WRITTEN_OUT = 2000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, repr=False)
 class Block(Report):
     """An irreducible block: the `vertices` that its `edges` fix once earlier blocks are solved."""
 

@@ -166,6 +166,34 @@ def test_a_conjecture_that_holds_says_how_far():
     assert "no counterexample in 65 systems (exhaustive)" in str(trial)
 
 
+def test_a_conjecture_counts_only_the_systems_that_meet_its_condition(tmp_path):
+    source = Enumeration(4, [4, 6])
+    trial = find_counterexample(source, "rigid", where="dof > 9")
+    assert "no counterexample in 0 systems with the condition, among 16" in str(trial)
+    for _ in range(2):
+        trial = find_counterexample(source, "dof == 0", where="rigid", out=tmp_path / "t.csv")
+        assert (trial.n_tried, trial.n_examined) == (11, 16)
+    # A record may be without these counts.
+    record = json.loads((path := tmp_path / "t.csv.run.json").read_text())
+    del record["tally"]["tried"], record["tally"]["ruled_out"]
+    path.write_text(json.dumps(record))
+    trial = find_counterexample(source, "dof == 0", where="rigid", out=tmp_path / "t.csv")
+    assert trial.n_tried is None
+
+
+def test_gaps_and_odd_names_come_back_from_a_table():
+    names = ["a\rb", "c\r\n"]
+    shapes = [], [(0,)]
+    given = [System(3, e, metadata={"name": name}) for e, name in zip(shapes, names, strict=True)]
+    table = census([*given, System(3, [(0, 1)])]).to_pandas()
+    assert table.name[:2].tolist() == names
+    assert table.edges.tolist() == ["", "0", "0-1"]
+    assert table[table.labeling].edges.tolist() == ["", "0"]
+    assert table.labeling[2] is pd.NA
+    with pytest.raises(InputError, match="an array"):
+        census(given, "system.weights > 0")
+
+
 def test_the_smallest_of_given_systems_need_not_come_first():
     systems = [System(3, [(0, 1), (1, 2)]), System(3, [(0, 1)], weights=2), System(3, [(0, 1)])]
     assert find_counterexample(systems, "rigid").counterexample.edges == "0-1"
@@ -277,3 +305,15 @@ def test_too_many_vertices_name_the_limit(cli, arguments):
 
 def test_no_vertex_has_a_huge_degree():
     assert not list(Enumeration(4, 6, min_degree=10**20))
+
+
+def test_a_failing_function_is_named_with_its_line_and_system(cli, tmp_path):
+    (path := tmp_path / "p.py").write_text("def f(record):\n    return 1 / record.dof\n")
+    status, _, err = cli("census", "-d", 4, "-n", 4, "--where", f"{path}:f")
+    assert (status, err.count("\n")) == (2, 1)
+    assert "at line 2 failed on '0-1 0-2 0-3 1-2 1-3 2-3': ZeroDivisionError" in err
+
+
+def test_a_missing_witness_is_reported(cli, tmp_path):
+    result = cli("census", "-d", 4, "-n", 4, "--where", "dof", "--witness", tmp_path / "w.json")
+    assert "was not written" in result.err

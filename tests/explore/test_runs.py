@@ -340,3 +340,15 @@ def test_a_dask_cluster_survives_the_loss_of_a_worker(from_file, tmp_path, expec
                 process.kill()
                 process.wait()
     assert out.read_text() == expected
+
+
+def test_trials_do_not_share_what_they_change():
+    def grown(rng, items):
+        items.append(0)
+        return {"length": len(items), "nested": [np.arange(2000)]}
+
+    table = sweep(grown, {"items": [[]]}, trials=3, jobs=1)
+    rows = [(row["items"], row["length"], json.loads(row["nested"])) for row in table.rows()]
+    assert rows == [("[]", "1", [list(range(2000))])] * 3
+    with pytest.raises(InputError, match="'trial'"):
+        sweep(lambda rng, trial: {}, {"trial": [5, 6]})

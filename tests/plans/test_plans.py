@@ -317,6 +317,8 @@ def test_labels_and_display():
     found = plan(System(3, [(a,), (b,), (a, 2), (b, 2), (2, "2")]))
     assert [block.vertices for block in found.blocks] == [(a,), (b,), (2,)]
     assert found.blocks[2].rests_on == (0, 1)
+    assert found.blocks.index(found.blocks[2]) == 2
+    assert len({*found.blocks, *found.blocks}) == 3
     assert found.blocks[2].edges == ((a, 2), (b, 2))
     assert found.tree() == "\n".join([
         "{('x', 1), '<b>[red]', 2}, fan-in 4",

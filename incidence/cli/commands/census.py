@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from incidence.cli.options import Dimension, Format, Header, Json, Seed
-from incidence.cli.output import print_json, progress
+from incidence.cli.output import note, print_json, progress
 from incidence.errors import InputError
 from incidence.files import require_writable
 
@@ -122,6 +122,8 @@ def command(
         formats.save(result.systems(), save)
     if witness and (found := result.smallest if conjecture is None else result.counterexample):
         formats.save(found.system, witness)
+    elif witness:
+        note(f"there is no witness, so {witness} was not written")
 
 
 def _check_outputs(
@@ -198,7 +200,7 @@ def _numbers(option: str, text: str) -> Iterator[int]:
 
 
 def _predicate(text: str) -> "Predicate":
-    from incidence.explore.records import as_predicate
+    from incidence.explore.records import FileFunction, as_predicate
 
     if not (match := re.fullmatch(r"(.+\.py):(\w+)", text)):
         return as_predicate(text)
@@ -210,4 +212,4 @@ def _predicate(text: str) -> "Predicate":
         raise InputError(f"{match[1]}: line {error.lineno}: {error.msg}") from None
     if match[2] not in scope:
         raise InputError(f"{match[1]} defines no {match[2]}")
-    return as_predicate(scope[match[2]])
+    return as_predicate(FileFunction(as_predicate(scope[match[2]]).predicate, text))
