@@ -28,6 +28,7 @@ from incidence.sparse import checks
 from incidence.text import counted, titled
 from pebblegame.arrays import Ints, Mask
 
+_MISFIT = 20
 _MISSING = ("None", "nan", "<NA>", "NaT")
 
 
@@ -73,6 +74,7 @@ def _dictionary(
 
 def _numbered(labels: ArrayLike, cloud: Cloud) -> Ints:
     """Labels of any kind as numbers from 0, with −1 for outliers and zero signals."""
+    checks.refuse_masked(labels, "label")
     # As objects, since a list of words would make a word of −1 too.
     given = np.atleast_1d(np.asarray(labels, object).squeeze())
     if given.shape != cloud.lengths.shape:
@@ -82,7 +84,7 @@ def _numbered(labels: ArrayLike, cloud: Cloud) -> Ints:
         isinstance(x, str) or (isinstance(x, Hashable) and str(x) not in _MISSING) for x in given
     ):
         raise InputError("a label is NaN, None or a list; −1 marks a signal that is in no class")
-    placed = (cloud.lengths > 0) & (given != -1)
+    placed = (cloud.lengths > 0) & (given != -1) & (given != "-1")
     if not placed.any():
         raise InputError("no class has a signal other than zero")
     numbers = np.full(len(given), -1)
@@ -101,14 +103,33 @@ def _least_dimension(cloud: Cloud, rows: Ints, sparsity: int) -> int:
     return sparsity
 
 
+def _class_noise(signals: Floats, cloud: Cloud, groups: list[Ints], sparsity: int) -> float:
+    """The median noise of the classes. One with far more has signals that belong elsewhere."""
+    telling = [rows for rows in groups if len(rows) > sparsity]
+    if not telling:
+        return 0.0
+    levels = np.array([deviation(signals[rows], sparsity) for rows in telling])
+    shares = levels / [cloud.lengths[rows].max() for rows in telling]
+    usual = float(np.median(levels))
+    least = _MISFIT * max(np.median(shares), cloud.tolerance)
+    for label in np.flatnonzero((levels > _MISFIT * usual) & (shares > least)):
+        points = cloud.points[telling[label]]
+        worst = telling[label][distances_to(points, best_subspace(points, sparsity)[0]).argmax()]
+        raise InputError(
+            f"the class of signal {worst} (counted from 0) is far from every subspace of "
+            f"dimension {sparsity}, unlike most; give the label −1 to signals of no class, "
+            "raise the sparsity, or give the noise"
+        )
+    return usual
+
+
 def _partitioned(
     signals: Floats, cloud: Cloud, labels: Ints, sparsity: int, noise: float | None
 ) -> SubspaceDictionary:
     """Question 1: each class of signals has one support."""
     groups = classes(labels, labels.max() + 1)
     if noise is None:
-        levels = [deviation(signals[rows], sparsity) for rows in groups if len(rows) > sparsity]
-        noise = float(np.median(levels or [0.0]))
+        noise = _class_noise(signals, cloud, groups, sparsity)
         noise *= noise > cloud.tolerance / 10 * np.median(cloud.lengths)
     cloud.noise = checks.size(noise, "noise")
     dimensions = np.array([_least_dimension(cloud, rows, sparsity) for rows in groups])
@@ -180,5 +201,5 @@ def subspace_dictionary(
         )
     raise NoAnswerError(
         f"no subspace of dimension up to {sparsity} holds enough signals to stand out; "
-        "the data may need a higher sparsity, or K-SVD"
+        "the data may need a higher sparsity, an offset removed, or K-SVD"
     )

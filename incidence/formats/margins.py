@@ -15,6 +15,7 @@ Array = NDArray[Any]
 _FEWEST_STEPS, _MOST_LINES, _COMPARED = 8, 1000, 50
 # A clock may jitter, drop samples and start again.
 _JITTER, _EVEN_SHARE = 0.1, 0.8
+_DWARFS = 20
 _UNIT = r"(?:[ _.]?[(\[].*|[ _./](?:[mµun]?s|secs?|seconds|min|h|utc))?"
 _TIME = re.compile(rf"(?:time(?:[ _]?stamp)?|date(?:time)?|epoch|elapsed|zeit|temps){_UNIT}", re.I)
 _ID = re.compile(
@@ -36,12 +37,16 @@ def signals_of(
     """
     first, width = 0, matrix.shape[1]
     if index is not False:
-        named = [k for k, name in enumerate(headings) if _is_named(name, matrix[:, k])]
+        named = [k for k, name in enumerate(headings) if _is_named(name, matrix[:, k], k == 0)]
         # Where all are named alike, they are the data.
         named *= len(named) < width
         while first in named:
             first += 1
-        for column in named[first:] or _even(matrix[:, first:].T, first, (0, 1, -1)):
+        for column in (
+            named[first:]
+            or _even(lines := matrix[:, first:].T, first, (0, 1, -1))
+            or _dwarfing(lines, first)
+        ):
             name = f", {excerpt(headings[column])}," if headings else ""
             raise InputError(
                 f"column {skipped + column + 1}{name} may hold times, ids or classes; "
@@ -54,13 +59,31 @@ def signals_of(
     return matrix[:, first:]
 
 
-def _is_named(heading: str, column: Array) -> bool:
+def _is_named(heading: str, column: Array, is_first: bool) -> bool:
     """Whether the values bear out the heading: a time that rises, or an id that is whole."""
     values = column[:_MOST_LINES]
-    if _TIME.fullmatch(heading):
-        steps = np.diff(values)
-        return bool((steps < 0).sum() <= (1 - _EVEN_SHARE) * (steps > 0).sum())
+    if _TIME.fullmatch(heading) or (is_first and re.fullmatch(f"t{_UNIT}", heading)):
+        return _rises(values)
     return bool(_ID.fullmatch(heading)) and not (values % 1).any()
+
+
+def _rises(values: Array) -> bool:
+    """Whether these mostly go up; a clock may start again."""
+    ups, downs = (values[1:] > values[:-1]).sum(), (values[1:] < values[:-1]).sum()
+    return bool(ups and downs <= (1 - _EVEN_SHARE) * ups)
+
+
+def _dwarfing(lines: Array, offset: int) -> list[int]:
+    """The first or last line, if it is far larger than the rest, and rises or names each place."""
+    if len(lines) < 2 or lines.shape[1] <= _FEWEST_STEPS:
+        return []
+    for place, rest in (0, lines[1:]), (len(lines) - 1, lines[:-1]):
+        values, others = lines[place, :_MOST_LINES], rest[:_COMPARED, :_MOST_LINES].astype(float)
+        if np.isfinite(values).all() and np.median(values) / _DWARFS > abs(others).max():
+            is_id = not (values % 1).any() and len(np.unique(values)) == len(values)
+            if is_id or _rises(values):
+                return [offset + place]
+    return []
 
 
 def _even(lines: Array, offset: int, places: tuple[int, ...]) -> list[int]:

@@ -73,6 +73,8 @@ def read_labels(path: FilePath, n_signals: int) -> Any:
     if suffix(path) in BINARY:
         with open_arrays(path) as arrays:
             value = arrays[choose(arrays, None, lambda shape: prod(shape) == n_signals in shape)]
+            if value.dtype == object:
+                return np.array([np.squeeze(cell).tolist() for cell in value.flat], object)
             return value if value.dtype.kind == "U" else real_array(value)
     with collector_paused(), open_text(path) as stream:
         rows = list(split_rows(text := read_rest(stream)))
@@ -129,6 +131,9 @@ def _binary_table(path: FilePath, n_signals: int, transposed: bool) -> Any:
 
     with open_arrays(path) as arrays:
         value = arrays[choose(arrays, None)]
+        # MATLAB keeps supports of several sizes in cells.
+        if value.dtype == object and value.size == n_signals:
+            return [real_array(cell).ravel().tolist() if cell.size else [] for cell in value.flat]
         table = (
             checked_sparse(value) if sparse.issparse(value) else np.atleast_2d(real_array(value))
         )

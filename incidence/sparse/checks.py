@@ -53,6 +53,10 @@ def signals_and_atoms(X: ArrayLike, D: ArrayLike) -> tuple[Array, Array]:
             f"signals of length {signals.shape[1]} do not match atoms of length {atoms.shape[1]}: "
             f"the shapes are {signals.shape} and {atoms.shape}, and both must be in rows"
         )
+    if hasattr(X, "columns") and hasattr(D, "columns"):
+        names, others = list(X.columns), list(D.columns)
+        if names != others and set(names) == set(others):
+            raise InputError("the signals and the atoms have their columns in different orders")
     return signals, atoms
 
 

@@ -12,6 +12,7 @@ from incidence.errors import InputError
 from incidence.sparse import checks
 from incidence.sparse.checks import Array
 from incidence.sparse.greedy import omp
+from incidence.sparse.measures import row_norms
 from incidence.sparse.synthetic import dct_dictionary
 
 # A patch is coded until its residual is no longer than noise is with this probability. For 8 × 8
@@ -23,18 +24,24 @@ _TRAINING_PATCHES = 100_000
 _PATCHES_PER_STRIP = 2**15
 # Floats are on a usual scale unless they are darker, or pass white further, than by these factors.
 _WHITES, _DARKEST, _OVERSHOOT = (1.0, 255.0, 65535.0), 1 / 16, 1.5
+_BLOCK, _FILLED = 16, 0.9
 _MEDIAN_OF_ABSOLUTE_NORMAL = 0.6744897501960817
 
 
 def _as_image(image: ArrayLike, side: int) -> Array:
     """Rows × columns × channels, finite, and large enough for a patch."""
+    if getattr(image, "mode", None) in ("P", "PA"):
+        raise InputError("the image's pixels are places in a palette; pass its .convert('RGB')")
     pixels = np.asanyarray(image)
     if pixels.ndim not in (2, 3):
         raise InputError(f"an image is rows × columns, or × channels too, not {pixels.shape}")
     if not np.isfinite(checks.as_rows(pixels.ravel(), "pixel")).all():
         raise InputError("the image contains NaN or infinity")
     if min(pixels.shape[:2]) < side:
-        raise InputError(f"an image of shape {pixels.shape} has no {side} × {side} patch")
+        raise InputError(
+            f"an image of shape {pixels.shape} has no {side} × {side} patch"
+            + "; channels go last" * (pixels.ndim == 3)
+        )
     return np.atleast_3d(np.asarray(pixels))
 
 
@@ -83,6 +90,13 @@ def psnr(clean: ArrayLike, other: ArrayLike, peak: float | None = None) -> float
     first, second = _as_image(clean, 1), _as_image(other, 1)
     if first.shape != second.shape:
         raise InputError(f"the images have shapes {np.shape(clean)} and {np.shape(other)}")
+    tops = [max(float(pixels.max()), -float(pixels.min())) for pixels in (first, second)]
+    # The usual scales differ 255-fold or more.
+    if 0 < 100 * min(tops) < max(tops):
+        raise InputError(
+            f"the clean image's values reach {tops[0]:g} and the other's {tops[1]:g}; "
+            "put them on one scale"
+        )
     peak = peak_of(first) if peak is None else checks.size(peak, "peak", allow_zero=False)
     error = np.mean((np.subtract(first, second, dtype=np.float64) / peak) ** 2)
     return -10 * math.log10(error) if error else math.inf
@@ -97,10 +111,14 @@ def noise_level(image: ArrayLike) -> float:
     # Second differences along both axes cancel smooth shading and scale noise by 6.
     detail = np.diff(np.diff(pixels, 2, axis=0), 2, axis=1) / 6
     # Areas that are exactly flat, such as borders, carry no noise to measure.
+    if 4 * np.count_nonzero(detail) < detail.size:
+        # Nor do the lines of a drawing, but a picture within a wide border does.
+        rows, columns = (length // _BLOCK for length in detail.shape[:2])
+        blocks = detail[: rows * _BLOCK, : columns * _BLOCK]
+        blocks = blocks.reshape(rows, _BLOCK, columns, _BLOCK, detail.shape[2])
+        detail = blocks * ((blocks != 0).mean(axis=(1, 3), keepdims=True) > _FILLED)
     detail = np.abs(detail[detail != 0])
-    if 4 * detail.size < pixels[2:, 2:].size:
-        return 0.0
-    return float(np.median(detail)) / _MEDIAN_OF_ABSOLUTE_NORMAL
+    return float(np.median(detail)) / _MEDIAN_OF_ABSOLUTE_NORMAL if detail.size else 0.0
 
 
 def denoise(
@@ -131,11 +149,20 @@ def denoise(
 
     pixels = _as_image(image, checks.whole_number(patch_size, "patch_size", 2))
     checks.whole_number(iterations, "iterations", 0)
-    sigma = noise_level(pixels) if sigma is None else checks.size(sigma, "sigma")
+    result = pixels.astype(checks.precision(pixels))
+    # A channel without noise, such as transparency, would take up that of the others.
+    noisy = np.ones(pixels.shape[2], np.bool_)
+    if len(noisy) in (2, 4) and min(pixels.shape[:2]) > 2:
+        noisy[-1] = noise_level(pixels[:, :, -1]) > noise_level(pixels[:, :, 0]) / 10
+    planes = np.ascontiguousarray(result[:, :, noisy])
+    sigma = noise_level(planes) if sigma is None else checks.size(sigma, "sigma")
+    if sigma > 2 * (extent := float(np.ptp(planes))) > 0:
+        raise InputError(
+            f"sigma is {sigma:g}, but the pixels span only {extent:.3g}; give it in their units"
+        )
     cosines = dct_dictionary((patch_size, patch_size), n_atoms)
-    planes = pixels.astype(checks.precision(pixels))
     if sigma == 0:
-        return planes.reshape(np.shape(image))
+        return result.reshape(np.shape(image))
     # A grey image that was saved in colour has the same noise in every channel.
     if (planes == planes[:, :, :1]).all():
         planes = planes[:, :, :1]
@@ -161,7 +188,8 @@ def denoise(
             learner = KSVD(tol=tol, max_iter=iterations, random_state=0, **settings)
             atoms = learner.fit(sample).components_
         plane[:] = _average_patches(plane, atoms, tol, tops, threads, advance)
-    return np.broadcast_to(idct(planes, norm="ortho"), pixels.shape).reshape(np.shape(image)).copy()
+    result[:, :, noisy] = idct(planes, norm="ortho")
+    return result.reshape(np.shape(image))
 
 
 def _average_patches(
@@ -181,6 +209,11 @@ def _average_patches(
         means = patches.mean(axis=1, keepdims=True)
         patches -= means
         cleaned = omp(patches, atoms, min(atoms.shape), tol=tol, threads=threads) @ atoms
+        if len(atoms) < 2 * side**2:
+            # Few atoms may leave more than noise. The rest is kept as far as it is signal.
+            patches -= cleaned
+            lengths = np.maximum(row_norms(patches), tol)
+            cleaned += patches * (1 - (tol / lengths) ** 2)[:, None]
         cleaned += means
         grid = cleaned.reshape(-1, across, side, side)
         for down, right in np.ndindex(side, side):

@@ -61,7 +61,8 @@ def atoms_recovered(true_atoms: ArrayLike, found_atoms: ArrayLike, threshold: fl
 def residuals(X: ArrayLike, D: ArrayLike, codes: Any) -> Iterator[tuple[Array, csr_array]]:
     """X − codes @ D in double precision, a slice at a time, each with its codes."""
     signals, atoms = checks.signals_and_atoms(X, D)
-    codes, atoms = csr_array(codes), np.ascontiguousarray(atoms, np.float64)
+    codes = csr_array(codes if hasattr(codes, "toarray") else np.atleast_2d(codes))
+    atoms = np.ascontiguousarray(atoms, np.float64)
     if codes.shape != (len(signals), len(atoms)):
         raise InputError(f"the codes have shape {codes.shape}, not {len(signals), len(atoms)}")
     for part in slices(len(signals), max(atoms.shape)):

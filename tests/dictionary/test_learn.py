@@ -61,17 +61,32 @@ def test_fitted_reads_every_form_of_supports(learn, options):
         "--method fitted --supports all.mat:S -n 12",
         "--method fitted --supports all.mat:C",
         "--method fitted --supports all.mat:S --init all.mat:D",
+        "--method fitted --supports all.mat:cells -n 12",
         "--method subspaces -s 2 --labels all.mat",
+        "--method subspaces -s 2 --labels all.mat:words",
         "-s 2 --init all.mat:D --iterations 1",
     ],
 )
 def test_one_matlab_file_with_columns_counted_from_one(learn, cli, options):
     arrays = {"X": X.T, "D": ATOMS.T, "S": SUPPORTS.T + 1.0, "C": support_pattern(SUPPORTS).T}
+    arrays |= {
+        "cells": np.empty(300, object),
+        "words": (np.arange(300) // 10).astype(str).astype(object),
+    }
+    arrays["cells"][:] = list(SUPPORTS + 1.0)
     savemat("all.mat", arrays | {"L": np.arange(300) // 10 + 1.0}, do_compression=True)
     line = ["learn", "all.mat:X", "--transpose", *options.split(), "-o"]
     assert cli(*line, "D.npy").status == 0
     assert recovery_error(ATOMS, np.load("D.npy")).max() < (0.1 if "iter" in options else 1e-10)
     assert "replace the input" in cli(*line, "all.mat").err
+
+
+def test_a_start_is_replaced_only_if_it_is_alone_in_its_file(learn, cli):
+    np.savez("both.npz", D=ATOMS, notes=np.arange(3))
+    assert "replace the input" in learn("-s 2 --init both.npz -o both.npz").err
+    for start in "both.npz", "own.npz":
+        assert learn(f"-s 2 --iterations 1 --init {start} -o own.npz").status == 0
+    assert "holds the signals" in cli("learn", "both.npz", "--init", "both.npz", "-o", "D.npy").err
 
 
 @pytest.mark.parametrize("turned", [False, True])

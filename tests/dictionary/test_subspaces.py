@@ -224,6 +224,8 @@ def test_partitioned_data_needs_only_s_signals_in_a_class():
     X[-1] = np.arange(12)
     assert subspace_dictionary(X, 3, labels=[*names, -1]).outliers[-1]
     assert subspace_dictionary(X, 3, labels=np.append(labels, -1.0)[:, None]).n_atoms == 16
+    with pytest.raises(InputError, match=r"class of signal \d+ .* far from every"):
+        subspace_dictionary(dense_data()[1], 3, labels=np.r_[1, dense_data()[2][1:]])
     with pytest.raises(InputError, match="NaN"):
         subspace_dictionary(X, 3, labels=[*names, np.nan])
     found = subspace_dictionary(X, 3, labels=[*names, "small"])

@@ -7,6 +7,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
@@ -215,3 +216,10 @@ def test_bad_input_is_named(coder, signals, atoms, cause):
 def test_bad_settings_are_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_frames_with_their_columns_in_different_orders_are_refused():
+    atoms = pd.DataFrame(np.eye(3), columns=list("abc"))
+    assert np.array_equal(omp(atoms, atoms, 1).toarray(), np.eye(3))
+    with pytest.raises(InputError, match="different orders"):
+        omp(atoms[list("cba")], atoms, 1)

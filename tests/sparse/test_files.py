@@ -447,3 +447,11 @@ def test_sorted_smooth_and_constant_columns_are_data(tmp_path, matrix):
     for names in ["x", "y", "z"], ["acid", "t", "width"], False:
         text = pd.DataFrame(matrix).to_csv(index=False, header=names)
         assert_array_equal(read_text(tmp_path, text), matrix)
+
+
+@pytest.mark.parametrize("column", [1.7e9 + TIMES, np.random.default_rng(0).permutation(9000)[:40]])
+def test_uneven_times_and_ids_are_doubted_if_they_dwarf_the_signals(tmp_path, column):
+    for table, place in (np.c_[column, SIGNALS], 1), (np.c_[SIGNALS, column], 4):
+        np.savetxt(tmp_path / "m.txt", table)
+        with pytest.raises(InputError, match=f"column {place} may hold times"):
+            read_matrix(tmp_path / "m.txt")

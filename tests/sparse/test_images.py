@@ -89,3 +89,34 @@ def test_bad_images_are_named(image, sigma, cause):
 def test_published_quality(shared, name, goal):
     clean = np.asarray(Image.open(shared / "images" / f"{name}.png"), float)
     assert psnr(clean, denoise(noisy(clean, 25), 25)) >= goal
+
+
+STRIPES = 128 + 60 * np.sign(np.sin(np.add.outer(np.arange(48) / 3, np.arange(48) / 7)))
+NOISE = np.random.default_rng(0).normal(size=(48, 48, 3))
+
+
+def test_transparency_in_an_array_takes_no_part():
+    colours = STRIPES[:, :, None] + 20 * NOISE
+    alpha = np.full((48, 48), 255.0)
+    found = denoise(np.dstack([colours, alpha]), iterations=0)
+    assert np.array_equal(found, np.dstack([denoise(colours, iterations=0), alpha]))
+
+
+def test_the_noise_of_a_picture_within_a_wide_border():
+    assert noise_level(np.pad(100 + 20 * NOISE[:, :, 0], 60)) == pytest.approx(20, rel=0.15)
+    assert noise_level(np.pad(STRIPES, 60)) == 0
+
+
+def test_too_few_atoms_do_no_harm():
+    noisy = STRIPES + 2 * NOISE[:, :, 0]
+    assert psnr(STRIPES, denoise(noisy, 2, n_atoms=16, iterations=0)) > psnr(STRIPES, noisy) - 0.1
+
+
+def test_pixels_in_other_units():
+    assert psnr(STRIPES / 255, (STRIPES + 25.5) / 255) == pytest.approx(20)
+    with pytest.raises(InputError, match="in their units"):
+        denoise(STRIPES / 255, 20)
+    with pytest.raises(InputError, match="one scale"):
+        psnr(STRIPES / 255, STRIPES)
+    with pytest.raises(InputError, match="palette"):
+        denoise(Image.new("P", (9, 9)))

@@ -1,7 +1,7 @@
 """`incidence denoise`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -66,7 +66,6 @@ def command(
     if clean is not None:
         peak = peak_of(clean.pixels) if peak is None else peak
         quality = {"peak": peak, "psnr_before": psnr(clean.pixels, pixels, peak)}
-        _check_scale(clean.pixels, pixels)
     level = noise_level(pixels) if sigma is None else sigma
     if not json:
         read = f"{' × '.join(map(str, pixels.shape))} values of type {pixels.dtype}"
@@ -97,16 +96,6 @@ def command(
     else:
         change = "{psnr_before:.2f} dB before, {psnr_after:.2f} dB after, for a peak of {peak:g}"
         print(titled(("PSNR", change.format(**quality) if quality else None), ("Saved", output)))
-
-
-def _check_scale(clean: Any, noisy: Any) -> None:
-    """Refuse a reference in other units, which for the usual depths differ 255-fold or more."""
-    tops = [max(float(pixels.max()), -float(pixels.min())) for pixels in (clean, noisy)]
-    if 0 < 100 * min(tops) < max(tops):
-        raise InputError(
-            f"the reference's values reach {tops[0]:g} and the image's {tops[1]:g}; "
-            "save them on one scale"
-        )
 
 
 def _beside(image: str) -> str:

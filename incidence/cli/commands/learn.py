@@ -91,13 +91,21 @@ def command(
 ) -> None:
     """Learn a dictionary in which the signals have sparse codes."""
     from incidence.formats.dictionaries import save_dictionary
-    from incidence.formats.matrices import SUFFIXES, check_output, split_variable, write_matrix
+    from incidence.formats.matrices import (
+        SUFFIXES,
+        check_output,
+        split_variable,
+        suffix,
+        write_matrix,
+    )
     from incidence.sparse.checks import one_of
 
     one_of(method, "--method", *METHODS)
     inputs = [path for path in (data, supports, labels) if path is not None]
-    # A dictionary may be replaced by its successor, but not a file that has other variables.
-    check_output(output, SUFFIXES, *inputs, *[init] if init and split_variable(init)[1] else [])
+    check_output(output, SUFFIXES, *inputs, *[init] if init and _holds_more(init) else [])
+    for path in supports, init:
+        if path == split_variable(data)[0] and suffix(data) in (".mat", ".npz"):
+            raise InputError(f"{path} holds the signals; name another variable, as in {path}:NAME")
     if codes is not None:
         check_output(codes, SUFFIXES, *inputs, *[init] if init else [])
         if Path(codes).resolve() == Path(output).resolve():
@@ -124,3 +132,13 @@ def command(
         saved = output if codes is None else f"{output} and {codes}"
         parts = ("Learned", what), ("Fit", fit_words), ("Identified", verdict_words)
         print(titled(*parts, ("Saved", saved)))
+
+
+def _holds_more(path: str) -> bool:
+    """A dictionary may be replaced by its successor, but other variables must not go with it."""
+    from incidence.formats.matrices import open_arrays, split_variable, suffix
+
+    if path == "-" or suffix(path) not in (".mat", ".npz"):
+        return False
+    with open_arrays(split_variable(path)[0]) as arrays:
+        return len(set(arrays) - {"version", "settings"}) > 1
