@@ -6,6 +6,7 @@ import importlib
 import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 from io import TextIOWrapper
 from typing import Annotated
@@ -72,7 +73,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             sys.stdout.reconfigure(encoding="utf-8")
     try:
         try:
-            with reliable_interrupts():
+            with reliable_interrupts(), warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
                 _application(arguments)(list(arguments), prog_name="incidence")
         finally:
             sys.stdout.flush()

@@ -9,9 +9,11 @@ import numpy as np
 
 from pebblegame.arrays import Ints, offsets_of
 from pebblegame.errors import EdgeError, HypergraphError
-from pebblegame.jit import kernel
+from pebblegame.jit import kernel, prefetch
 
 Labels = Sequence[Hashable]
+
+_AHEAD = 16
 
 
 def flatten(edges: Iterable[Iterable[Hashable]]) -> tuple[Labels | Ints, Ints]:
@@ -117,34 +119,43 @@ def first_alike(offsets: Ints, members: Ints, n_vertices: int) -> tuple[Ints, in
 
     Also returns the place in `members` of a vertex that its hyperedge repeats, or −1.
     """
-    table = np.zeros(4 << (len(offsets) - 1).bit_length(), np.int32)
+    table = np.zeros(2 << (len(offsets) - 1).bit_length(), np.int32)
     return _hash_edges(offsets, members, n_vertices, table)
 
 
 @kernel
 def _hash_edges(offsets: Ints, members: Ints, n_vertices: int, table: Ints) -> tuple[Ints, int]:
-    first = np.empty(len(offsets) - 1, np.int32)
+    n_edges, mask = len(offsets) - 1, len(table) - 1
+    first, digests = np.empty(n_edges, np.int32), np.empty(n_edges, np.uint32)
     last_edge = np.empty(n_vertices, np.int32)
     for vertex in range(n_vertices):
         last_edge[vertex] = -1
-    for edge in range(len(first)):
+    # With the digests known first, the table's slots are fetched ahead, and few edges compared.
+    for edge in range(n_edges):
         digest = np.uint64(0)
         for place in range(offsets[edge], offsets[edge + 1]):
-            if last_edge[members[place]] == edge:
+            member = np.uint64(members[np.uint64(place)])
+            if last_edge[member] == edge:
                 return first, place
-            last_edge[members[place]] = edge
-            mixed = np.uint64(members[place] + 1) * np.uint64(0x9E3779B97F4A7C15)
+            last_edge[member] = edge
+            mixed = (member + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
             digest += (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-        slot = np.int64(digest >> np.uint64(32)) & (len(table) - 1)
-        first[edge] = edge
-        while table[slot] and first[edge] == edge:
-            other = table[slot] - 1
-            same = offsets[other + 1] - offsets[other] == offsets[edge + 1] - offsets[edge]
-            for place in range(offsets[other], offsets[other + 1]):
-                same = same and last_edge[members[place]] == edge
-            if same:
-                first[edge] = other
-            slot = (slot + 1) & (len(table) - 1)
-        if first[edge] == edge:
-            table[slot] = edge + 1
+        digests[edge] = digest >> np.uint64(32)
+    for edge in range(n_edges):
+        if edge + _AHEAD < n_edges:
+            prefetch(table, digests[edge + _AHEAD] & mask)
+        slot, found = digests[edge] & mask, edge
+        while table[np.uint64(slot)] and found == edge:
+            other = table[np.uint64(slot)] - 1
+            if digests[other] == digests[edge]:
+                for place in range(offsets[edge], offsets[edge + 1]):
+                    last_edge[members[place]] = n_edges + edge
+                same = offsets[other + 1] - offsets[other] == offsets[edge + 1] - offsets[edge]
+                for place in range(offsets[other], offsets[other + 1]):
+                    same = same and last_edge[members[place]] == n_edges + edge
+                found = other if same else edge
+            slot = (slot + 1) & mask
+        first[edge] = found
+        if found == edge:
+            table[np.uint64(slot)] = edge + 1
     return first, -1
