@@ -17,6 +17,7 @@ from incidence.formats.edgetable import (
     hint_for,
     refuse_other_layouts,
     refuse_total,
+    refuse_whole_hyperedges,
     settle_labels,
 )
 from incidence.formats.headers import (
@@ -35,15 +36,18 @@ from incidence.formats.jsontext import plain_data
 from incidence.formats.labels import BREAKS
 from incidence.formats.lookalikes import (
     may_be_column_numbers,
+    may_name_rows,
     refuse_column_numbers,
     refuse_other_formats,
     starts_apart,
 )
 from incidence.formats.reading import excerpt, located
+from incidence.formats.rows import refuse_cut_labels
 from incidence.formats.sheet import EMPTY, Sheet
 from incidence.formats.values import coded_system, joined, packed
 from incidence.model import System
 from pebblegame.arrays import Ints, Mask
+from pebblegame.hypergraph import Hypergraph
 
 Row = tuple[int, list[str]]
 
@@ -72,6 +76,7 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> tuple[System
     is_own = metadata is not None
     if header is None:
         refuse_other_formats(text)
+    refuse_cut_labels(text)
     sheet = Sheet.of(text)
     top = [(int(line), sheet.fields(row)) for row, line in enumerate(sheet.lines[:MOST_TITLE_ROWS])]
     if not top:
@@ -93,6 +98,7 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> tuple[System
     has_weights = weighted or layout.columns.weight is not None
     if '"' not in text:
         refuse_other_layouts(table, has_weights, is_own)
+    refuse_whole_hyperedges(table, layout.heading or [])
     codes, names = settle_labels(table, text)
     if not is_own:
         refuse_total(table, text)
@@ -109,16 +115,26 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> tuple[System
         )
         raise InputError(f"line {table.lines[error.index]}: {error.cause}{hint}") from None
     is_plain = is_bare and not is_own and top[0][1][-1][0] != "{"
-    if is_plain and not names and may_be_column_numbers(text):
-        refuse_column_numbers(text, system.hypergraph)
+    return system, _doubt(text, top[0], system.hypergraph, has_weights) if is_plain else None
+
+
+def _doubt(text: str, first: Row, graph: Hypergraph, has_weights: bool) -> str | None:
+    """What else a list with no header may mean. The likelier meanings are refused."""
+    line, fields = first
+    if may_name_rows(graph):
+        raise InputError(
+            f"line {line}: {excerpt(str(graph.edge(0)[0]))} may name the row; remove that column "
+            "or head it edge, or pass --no-header if it holds vertices (in Python, header=)"
+        )
+    if isinstance(graph.vertices[0], int) and may_be_column_numbers(text):
+        refuse_column_numbers(text, graph)
         suspect = "pandas' column numbers"
-    elif is_plain and not has_weights and starts_apart(system.hypergraph):
+    elif not has_weights and starts_apart(graph):
         suspect = "a header, since no other row has its labels"
     else:
-        return system, None
-    shown = excerpt(" ".join(top[0][1]).strip())
-    doubt = f"{shown} was read as a hyperedge, but may be {suspect}"
-    return system, f"line {top[0][0]}: {doubt}; {HOW_TO_SAY}"
+        return None
+    shown = excerpt(" ".join(fields).strip())
+    return f"line {line}: {shown} was read as a hyperedge, but may be {suspect}; {HOW_TO_SAY}"
 
 
 def _commented_columns(text: str, line: int, first: list[str]) -> Columns:
@@ -140,19 +156,24 @@ def _layout(
         return Layout(0, None, Columns(), weighted)
     number, heading = top[n_skipped - 1]
     # R, which mostly quotes its headings, and a printed frame have none over their row numbers.
-    is_frame = text[0] == '"' or (names_both_ends(heading) and len(sheet) > n_skipped + 1)
-    is_short = is_frame and len(heading) > 1 and _has_row_numbers(sheet, n_skipped)
+    body, has_ends = sheet.between(n_skipped), names_both_ends(heading)
+    is_wide = len(heading) > 1 and len(body) > 0 and (body.sizes == len(heading) + 1).all()
+    is_wide = is_wide and not weighted and not _ends_in_dict(body).any()
+    is_frame = text[0] == '"' or (text[0] == " " and has_ends and len(body) > 1)
+    is_short = is_wide and is_frame and counts_rows(body.column(0))
     try:
+        if (
+            is_wide
+            and has_ends
+            and len(heading) == 2
+            and not is_short
+            and (body.cells != EMPTY).all()
+        ):
+            raise InputError("each row has one field more; head its column id, vertex or weight")
         columns = columns_of(["", *heading] if is_short else heading)
     except InputError as error:
         raise located(f"line {number}", error) from None
     return Layout(n_skipped, heading, columns, weighted and columns.weight is None)
-
-
-def _has_row_numbers(sheet: Sheet, start: int) -> bool:
-    """Whether the rows from `start` on are numbered, and one field longer than the row above."""
-    body = sheet.between(start)
-    return bool((body.sizes == sheet.sizes[start - 1] + 1).all()) and counts_rows(body.column(0))
 
 
 def _header_rows(sheet: Sheet, top: list[Row], declared: bool, weighted: bool, is_own: bool) -> int:

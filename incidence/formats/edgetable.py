@@ -8,14 +8,16 @@ import numpy as np
 
 from incidence.errors import InputError
 from incidence.formats.headers import is_number
-from incidence.formats.labels import SUMMARIES, misread_label, whole_number
+from incidence.formats.labels import BREAKS, SUMMARIES, misread_label, whole_number
 from incidence.formats.reading import excerpt
 from incidence.formats.values import LabelList
 from pebblegame.arrays import Ints
 
 IF_WEIGHT = "if the last field is a weight, pass --format weighted-edgelist"
-_JOINED = re.compile(r"\w+(?:\s*(?:<?-+>?|=>|[→–])\s*\w+)+")
-_THOUSAND = re.compile(r"[1-9]\d{0,2}\.000")
+_JOINED = re.compile(r"\w+(?:\s*(?:<?-+>?|=>|[→–:/，、；])\s*\w+)+")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+")
+# A spreadsheet saves a number of 12 digits or more as it shows it.
+_SHORTENED = re.compile(r"\d\.\d{1,5}E\+(?!0|10)\d\d")
 
 
 class Table(NamedTuple):
@@ -76,6 +78,17 @@ def refuse_other_layouts(table: Table, has_weights: bool, is_own: bool) -> None:
             )
 
 
+def refuse_whole_hyperedges(table: Table, heading: list[str]) -> None:
+    """Under a heading such as `vertices`, a cell `1 2` is no label, even in quotes."""
+    is_plural = not {"vertices", "nodes"}.isdisjoint(map(str.lower, heading))
+    if is_plural and len(table.codes) == len(table.lines):
+        for name in filter(BREAKS.search, table.names):
+            raise InputError(
+                f"line {table.line_of(name)}: {excerpt(name)} would be one vertex; "
+                "give each vertex a column of its own, or head the column vertex"
+            )
+
+
 def refuse_total(table: Table, text: str) -> None:
     """A sheet's last row may sum up the others or be a remark, and Excel adds rows `a Total`."""
     if not table.names:
@@ -101,8 +114,10 @@ def refuse_total(table: Table, text: str) -> None:
 def settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:
     """Codes and names: integers if every label is a whole number, and otherwise the strings."""
     numbers = list(takewhile(lambda number: number is not None, map(whole_number, table.names)))
-    if table.names and len(numbers) == len(table.names):
-        _refuse_thousands(table)
+    is_whole = len(numbers) == len(table.names)
+    if is_whole or '"' not in text:
+        _refuse_shown_numbers(table)
+    if table.names and is_whole:
         labels = LabelList()
         labels.extend(numbers)
         codes, names = labels.finish()
@@ -112,10 +127,17 @@ def settle_labels(table: Table, text: str) -> tuple[Ints, tuple[Any, ...]]:
     return table.codes, table.names
 
 
-def _refuse_thousands(table: Table) -> None:
-    """1.000 beside 999 is more likely a thousand than one, unless other decimals say otherwise."""
+def _refuse_shown_numbers(table: Table) -> None:
+    """1.040 beside 999 is more likely over a thousand, unless other decimals say otherwise."""
+    if not all(name[0].isdigit() or is_number(name) for name in table.names):
+        return
     decimals = [name for name in table.names if "." in name]
-    if 0 < len(decimals) < len(table.names) and all(map(_THOUSAND.fullmatch, decimals)):
+    for name in filter(_SHORTENED.fullmatch, decimals):
+        raise InputError(
+            f"line {table.line_of(name)}: {name} may have lost its last digits in a spreadsheet; "
+            "save the column as text"
+        )
+    if 0 < len(decimals) < len(table.names) and all(map(_THOUSANDS.fullmatch, decimals)):
         raise InputError(
             f"line {table.line_of(decimals[0])}: {decimals[0]} may have a decimal mark or a "
             "thousands mark; write whole numbers without either"

@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from unicodedata import is_normalized, normalize
+from unicodedata import category, is_normalized, normalize
 
 from incidence.formats.headers import is_number
 from incidence.formats.reading import excerpt
@@ -13,7 +13,8 @@ SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 SUMMARIES |= {"subtotal", "column total", "summe", "gesamt", "gesamtergebnis", "mittelwert"}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _EDGE_COLUMN = re.compile(r'\W*(?:hyper)?edges?"?\s*\n', re.IGNORECASE)
-_SIGNS = {"-", "--", "->", "<->", "=>", "→", "–", "..", "...", "…"}
+_SIGNS = {"-", "--", "->", "<->", "=>", "→", "–", "..", "...", "…", "•", "\\"}
+_QUOTES = "'‘’“”„"
 _MISSING = {"na", "n/a", "nan", "inf", "none", "null"}
 _MEANINGFUL = _MISSING | SUMMARIES
 # Passes quickly over labels, one to a line, that no rule doubts.
@@ -32,6 +33,12 @@ def is_ordinary(label: str) -> bool:
     """Whether a label needs no quotes and raises no doubt."""
     is_word = label.isalnum() or label.isidentifier()
     return is_word and label.lower() not in _MEANINGFUL and is_normalized("NFKC", label)
+
+
+def _as_seen(label: str) -> str:
+    """Without quotation marks around it, invisible characters or variants of letters."""
+    label = label[1:-1] if label[0] in _QUOTES else label
+    return "".join(sign for sign in normalize("NFKC", label) if category(sign) != "Cf")
 
 
 def misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None:
@@ -64,7 +71,11 @@ def misread_label(labels: tuple[str, ...], text: str) -> tuple[str, str] | None:
             cause = "holds a control character; remove it"
         elif label[0] in "[{" or label in alone:
             cause = "is in brackets; write hyperedges without them"
-        elif (usual := normalize("NFKC", label)) != label and (usual in known or is_number(usual)):
+        elif label.lower().startswith("weight="):
+            cause = "is no weight; write {'weight': 2}"
+        elif label[0] in _QUOTES and label[-1] not in _QUOTES:
+            cause = "opens a quotation, and only straight double quotes join words; retype it"
+        elif (usual := _as_seen(label)) != label and (usual in known or is_number(usual)):
             cause = f"looks like {excerpt(usual)} but has other characters; retype it"
         elif len(parts) > 1 and all(not p or is_number(p) or p in known for p in parts):
             cause = "has another separator than most rows; use one separator throughout"

@@ -10,7 +10,12 @@ from incidence.formats.edgelist import METADATA_MARK, MOST_TITLE_ROWS
 from incidence.formats.headers import is_header, is_number, judge, may_be_counts
 from incidence.formats.jsontext import plain_data
 from incidence.formats.labels import is_ordinary, whole_number
-from incidence.formats.lookalikes import may_be_column_numbers, may_be_graph6, starts_apart
+from incidence.formats.lookalikes import (
+    may_be_column_numbers,
+    may_be_graph6,
+    may_name_rows,
+    starts_apart,
+)
 from incidence.formats.numbering import by_appearance
 from incidence.formats.values import refuse_points, writable_labels
 from incidence.model import System
@@ -52,7 +57,7 @@ def write(system: System, format: str) -> bytes:
         alone = graph.offsets[:-1][graph.sizes == 1]
         pieces[alone, 0] += " " + pieces[alone, 0]
     rows = ["".join(pieces.ravel().tolist())]
-    is_doubtful = may_be_column_numbers(rows[0]) or starts_apart(graph)
+    is_doubtful = may_be_column_numbers(rows[0]) or starts_apart(graph) or may_name_rows(graph)
     # A comment settles a doubt too. networkx would misread a header, and pandas a comment.
     has_comment = bool(system.metadata) or (is_doubtful and format not in _SHEETS)
     is_doubtful = (is_doubtful and not has_comment) or may_be_graph6(rows[0])

@@ -15,6 +15,7 @@ _NAUTY = re.compile(r"(>>(?:graph|sparse)6<<|:)?[:?-~]++")
 _ADJACENCY_LIST = re.compile(r"#.*\n# GMT .*\n#")
 _PAJEK_OR_DIMACS = re.compile(r"^(?:\*vertices|p (?:edge|col) \d+) \d+$", re.I | re.M)
 _COLUMN_NUMBERS = re.compile(r"0([,;\t])1(?:\1\d+)*\n")
+_ROW_NAME = re.compile(r"((?:e|h|(?:hyper)?edge)_?|(?=.\.))([01])(\.?)", re.IGNORECASE)
 _DECIMAL = re.compile(r"\d\.0\b")
 
 
@@ -81,6 +82,16 @@ def refuse_column_numbers(text: str, graph: Hypergraph) -> None:
         is_odd |= bool(graph.weights[0] == 2 or ends == (0,) or min(second) > len(first))
     if is_odd:
         raise InputError(f"line 1: this may be pandas' column numbers; {HOW_TO_SAY}")
+
+
+def may_name_rows(graph: Hypergraph) -> bool:
+    """Whether the hyperedges start with e1, e2, ... or 1., 2., ..., and no other has those."""
+    found = _ROW_NAME.fullmatch(str(graph.edge(0)[0]))
+    if not found or graph.n_edges < 2 or graph.sizes.min() < 2:
+        return False
+    firsts = graph.members[graph.offsets[:-1]]
+    names = (f"{found[1]}{row + int(found[2])}{found[3]}" for row in range(graph.n_edges))
+    return graph.labels(firsts) == tuple(names) and np.bincount(graph.members)[firsts].max() == 1
 
 
 def starts_apart(graph: Hypergraph) -> bool:

@@ -9,6 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from incidence.errors import InputError
+from incidence.formats.headers import is_number
 from incidence.formats.reading import excerpt
 
 SEPARATORS = ";\t,|"
@@ -27,6 +28,7 @@ _SHEET_ERROR = re.compile(r"#(?:N/A\b|NAME\?|(?:REF|DIV/0|VALUE|NUM|NULL)!|#{2,}
 _BREAK = re.compile(r"\s*+([;,|])\s*+|\s++")
 _DECLARED = re.compile(r"sep=(.)\n")
 _SPECIAL = SEPARATORS + ' "#(\v\f\r\x1c\x1d\x1e\x1f'
+_GLUED_COMMENT = re.compile(r"^[^#\n]*+(?<![\s;,|])#.*", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _NEEDLESS_QUOTES = re.compile(r'"(?<![^\s;,|]")([\w.+-]++)"(?![^\s;,|])')
 
@@ -92,6 +94,21 @@ def find_separator(text: str) -> str | None:
     if has_both and re.fullmatch(r"[\d\s]*+", text) and re.search(r"\d ++\d", text):
         return None
     return best if best in votes and best != " " else None
+
+
+def refuse_cut_labels(text: str) -> None:
+    """A comment that starts inside a word, as in `C#` or an address, would take the row's rest."""
+    end = text.find("\n", text.rfind("#") + 1) + 1 or len(text)
+    for line in _GLUED_COMMENT.finditer(text, 0, end):
+        for mark in _NOT_SEPARATING.finditer(line[0]):
+            before = line[0][: mark.start()] if mark[0][0] == "#" else ""
+            word = re.split(r'[\s;,|")}]', before)[-1]
+            if word and not is_number(word):
+                number = text.count("\n", 0, line.start()) + 1
+                raise InputError(
+                    f"line {number}: a comment would start just after {excerpt(word)}; "
+                    "put a space before #, or double quotes around a label that holds it"
+                )
 
 
 def _separators_in(line: str) -> set[str]:

@@ -1,6 +1,6 @@
 """The objects of pandas, XGI and sympy, as the lists and arrays that a system is built from."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,27 @@ import numpy as np
 from incidence.errors import InputError
 from pebblegame.numbering import Labels
 
+_WEIGHTS = ["weight", "weights", "multiplicity", "count"]
+_ENDS = (["source", "target"], ["from", "to"], ["src", "dst"])
+# What `read_csv` and `reset_index` make of an index.
+_INDEXES = ["unnamed: 0", "index", "level_0", "id"]
+
 
 def _library(value: Any) -> str:
     # Telling objects by their module spares importing libraries that the user may not have.
     return type(value).__module__.partition(".")[0]
 
 
+def _is_masked(array: Any) -> bool:
+    return bool(np.any(getattr(array, "mask", False)))
+
+
 def plain_edges(edges: Any, weights: Any, vertices: Any) -> tuple[Any, Any, Any]:
     """Hyperedges, weights and vertices. Those that `edges` holds yield to those that are given."""
     own_weights = own_vertices = None
-    if isinstance(edges, np.ndarray):
+    if isinstance(edges, np.ndarray) and edges.ndim == 2 and _is_masked(edges):
+        edges = [row.compressed().tolist() for row in np.ma.asarray(edges)]
+    elif isinstance(edges, np.ndarray):
         edges = np.asarray(edges)
     elif _library(edges) == "pandas" and edges.ndim == 2:
         edges, own_weights = _frame_edges(edges)
@@ -33,12 +44,19 @@ def plain_edges(edges: Any, weights: Any, vertices: Any) -> tuple[Any, Any, Any]
 def _frame_edges(frame: Any) -> tuple[Any, Any]:
     """Beside `source` and `target`, other columns are attributes, as they are to networkx."""
     names = frame.columns.astype(str).str.lower()
-    weights = None
-    if "weight" in names:
-        weights = frame.iloc[:, list(names).index("weight")].fillna(1).to_numpy()
-    is_end = names.isin(["source", "target"])
-    frame = frame.loc[:, is_end if is_end.sum() == 2 else names != "weight"]
-    filled = frame.notna().to_numpy()
+    weights, is_weight = None, names.isin(["weight"] if "weight" in names else _WEIGHTS)
+    if is_weight.sum() > 1:
+        raise InputError("the frame has more than one column of weights")
+    if is_weight.any():
+        weights = frame.iloc[:, is_weight.argmax()].fillna(1).to_numpy()
+    ends = (is_end for is_end in map(names.isin, _ENDS) if is_end.sum() == 2)
+    frame = frame.loc[:, next(ends, ~is_weight)]
+    rest = frame.loc[:, ~frame.columns.astype(str).str.lower().isin(_INDEXES)]
+    if rest.shape[1] == 1 and all(isinstance(x, tuple | list | Set) for x in rest.iloc[:, 0]):
+        return rest.iloc[:, 0].tolist(), weights
+    # Beside one other column, such as `parent`, `id` is an end of the edge.
+    frame = rest if rest.shape[1] > 1 else frame
+    filled = (frame.notna() & ~frame.isin([""])).to_numpy(bool)
     if filled.all():
         return frame.to_numpy(), weights
     # A gap makes pandas turn a column of integers into floats.
@@ -62,7 +80,14 @@ def listed(value: Any) -> Any:
         return value
     if isinstance(value, Iterator):
         return list(value)
-    if isinstance(value, np.ndarray) or _library(value) == "pandas":
+    if isinstance(value, np.ndarray):
+        if _is_masked(value):
+            raise InputError("the array has masked entries; fill them or leave them out")
+        return np.asarray(value)
+    if _library(value) == "pandas":
+        for name in getattr(value, "columns", ()):
+            if str(name).lower() in (*_INDEXES, "vertex", "node", "label"):
+                raise InputError(f"the column {name!r} holds no coordinate; make it the index")
         return np.asarray(value)
     if getattr(value, "is_Point", False):
         return list(value)

@@ -119,6 +119,27 @@ def test_lists_as_the_first_release_wrote_them(read, rows):
     assert [list(map(str, edge)) for edge in read("\n".join(lines), "txt", 4).edges] == edges
 
 
+@pytest.mark.parametrize("name", ["e{}", "Edge_{}", "{}."])
+@pytest.mark.parametrize("extension", ["txt", "csv"])
+def test_names_of_rows_are_no_vertices(read, refusal, tmp_path, name, extension):
+    text = f"{name.format(1)} a b\n{name.format(2)} b c\n"
+    assert "may name the row" in refusal(text, "txt", 4)
+    assert read(f"edge vertex vertex\n{text}", "txt", 4).edges == (("a", "b"), ("b", "c"))
+    save(literal := read(text, "txt", 4, header=False), path := tmp_path / f"saved.{extension}")
+    assert load(path, 4) == literal
+
+
+def test_weights_under_two_headings_make_no_row_numbers(read):
+    path = System(4, [(0, 1), (1, 2)], weights=[2, 3])
+    assert read("source target\n0 1 2\n1 2 3\n", "weighted.edgelist", 4) == path
+    assert read("source target\n0 1 {'weight': 2}\n1 2 {'weight': 3}\n", "txt", 4) == path
+
+
+def test_comments_that_cut_no_label(read):
+    text = 'a 2#note\n"C#" a # b#c\n2 "C#" {"x": "y#z"}#note\n'
+    assert read(text, "txt", 3).edges == (("a", "2"), ("C#", "a"), ("2", "C#"))
+
+
 def test_german_headers(read, refusal):
     path = System(3, [("Bonn", "Kiel"), ("Kiel", "Ulm")])
     assert read("Von;Nach\nBonn;Kiel\nKiel;Ulm\n", "csv", 3) == path
@@ -160,6 +181,16 @@ def test_titles_above_a_header(read, refusal):
         ("c a path\np edge 3 2\ne 1 2\ne 2 3\n", "DIMACS"),
         ("from,to,weight\na,b,1\nb,c,2\nTotal,,3\n", "line 4: 'Total' may head a row of sums"),
         ("0,1\n7,4\n0,4\n1,7\n", "column numbers"),
+        ("a b\nb#1 b#2\n", "line 2: a comment would start just after 'b'"),
+        ("1 2\n\ufeff2 3\n", "line 2: '\\ufeff2' looks like '2'"),
+        ("a b\n'b' a\n", "looks like 'b'"),
+        ("a b\nb 'New York'\n", "opens a quotation"),
+        ("a b\nb a weight=2\n", "is no weight"),
+        ("10 20\n20 1.040\n", "line 2: 1.040 may have a decimal mark or a thousands mark"),
+        ("5,6\n5,1.23457E+11\n", "lost its last digits"),
+        ("1，2\n2，3\n", "would be one vertex"),
+        ('vertices,weight\n"1 2",2\n"2 3",1\n', "line 2: '1 2' would be one vertex"),
+        ("source,target\n0,1,5\n1,2,7\n2,0,1\n", "line 1: each row has one field more"),
         ("0,1\n0,1.0\n2,\n", "column numbers"),
         ("DFw\nDUw\n", "pass --format graph6"),
         (":Fa@x^\n", "pass --format graph6"),

@@ -18,6 +18,12 @@ PATH = System(4, EDGES, weights=[2, 1])
         pd.DataFrame([*EDGES, (1, 0)]),
         pd.DataFrame({"Weight": [2.0, None], "u": [0, 1], "v": [1, 2]}),
         pd.DataFrame({"source": [0, 1], "target": [1, 2], "key": [7, 8], "weight": [2, 1]}),
+        pd.DataFrame({"from": [0, 1], "to": [1, 2], "length": [7, 8], "count": [2, 1]}),
+        pd.DataFrame({"Unnamed: 0": [5, 6], "u": [0, 1], "v": [1, 2], "multiplicity": [2, 1]}),
+        pd.DataFrame({"id": [0, 1], "parent": [1, 2], "weight": [2, 1]}),
+        pd.DataFrame({"id": [7, 8], "edge": EDGES, "weight": [2, 1]}),
+        pd.DataFrame([(0, 1, ""), (1, 2, ""), (1, "", 0)]),
+        np.ma.masked_equal([(0, 1, -1), (1, 2, -1), (-1, 1, 0)], -1),
         pd.DataFrame([(0, None, 1), (1, 2, None), (0, 1, None)]),
     ],
 )
@@ -77,6 +83,13 @@ def test_positions_follow_a_frames_index():
 def test_what_lists_no_hyperedges_is_refused(edges, cause):
     with pytest.raises(InputError, match=cause):
         System(4, edges)
+
+
+def test_what_holds_no_coordinate_is_refused():
+    with pytest.raises(InputError, match="'id' holds no coordinate"):
+        System(3, [(0, 1)], positions=pd.DataFrame({"id": [0, 1], "x": [4, 5], "y": [6, 7]}))
+    with pytest.raises(InputError, match="masked"):
+        System(3, [(0, 1)], pins=np.ma.masked_equal([(1, 2, -1)], -1))
 
 
 def test_a_mask_is_not_the_vertices_0_and_1():
