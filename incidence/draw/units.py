@@ -1,6 +1,7 @@
 """Bringing affine points of a huge or tiny unit of length into a range that can be drawn."""
 
 from fractions import Fraction
+from operator import attrgetter
 
 import numpy as np
 
@@ -15,6 +16,7 @@ def length_exponent(affine: Points) -> int:
     """The power of two to divide these points by: about their usual distance, or else 0."""
     import mpmath
 
+    affine = np.frompyfunc(attrgetter("real"), 1, 1)(affine)
     middle = np.sort(affine, axis=0)[len(affine) // 2]
     sizes = np.sort(np.abs(affine - middle).max(axis=1))
     length = sizes[len(sizes) // 2] or sizes[-1] or np.abs(middle).max() or 1

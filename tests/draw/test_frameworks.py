@@ -286,8 +286,9 @@ def test_the_best_chart_spreads_a_figure_far_from_the_origin():
 
 def test_what_cannot_be_drawn_is_refused():
     edge = System(3, [(0, 1)], pins=[(1, 0, 0)])
-    with pytest.raises(InputError, match="not real"):
-        draw.framework(Framework(edge, [(1j, 0, 1), (1, 0, 1)]))
+    for number in 1j, "1.00000000000000000000001+1j":
+        with pytest.raises(InputError, match="not real"):
+            draw.framework(Framework(edge, [(number, 0, 1), (1, 0, 1)]))
     with pytest.raises(InputError, match="at infinity"):
         draw.framework(Framework(edge, [(0, 0, 1), (1, 0, 1)]), chart="given")
     with pytest.raises(InputError, match="not a hyperedge"):
