@@ -95,6 +95,8 @@ def _even(lines: Array, offset: int, places: tuple[int, ...]) -> list[int]:
         steps = np.diff(lines[some, :_MOST_LINES].astype(float))
         usual = np.median(steps, axis=1, keepdims=True)
         is_even = (abs(steps - usual) < _JITTER * abs(usual)).mean(axis=1) >= _EVEN_SHARE
+        # The steps of a slow wave are nearly equal too, but they change smoothly.
+        drifts = np.median(abs(steps - usual), axis=1) > 2 * np.median(abs(np.diff(steps)), axis=1)
     if is_even.sum() > min(len(places), len(some) / 2):
         return []
-    return [offset + int(some[place]) for place in places if is_even[place]]
+    return [offset + int(some[place]) for place in places if is_even[place] and not drifts[place]]

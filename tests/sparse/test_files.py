@@ -438,6 +438,7 @@ def test_an_even_clock_is_doubted(tmp_path, suffix, clock):
     "matrix",
     [
         np.sort(SIGNALS, axis=0),
+        np.sin(np.outer(np.linspace(0, 1, 40), [0.4, 7, 9])),
         np.c_[np.ones(40), SIGNALS[:, 1:]],
         np.outer(np.linspace(0, 1, 40), [1, 2, 3]),
         np.sin(np.add.outer(np.arange(40) / 9, range(3))),
