@@ -169,16 +169,17 @@ def _likeliest_noise(cloud: Cloud, dimension: int, guess: float, rng: np.random.
     signals, everything = cloud.points * cloud.lengths[:, None], np.arange(len(cloud.points))
     most = MAX_SLACK / band(cloud.d - dimension) / 1.5
     top = min(RUNG * guess or np.inf, most)
-    best, explained = (0.0, guess), 0.0
+    best, best_rung, explained = (0.0, guess), 0, 0.0
     # The guess may be that of a thin slice of a subspace, and such slices leave most points out.
     for rung in range(1 - RUNGS, 1 + min(int(np.log(most / top) / np.log(RUNG)), MAX_CLIMB)):
-        if rung > 0 and explained > EXPLAINED:
+        if rung > max(0, best_rung + 1) and explained > EXPLAINED:
             break
         cloud.noise = top * RUNG**rung
         if bases := _extract(cloud, everything, dimension, True, 250, rng)[0]:
             found = mixture(signals, bases, cloud.noise)
             if found.evidence > best[0]:
-                best, explained = (found.evidence, found.noise), found.members.sum() / len(signals)
+                best, best_rung = (found.evidence, found.noise), rung
+                explained = found.members.sum() / len(signals)
     return best[1]
 
 

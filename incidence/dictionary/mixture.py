@@ -99,12 +99,17 @@ def _halves(signals: Floats, weights: Floats) -> Iterator[Floats]:
 
 
 def _neighbours(signals: Floats, found: Mixture) -> Iterator[tuple[Ints, Floats]]:
-    """The dimensions and members with one subspace dropped, or split in two."""
+    """The dimensions and members with one subspace dropped, turned, or split in two."""
     dimensions = np.array([*map(len, found.bases)])
     for label, weights in enumerate(found.members):
         others, rest = np.delete(dimensions, label), np.delete(found.members, label, axis=0)
         if len(rest):
             yield others, rest / np.maximum(1 - weights, rest.sum(axis=0))
+        # A narrow fan can be held at a wrong tilt by a few signals far from its axis.
+        axis = found.bases[label][0]
+        sines = 1 - (unit(signals) @ axis) ** 2
+        core = np.where(sines < np.average(sines, weights=weights) / 2, weights, 0)
+        yield np.append(others, dimensions[label]), np.vstack([rest, core])
         for half in _halves(signals, weights):
             yield (
                 np.append(others, [dimensions[label]] * 2),
@@ -121,7 +126,7 @@ def _has_twins(signals: Floats, found: Mixture) -> bool:
 
 
 def likeliest(signals: Floats, bases: Sequence[Floats], noise: float) -> Mixture:
-    """Drop and split subspaces for as long as that adds evidence. It is a local search."""
+    """Drop, turn and split subspaces for as long as that adds evidence. It is a local search."""
 
     def pursued(start: Mixture) -> Mixture:
         return _fitted(signals, np.array([*map(len, start.bases)]), start.members, STEPS)
