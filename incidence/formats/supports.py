@@ -51,8 +51,9 @@ def _body(rows: list[Row], n_signals: int) -> list[Row]:
     a table that has a column for each signal.
     """
     if len(rows) < n_signals and {len(fields) for _, fields in rows} == {n_signals}:
-        columns = zip(*(fields for _, fields in rows), strict=True)
-        return [(rows[0][0], list(fields)) for fields in columns]
+        columns = [*map(list, zip(*(fields for _, fields in rows), strict=True))]
+        if all(map(any, columns)):
+            return [(rows[0][0], fields) for fields in columns]
     above, body = [fields for _, fields in rows[:-n_signals]], rows[-n_signals:]
     if len(rows) < n_signals or not all(map(_may_head, above)):
         raise _miscount(len(rows), n_signals)
