@@ -37,6 +37,7 @@ from incidence.formats.labels import BREAKS
 from incidence.formats.lookalikes import (
     may_be_column_numbers,
     may_name_rows,
+    padding_in,
     refuse_column_numbers,
     refuse_other_formats,
     starts_apart,
@@ -102,6 +103,11 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> tuple[System
     codes, names = settle_labels(table, text)
     if not is_own:
         refuse_total(table, text)
+        if not names and (pad := padding_in(codes, table.offsets)) is not None:
+            raise InputError(
+                f"{pad} may pad the shorter rows; leave those cells empty, or if it is a vertex, "
+                f"start the file with the line {METADATA_MARK}{{}}"
+            )
     is_bare = header is None and layout.heading is None
     if is_bare and not names and may_be_counts(codes, table.offsets):
         raise InputError(f"line {top[0][0]}: this may count the vertices or the rows; {HOW_TO_SAY}")

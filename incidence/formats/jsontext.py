@@ -188,6 +188,19 @@ def batches(document: Document, key: str, schema: Any) -> Iterator[tuple[int, li
         first, start, size = first + len(items), stop, BATCH_BYTES
 
 
+def refuse_repeated_keys(document: Document, key: str, n_keys: int) -> None:
+    """Refuse a key that comes twice in an item of this array, whose items gave `n_keys` values."""
+    # Each key has its colon, so most arrays need no second reading.
+    if np.count_nonzero(np.frombuffer(document[key], np.uint8) == ord(":")) == n_keys:
+        return
+    for first, items in batches(document, key, list[Raw] | dict[_Key, Raw]):
+        for index, item in enumerate(items, first):
+            names = [key.name for key in item] if type(item) is dict else []
+            if len(set(names)) < len(names):
+                twice = excerpt(max(names, key=names.count))
+                raise InputError(f"$.{key}[{index}]: the key {twice} is given twice")
+
+
 def plain_data(value: Any, path: str, depth: int = 0) -> Any:
     """A copy made of JSON's own types. What JSON would change or lose is refused."""
     if depth > MAX_DEPTH:

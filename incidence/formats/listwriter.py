@@ -14,6 +14,7 @@ from incidence.formats.lookalikes import (
     may_be_column_numbers,
     may_be_graph6,
     may_name_rows,
+    padding_in,
     starts_apart,
 )
 from incidence.formats.numbering import by_appearance
@@ -60,6 +61,9 @@ def write(system: System, format: str) -> bytes:
     is_doubtful = may_be_column_numbers(rows[0]) or starts_apart(graph) or may_name_rows(graph)
     # A comment settles a doubt too. networkx would misread a header, and pandas a comment.
     has_comment = bool(system.metadata) or (is_doubtful and format not in _SHEETS)
+    if all(type(label) is int for label in graph.vertices):
+        labels = np.array(graph.vertices)[graph.members]
+        has_comment |= padding_in(labels, graph.offsets) is not None
     is_doubtful = (is_doubtful and not has_comment) or may_be_graph6(rows[0])
     if has_column or is_doubtful or _needs_header(system):
         heading = ["source", "target"] if width == 2 else ["vertex"] * width

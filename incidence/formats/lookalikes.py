@@ -8,6 +8,8 @@ import numpy as np
 
 from incidence.errors import InputError
 from incidence.formats.headers import HOW_TO_SAY, is_number
+from incidence.model.inputs import padding_of
+from pebblegame.arrays import Ints
 from pebblegame.hypergraph import Hypergraph
 
 _SAMPLED_LINES, _SAMPLED_CHARACTERS = 5, 10_000
@@ -92,6 +94,15 @@ def may_name_rows(graph: Hypergraph) -> bool:
     firsts = graph.members[graph.offsets[:-1]]
     names = (f"{found[1]}{row + int(found[2])}{found[3]}" for row in range(graph.n_edges))
     return graph.labels(firsts) == tuple(names) and np.bincount(graph.members)[firsts].max() == 1
+
+
+def padding_in(labels: Ints, offsets: Ints) -> int | None:
+    """The number that seems to fill these rows up to one width."""
+    width = int(offsets[1]) if len(offsets) > 1 else 0
+    if not width or len(labels) != width * (len(offsets) - 1):
+        return None
+    pad = padding_of(labels.reshape(-1, width))
+    return pad if pad is not None and (np.diff(offsets) == width).all() else None
 
 
 def starts_apart(graph: Hypergraph) -> bool:

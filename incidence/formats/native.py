@@ -16,6 +16,7 @@ from incidence.formats.jsontext import (
     field,
     parse_document,
     plain_data,
+    refuse_repeated_keys,
     require_keys,
 )
 from incidence.formats.reading import collector_paused, dimension, located
@@ -92,21 +93,25 @@ def read(document: Document, d: int | None) -> System:
 
 def _read_edges(document: Document, labels: LabelList, pins: PointList) -> tuple[Ints, Any]:
     """The hyperedges' offsets and weights; their labels and pins are added to the lists."""
-    sizes, weights = [], []
+    sizes, weights, n_keys = [], [], 0
     pinned = is_weighted = False
     for first, edges in batches(document, "edges", list[Label] | Edge):
         if first == 0:
             pinned = bool(edges) and type(edges[0]) is Edge and edges[0].pins is not None
         if pinned or Edge in set(map(type, edges)):
             is_weighted = True
+            n_keys += (1 + pinned) * list(map(type, edges)).count(Edge)
             edges = [edge if type(edge) is Edge else Edge(edge) for edge in edges]
             stated = [edge.weight for edge in edges]
+            n_keys += len(stated) - stated.count(None)
             weights.append(read_weights(stated, [edge.pins for edge in edges], pinned, pins, first))
             edges = [edge.vertices for edge in edges]
         else:
             weights.append(np.ones(len(edges), np.int64))
         sizes.append(lengths(edges))
         labels.extend(list(chain.from_iterable(edges)))
+    if is_weighted:
+        refuse_repeated_keys(document, "edges", n_keys)
     return offsets_of(joined(sizes)), joined(weights) if is_weighted else None
 
 

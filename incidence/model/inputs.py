@@ -23,6 +23,26 @@ def _is_masked(array: Any) -> bool:
     return bool(np.any(getattr(array, "mask", False)))
 
 
+def padding_of(rows: np.ndarray) -> int | None:
+    """−1 or 0, if it stands only at the ends of some rows, as if to fill them up.
+
+    Zero is a common vertex, so it must end two rows of three or more that otherwise all increase.
+
+    >>> padding_of(np.array([[0, 1], [2, -1]])), padding_of(np.array([[1, 2], [1, 0], [2, 0]]))
+    (-1, None)
+    """
+    if rows.ndim != 2 or rows.dtype.kind not in "iuf" or rows.shape[1] < 2 or not len(rows):
+        return None
+    pad = rows[:, -1].min()
+    if pad not in (-1, 0) or (pad == 0 and rows.shape[1] < 3) or rows[:, 0].min() <= pad:
+        return None
+    is_pad = rows == pad
+    if rows.min() < pad or is_pad[:, -1].all() or (is_pad[:, :-1] > is_pad[:, 1:]).any():
+        return None
+    increases = ((rows[:, :-1] < rows[:, 1:]) | is_pad[:, 1:]).all()
+    return int(pad) if pad or (increases and is_pad[:, -1].sum() > 1) else None
+
+
 def plain_edges(edges: Any, weights: Any, vertices: Any) -> tuple[Any, Any, Any]:
     """Hyperedges, weights and vertices. Those that `edges` holds yield to those that are given."""
     own_weights = own_vertices = None
@@ -37,6 +57,15 @@ def plain_edges(edges: Any, weights: Any, vertices: Any) -> tuple[Any, Any, Any]
         edges, own_vertices = edges.edges.members(), list(edges.nodes)
     elif _library(edges) == "scipy":
         raise InputError("a matrix lists no hyperedges; use System.from_codes or a networkx graph")
+    if (
+        vertices is None
+        and isinstance(edges, np.ndarray)
+        and (pad := padding_of(edges)) is not None
+    ):
+        raise InputError(
+            f"{pad} may pad the shorter rows; mask it with numpy.ma.masked_equal, "
+            "or pass vertices= if it is a vertex"
+        )
     weights = own_weights if weights is None else weights
     return edges, weights, own_vertices if vertices is None else vertices
 

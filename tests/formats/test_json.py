@@ -141,3 +141,14 @@ def test_records_may_hold_python_numbers():
     assert from_record({"d": 3, "edges": [edge]}).pins.tolist() == [[Fraction(1, 3), 2, 1]]
     with pytest.raises(InputError, match="not JSON data"):
         from_record({"d": 3, "edges": [[object()]]})
+
+
+@pytest.mark.parametrize("label", ["a", "a:b"])
+def test_a_key_that_an_edge_gives_twice_is_refused(tmp_path, label):
+    path = tmp_path / "twice.json"
+    edges = f'{{"vertices": ["{label}"], "pins": [[0, 0]]}}, {{"vertices": [1, 2], "pins": [[1, 2]]'
+    path.write_text(f'{{"d": 3, "edges": [{edges}, "weight": 1}}]}}')
+    assert next(iter(load_all(path))).n_pins == 2
+    path.write_text(f'{{"d": 3, "edges": [{edges}, "pins": [[3, 4]]}}]}}')
+    with pytest.raises(InputError, match=r"edges\[1\]: the key 'pins' is given twice"):
+        list(load_all(path))

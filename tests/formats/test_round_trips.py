@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pytest
 
 from incidence import Framework, InputError, System, load, load_all, save
@@ -124,3 +125,17 @@ def test_a_writer_refuses_to_drop_anything(tmp_path, system, format, cause):
     with pytest.raises(InputError, match=cause):
         save(system, path, format=format)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
+
+
+@pytest.mark.parametrize("name", ["padded.txt", "padded.csv"])
+@pytest.mark.parametrize("pad", [-1, 0])
+def test_padded_rows_are_refused_but_such_a_vertex_is_stored(tmp_path, name, pad):
+    rows, path = np.array([(1, 2, pad), (1, 3, 4), (2, 4, pad)]), tmp_path / name
+    np.savetxt(path, rows, "%d", ",")
+    for read in lambda: load(path, 4), lambda: System(4, rows):
+        with pytest.raises(InputError, match=f"{pad} may pad"):
+            read()
+    assert System(4, np.ma.masked_equal(rows, pad)) == System(4, [(1, 2), (1, 3, 4), (2, 4)])
+    system = System(4, rows, vertices=[1, 2, pad, 3, 4])
+    save(system, path)
+    assert load(path, 4) == system
