@@ -16,6 +16,11 @@ from pebblegame.arrays import Ints, Mask
 MISSED, MARGIN = 1e-4, 1.15
 # A subspace must have this share of its points to itself.
 OWN_SHARE = 0.3
+# In tolerances: noise that moves even a short signal by less than one, and errors of about one.
+NEGLIGIBLE, NEAR_EXACT = 1e-3, 100
+# Relative noise under this may be rounding to significant digits, whose largest errors are so
+# many times the usual one.
+ROUNDING, ROUNDING_SPREAD = 2e-5, 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,13 +68,19 @@ class Cloud:
         points, self.lengths = directions(signals)
         self.points = np.ascontiguousarray(points)
         self.noise, self.tolerance, self.d = noise, tolerance, signals.shape[1]
+        self.rounding = 0.0
+
+    def take_estimate(self, noise: float) -> None:
+        """Set the noise. If it may be `rounding`, it may grow with the signals and not be white."""
+        self.noise, self.rounding = noise, 0.0
+        if noise and (share := noise / np.median(self.lengths[self.lengths > 0])) < ROUNDING:
+            self.rounding = float(share)
 
     def slack(self, dimension: int) -> Floats:
         """The sine of the angle within which each point is on a subspace of this dimension."""
         reach = self.noise * band(self.d - dimension)
-        slack: Floats = np.maximum(
-            reach / np.where(self.lengths > 0, self.lengths, 1), self.tolerance
-        )
+        least = max(self.tolerance, ROUNDING_SPREAD * self.rounding * np.sqrt(self.d - dimension))
+        slack: Floats = np.maximum(reach / np.where(self.lengths > 0, self.lengths, 1), least)
         return slack
 
     def scaled(self, dimension: int) -> Floats:

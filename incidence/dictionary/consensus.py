@@ -6,6 +6,8 @@ from scipy.special import bdtrc
 
 from drplan.least_squares.linearization import Floats, unit
 from incidence.dictionary.arrangement import (
+    NEAR_EXACT,
+    NEGLIGIBLE,
     Arrangement,
     Cloud,
     band,
@@ -25,7 +27,7 @@ PATIENCE = 2000
 SIGNIFICANCE = 1e-8
 # Noise hides the direction of a point with more slack.
 MAX_SLACK = 0.25
-MAX_SCREENED, ENTRIES_AT_ONCE = 20_000, 1 << 19
+MAX_SCREENED, MAX_PROBED, ENTRIES_AT_ONCE = 20_000, 5000, 1 << 19
 FAILURES_PER_BATCH, SPARE_POINTS = 6, 6
 SHRINKING_BANDS = (3.0, 3.0, 3.0, 2.0, 1.5, 1.0, 1.0)
 # A band is too narrow for the noise if one this much wider holds that many times the points.
@@ -34,6 +36,8 @@ WIDER_BAND, CROWDED = 3.0, 1.5
 LOW_CODIMENSION, MAX_COMPARED = 2, 2000
 # There the subspaces are also fitted as a mixture, if they are so few, in so low a dimension.
 MAX_MIXED, MAX_MIXED_DIMENSION = 16, 10
+# Past this dimension samples cannot part subspaces, so a gap in the singular values shows one.
+MAX_SAMPLED_DIMENSION, CLEAR_GAP = 20, 3.0
 RUNG, RUNGS, MAX_CLIMB, EXPLAINED = 2.0, 5, 10, 0.9
 
 
@@ -59,9 +63,9 @@ def _samples(
             barred = (squares < too_close).view(np.uint8) * np.uint8(2)
             barred += np.arange(m) >= pools[:, None]
             chosen = (squares + barred).argmin(axis=1)
-        new = points[chosen]
+        new, so_far = points[chosen], bases[:, :axis]
         for _ in range(2):
-            new = unit(new - np.einsum("bsd,bs->bd", bases, np.einsum("bsd,bd->bs", bases, new)))
+            new = unit(new - (new[:, None] @ so_far.transpose(0, 2, 1) @ so_far)[:, 0])
         bases[:, axis] = new
         squares -= (new @ points.T) ** 2
     return seen[firsts], bases, squares, seen
@@ -103,6 +107,18 @@ def _refined(scaled: Floats, basis: Floats) -> tuple[Floats, Floats]:
     return basis, gaps
 
 
+def _span_of_most(points: Floats, dimension: int) -> Floats | None:
+    """A subspace too high to sample, if the singular values show it, fitted to the nearest."""
+    is_high = dimension > MAX_SAMPLED_DIMENSION and points.shape[1] - dimension <= LOW_CODIMENSION
+    if not is_high or EXPLAINED * len(points) < dimension + SPARE_POINTS:
+        return None
+    _, values, axes = np.linalg.svd(points, full_matrices=False)
+    if values[dimension - 1] <= CLEAR_GAP * values[dimension]:
+        return None
+    gaps = distances_to(points, axes[:dimension])
+    return best_subspace(points[gaps <= np.quantile(gaps, EXPLAINED)], dimension)[0]
+
+
 def _extract(
     cloud: Cloud,
     left: Ints,
@@ -115,6 +131,10 @@ def _extract(
     slack, scaled = cloud.slack(dimension), cloud.scaled(dimension)
     left = left[slack[left] < MAX_SLACK]
     found: list[Floats] = []
+    if (whole := _span_of_most(scaled[left], dimension)) is not None:
+        basis, gaps = _refined(scaled[left], whole)
+        if _is_significant(scaled[left], basis, gaps, 1 / float(np.median(slack[left])), False):
+            found, left = [basis], left[gaps > 1]
     fruitless = 0
     while fruitless < patience and len(left) >= dimension + 2:
         firsts, bases, squares, seen = _samples(cloud.points[left], slack[left], dimension, rng)
@@ -169,7 +189,9 @@ def _likeliest_noise(cloud: Cloud, dimension: int, guess: float, rng: np.random.
     signals, everything = cloud.points * cloud.lengths[:, None], np.arange(len(cloud.points))
     most = MAX_SLACK / band(cloud.d - dimension) / 1.5
     top = min(RUNG * guess or np.inf, most)
-    best, best_rung, explained = (0.0, guess), 0, 0.0
+    # In high dimension Schwarz's price of one fan outweighs the rest, so the bar has Akaike's.
+    least = -dimension * (dimension + 1) / 4 * (np.log(len(signals)) - 2)
+    best, best_rung, explained = (least, guess), 0, 0.0
     # The guess may be that of a thin slice of a subspace, and such slices leave most points out.
     for rung in range(1 - RUNGS, 1 + min(int(np.log(most / top) / np.log(RUNG)), MAX_CLIMB)):
         if rung > max(0, best_rung + 1) and explained > EXPLAINED:
@@ -199,17 +221,22 @@ def estimate_noise(cloud: Cloud, dimension: int, rng: np.random.Generator) -> fl
     usable = _usable(cloud)
     if len(usable) <= dimension + SPARE_POINTS:
         return 0.0
-    exact, left = _extract(cloud, usable, dimension, True, 500, rng)
+    # Many noisy points have more exact subspaces by chance than there is time to list.
+    some = usable if len(usable) <= MAX_PROBED else np.sort(rng.choice(usable, MAX_PROBED, False))
+    exact, left = _extract(cloud, some, dimension, True, 500, rng)
     step = _grid_step(cloud)
-    if exact and not step:
+    if not len(left) and not step:
         return 0.0
     noise = _tightest_noise(cloud, usable, dimension, step / 12**0.5, rng)
-    if not exact:
+    if not exact or not noise:
         return noise
-    # A grid is full of exact subspaces. They are the rounding's if far fewer hold more points.
-    cloud.noise = noise
-    rough = cloud.settle(_extract(cloud, usable, dimension, True, 500, rng)[0])
-    held, held_exactly = np.count_nonzero(~rough.outliers[usable]), len(usable) - len(left)
+    cloud.noise, held_exactly = noise, len(some) - len(left)
+    if np.median(cloud.slack(dimension)[usable]) < NEAR_EXACT * cloud.tolerance:
+        return noise if (~cloud.settle(exact).outliers[some]).sum() > held_exactly else 0.0
+    # A grid is full of exact subspaces, and among many points near a subspace a few are on one.
+    # They are chance if far fewer hold more points.
+    rough = cloud.settle(_extract(cloud, some, dimension, True, 500, rng)[0])
+    held = np.count_nonzero(~rough.outliers[some])
     return (
         noise if len(rough) and held >= held_exactly * max(1, 2 * len(rough) / len(exact)) else 0.0
     )
@@ -228,6 +255,10 @@ def _tightest_noise(
     points = cloud.points[usable]
     signals = points * (cloud.lengths[usable] / scale)[:, None]
     levels: list[float] = []
+    if (whole := _span_of_most(signals, dimension)) is not None:
+        noise = _noise_around(signals, whole, (len(signals) + least) // 2)
+        if noise is not None:
+            return max(scale * noise, floor) if noise > NEGLIGIBLE * cloud.tolerance else 0.0
     for _ in range(8):
         _, bases, squares, _ = _samples(points, np.full(len(points), 0.02), dimension, rng)
         tightness = np.partition(squares, least - 1, axis=1)[:, least - 1]
@@ -236,10 +267,12 @@ def _tightest_noise(
         if len(levels) >= 12:
             break
     level = max(float(np.quantile(levels or [0], 0.4)), floor / scale)
+    if levels and level < NEGLIGIBLE * cloud.tolerance:
+        return 0.0
     if cloud.d - dimension <= LOW_CODIMENSION:
         sample = Cloud(signals[rng.permutation(len(signals))[:MAX_COMPARED]], 0.0, cloud.tolerance)
         level = max(_likeliest_noise(sample, dimension, level, rng), floor / scale)
-    return scale * level if level > cloud.tolerance / 10 else 0.0
+    return scale * level if level > NEGLIGIBLE * cloud.tolerance else 0.0
 
 
 def _usable(cloud: Cloud) -> Ints:
@@ -255,9 +288,10 @@ def noisy_cloud(
     """The checked signals, with the noise that is given or else estimated."""
     cloud = Cloud(as_rows(X), 0.0, exactness(X, None))
     codimension(cloud.d, dimension, "the dimension")
-    cloud.noise = (
-        estimate_noise(cloud, dimension, rng) if noise is None else checks.size(noise, "noise")
-    )
+    if noise is None:
+        cloud.take_estimate(estimate_noise(cloud, dimension, rng))
+    else:
+        cloud.noise = checks.size(noise, "noise")
     return cloud
 
 
@@ -270,7 +304,7 @@ def search(
         found, left = _extract(cloud, left, dimension, dimension == dimensions[-1], patience, rng)
         bases += found
     is_crowded = cloud.d - dimensions[-1] <= LOW_CODIMENSION and cloud.d <= MAX_MIXED_DIMENSION
-    if cloud.noise and is_crowded and 0 < len(bases) <= MAX_MIXED:
+    if cloud.noise and not cloud.rounding and is_crowded and 0 < len(bases) <= MAX_MIXED:
         return _unmixed(cloud, bases, rng)
     return cloud.settle(bases)
 

@@ -10,6 +10,7 @@ from scipy.special import chdtri
 
 from drplan.least_squares import Fit, fit
 from drplan.least_squares.linearization import Floats
+from incidence.dictionary.arrangement import NEGLIGIBLE
 from incidence.dictionary.bounds import codimension
 from incidence.dictionary.fitted import FittedDictionary, codes_on, exactness, pinned
 from incidence.dictionary.result import as_rows, directions, relative_errors
@@ -104,13 +105,13 @@ def _trimmed(signals: Floats, pattern: Any, atoms: Floats, tolerance: float) -> 
 
 def _outliers(errors: Floats, lengths: Floats, freedom: int, tolerance: float) -> Mask:
     """The signals that are past both a noise of one size and a noise in proportion to each."""
-    if np.median(errors[lengths > 0]) <= tolerance:
+    if np.median(errors[lengths > 0]) <= NEGLIGIBLE * tolerance:
         return errors > tolerance
     spread = max(SUSPECT, np.sqrt(chdtri(freedom, FALSE_ALARM) / chdtri(freedom, 0.5)))
     relative, absolute = (
         sizes > spread * np.median(sizes[lengths > 0]) for sizes in (errors, errors * lengths)
     )
-    outliers: Mask = relative & absolute
+    outliers: Mask = relative & absolute & (errors > tolerance)
     return outliers
 
 

@@ -9,6 +9,7 @@ from scipy.special import factorial
 
 from drplan.least_squares.linearization import Floats, unit
 from incidence.dictionary.arrangement import (
+    NEAR_EXACT,
     Arrangement,
     Cloud,
     best_subspace,
@@ -130,10 +131,15 @@ def gpca(
                 if known or not found.outliers.any():
                     return found
             attempts.append(attempt)
-        if known and attempts:
+        # With a little noise, further subspaces would only share out the signals of one.
+        is_near = any(gaps.max() < NEAR_EXACT * cloud.tolerance for *_, gaps in attempts)
+        if attempts and (known or is_near):
             bases, labels, _ = min(attempts, key=lambda attempt: float(attempt[2] @ attempt[2]))
             groups = [group for group in classes(labels, number) if len(group) > dimension]
             noises = [deviation(signals[rows[group]], dimension) for group in groups]
-            cloud.noise = float(np.median(noises or [0.0]))
-            return cloud.settle(bases)
+            cloud.take_estimate(float(np.median(noises or [0.0])))
+            found = cloud.settle(bases)
+            if known or not found.outliers.any():
+                return found
+            cloud.take_estimate(0.0)
     raise NoAnswerError(f"GPCA found no arrangement of {wanted}")

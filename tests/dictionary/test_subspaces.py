@@ -8,6 +8,7 @@ from incidence import InputError, LimitError, NoAnswerError
 from incidence.dictionary import (
     balanced_supports,
     gpca,
+    polish,
     ransac,
     recovery_error,
     signals_on,
@@ -240,3 +241,43 @@ def test_the_pipeline_says_when_it_cannot_start():
         subspace_dictionary(X, 3, labels=[1, 2])
     with pytest.raises(InputError, match="noise"):
         subspace_dictionary(X, 3, noise=-1)
+
+
+def blurred(X, digits, rounds):
+    noise = np.random.default_rng(digits).normal(0, 3 * 10.0 ** -(digits + 1), X.shape)
+    return X.round(digits) if rounds else X + noise
+
+
+@pytest.mark.parametrize("rounds", [True, False])
+@pytest.mark.parametrize("digits", range(5, 13))
+@pytest.mark.parametrize(("d", "s"), [(3, 2), (4, 2), (20, 3)])
+def test_errors_near_the_tolerance_are_noise(d, s, digits, rounds):
+    X, bases = arrangement(d, [s] * 4, 100)
+    found = ransac(blurred(X, digits, rounds), s)
+    assert worst_angle(bases, found) < 10.0 ** (1 - digits)
+    assert not found.outliers.any()
+
+
+@pytest.mark.parametrize("digits", [8, 9, 10])
+def test_errors_near_the_tolerance_make_no_outliers_and_no_subspaces(digits):
+    atoms = np.random.default_rng(3).normal(size=(12, 20))
+    X = blurred(signals_on(atoms, balanced_supports(12, 24, 3).repeat(20, 0)), digits, False)
+    assert not polish(X, atoms, 3).outliers.any()
+    assert len(gpca(arrangement(3, [2] * 3, 40)[0].round(digits + 1), 2)) == 3
+
+
+@pytest.mark.parametrize(("noise", "outliers"), [(0, 0), (1e-3, 0), (1e-2, 0), (1e-3, 4)])
+def test_one_subspace_of_high_dimension(noise, outliers):
+    X, bases = arrangement(50, [48], 200, noise, outliers)
+    found = ransac(X, 48)
+    assert worst_angle(bases, found) < 1e-10 + 3 * noise
+    assert (found.noise, found.outliers.sum()) == (pytest.approx(noise, rel=0.15), outliers)
+
+
+@pytest.mark.parametrize("style", ["%.6f", "%.7f", "%.8f", "%.5g", "%g", "%.7e", "float32"])
+def test_signals_that_were_saved_as_text(style):
+    atoms = np.random.default_rng(3).normal(size=(5, 3))
+    X = signals_on(atoms, balanced_supports(5, 10, 2).repeat(60, 0))
+    text = X.astype(style).astype(str) if style == "float32" else np.char.mod(style, X)
+    found = subspace_dictionary(text.astype(float), 2)
+    assert (len(found.arrangement), found.n_atoms, found.outliers.sum()) == (8, 5, 0)
