@@ -22,8 +22,8 @@ _NOISE_QUANTILE = 0.957
 _NOISY_WEIGHT = 0.02
 _TRAINING_PATCHES = 100_000
 _PATCHES_PER_STRIP = 2**15
-# Floats are on a usual scale unless they are darker, or pass white further, than by these factors.
-_WHITES, _DARKEST, _OVERSHOOT = (1.0, 255.0, 65535.0), 1 / 16, 1.5
+# Noise or filters may take pixels past white, but not beyond these.
+_NEAR_ONE, _NEAR_8_BITS = 1.5, 4096
 _BLOCK, _FILLED = 16, 0.9
 _MEDIAN_OF_ABSOLUTE_NORMAL = 0.6744897501960817
 
@@ -68,17 +68,16 @@ def image_patches(
 
 
 def peak_of(image: ArrayLike) -> float:
-    """The value of white: that of 8 or 16 bits, or a usual one near the image's range, or that.
+    """The value of white: 1 for floats within ±1.5, 65,535 for uint16 or past 4,096, else 255.
 
-    >>> peak_of([[0.0, 1.004]]), peak_of([[3.0, 256.5]]), peak_of([[-1.0, 1.0]])
-    (1.0, 255.0, 2.0)
+    >>> peak_of([[0.0, 1.004]]), peak_of([[3.0, 12.75]])
+    (1.0, 255.0)
     """
     pixels = _as_image(image, 1)
-    if pixels.dtype.kind == "u" and pixels.itemsize <= 2:
-        return 256.0**pixels.itemsize - 1
-    extent = max(float(pixels.max()), 0) - min(float(pixels.min()), 0)
-    near = (white for white in _WHITES if _DARKEST * white < extent <= _OVERSHOOT * white)
-    return next(near, extent or 255.0)
+    top = max(float(pixels.max()), -float(pixels.min()))
+    if top > _NEAR_8_BITS or (pixels.dtype.kind, pixels.itemsize) == ("u", 2):
+        return 65535.0
+    return 1.0 if pixels.dtype.kind in "fb" and 0 < top <= _NEAR_ONE else 255.0
 
 
 def psnr(clean: ArrayLike, other: ArrayLike, peak: float | None = None) -> float:
@@ -92,10 +91,10 @@ def psnr(clean: ArrayLike, other: ArrayLike, peak: float | None = None) -> float
         raise InputError(f"the images have shapes {np.shape(clean)} and {np.shape(other)}")
     tops = [max(float(pixels.max()), -float(pixels.min())) for pixels in (first, second)]
     # The usual scales differ 255-fold or more.
-    if 0 < 100 * min(tops) < max(tops):
+    if peak is None and 0 < 100 * min(tops) < max(tops):
         raise InputError(
             f"the clean image's values reach {tops[0]:g} and the other's {tops[1]:g}; "
-            "put them on one scale"
+            "put them on one scale, or give the peak"
         )
     peak = peak_of(first) if peak is None else checks.size(peak, "peak", allow_zero=False)
     error = np.mean((np.subtract(first, second, dtype=np.float64) / peak) ** 2)
@@ -150,18 +149,18 @@ def denoise(
     pixels = _as_image(image, checks.whole_number(patch_size, "patch_size", 2))
     checks.whole_number(iterations, "iterations", 0)
     result = pixels.astype(checks.precision(pixels))
-    # A channel without noise, such as transparency, would take up that of the others.
-    noisy = np.ones(pixels.shape[2], np.bool_)
+    # A channel without noise, as an empty one or transparency, would take up that of the others.
+    noisy = (pixels != pixels[0, 0]).any(axis=(0, 1))
     if len(noisy) in (2, 4) and min(pixels.shape[:2]) > 2:
-        noisy[-1] = noise_level(pixels[:, :, -1]) > noise_level(pixels[:, :, 0]) / 10
-    planes = np.ascontiguousarray(result[:, :, noisy])
+        noisy[-1] &= noise_level(pixels[:, :, -1]) >= noise_level(pixels[:, :, :-1]) / 10
+    planes = np.ascontiguousarray(result[:, :, noisy]) if noisy.any() else result
     sigma = noise_level(planes) if sigma is None else checks.size(sigma, "sigma")
-    if sigma > 2 * (extent := float(np.ptp(planes))) > 0:
+    if noisy.any() and sigma > 2 * (extent := float(np.ptp(planes))):
         raise InputError(
             f"sigma is {sigma:g}, but the pixels span only {extent:.3g}; give it in their units"
         )
     cosines = dct_dictionary((patch_size, patch_size), n_atoms)
-    if sigma == 0:
+    if sigma == 0 or not noisy.any():
         return result.reshape(np.shape(image))
     # A grey image that was saved in colour has the same noise in every channel.
     if (planes == planes[:, :, :1]).all():

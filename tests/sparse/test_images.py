@@ -120,3 +120,25 @@ def test_pixels_in_other_units():
         psnr(STRIPES / 255, STRIPES)
     with pytest.raises(InputError, match="palette"):
         denoise(Image.new("P", (9, 9)))
+
+
+@pytest.mark.parametrize("others", [[0], [0, 0], [7, 0], [0, 0, 255]])
+@pytest.mark.parametrize("sigma", [20, None])
+def test_constant_channels_pass_through(others, sigma):
+    grey, flat = STRIPES + 20 * NOISE[:, :, 0], np.ones((48, 48, 1)) * others
+    found = denoise(np.insert(flat, 1, grey, axis=2), sigma, iterations=0)
+    assert np.array_equal(found, np.insert(flat, 1, denoise(grey, sigma, iterations=0), axis=2))
+    assert np.array_equal(denoise(flat, sigma), flat)
+
+
+@pytest.mark.parametrize(
+    ("top", "peak"),
+    [(1.2, 1), (12.75, 255), (408.0, 255), (6e4, 65535), (1, 255), (np.uint16(9), 65535)],
+)
+def test_the_default_peak(top, peak):
+    clean = np.full((2, 2), top)
+    assert psnr(clean, clean * 0.9) == pytest.approx(20 * np.log10(10 * peak / top))
+
+
+def test_a_given_peak_lifts_the_refusal():
+    assert psnr([[1.0]], [[256.0]], peak=255) == 0

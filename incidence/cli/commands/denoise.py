@@ -64,8 +64,9 @@ def command(
     clean = None if reference is None else read_picture(reference)
     quality = {}
     if clean is not None:
+        before = psnr(clean.pixels, pixels, peak)
         peak = peak_of(clean.pixels) if peak is None else peak
-        quality = {"peak": peak, "psnr_before": psnr(clean.pixels, pixels, peak)}
+        quality = {"peak": peak, "psnr_before": before}
     level = noise_level(pixels) if sigma is None else sigma
     if not json:
         read = f"{' × '.join(map(str, pixels.shape))} values of type {pixels.dtype}"
