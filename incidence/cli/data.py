@@ -1,6 +1,7 @@
 """What the commands that read data matrices share."""
 
 import re
+import warnings
 from typing import Annotated, Any
 
 import typer
@@ -49,12 +50,20 @@ Threads = Annotated[
 def read_signals(path: str, *, json: bool, **options: Any) -> Any:
     """Read a matrix and show its shape before any work, so that transposed data is noticed."""
     from incidence.formats.matrices import read_matrix
+    from incidence.formats.reading import InputWarning, source_name
     from incidence.text import titled
 
-    signals = read_matrix(path, **options)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        signals = read_matrix(path, **options)
     count, length = signals.shape
+    remarks = [str(each.message).removeprefix(f"{source_name(path)}: ") for each in caught]
     if not json:
-        print(titled(("Read", f"{counted(count, 'signal')} of length {length:,}")), flush=True)
+        shape = f"{counted(count, 'signal')} of length {length:,}"
+        print(titled(("Read", "; ".join([shape, *remarks]))), flush=True)
+    else:
+        for each in caught:
+            note(f"warning: {each.message}")
     if 1 < count < length / 4 and not options["transpose"]:
         note("there are far fewer rows than columns; if the columns are signals, pass --transpose")
     return signals

@@ -80,8 +80,11 @@ def _rows(supports: Supports) -> Any:
     entries = [*chain.from_iterable(rows)]
     if any(isinstance(entry, Iterable) for entry in entries):
         raise InputError(_NOT_WHOLE)
-    is_table = entries and len({*map(len, rows)}) == 1 and np.array(entries).dtype.kind in "fb"
-    return np.array(rows) if is_table else rows
+    if not entries or len({*map(len, rows)}) > 1:
+        return rows
+    table = np.array(rows)
+    is_table = table.dtype.kind in "fb" or (table.dtype.kind in "iu" and table.min() >= 0)
+    return table if is_table else rows
 
 
 def _whole(numbers: Array, least: int) -> Array:

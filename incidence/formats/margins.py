@@ -15,7 +15,7 @@ Array = NDArray[Any]
 _FEWEST_STEPS, _MOST_LINES, _COMPARED = 8, 1000, 50
 # A clock may jitter, drop samples and start again.
 _JITTER, _EVEN_SHARE = 0.1, 0.8
-_DWARFS = 20
+_DWARFS, _SMOOTHER = 20, 10
 _UNIT = r"(?:[ _.]?[(\[].*|[ _./](?:[mµun]?s|secs?|seconds|min|h|utc))?"
 _TIME = re.compile(rf"(?:time(?:[ _]?stamp)?|date(?:time)?|epoch|elapsed|zeit|temps){_UNIT}", re.I)
 _ID = re.compile(
@@ -37,10 +37,12 @@ def signals_of(
     """
     first, width = 0, matrix.shape[1]
     if index is not False:
-        named = [k for k, name in enumerate(headings) if _is_named(name, matrix[:, k], k == 0)]
+        named = [k for k in range(len(headings)) if _is_named(headings, k, matrix[:, k])]
         # Where all are named alike, they are the data.
         named *= len(named) < width
-        while first in named:
+        # Among whole numbers, only its order tells an id from a signal.
+        is_whole = bool(named) and not (np.delete(matrix[:_MOST_LINES], named, 1) % 1).any()
+        while first in named and (not is_whole or _rises(matrix[:_MOST_LINES, first])):
             first += 1
         for column in (
             named[first:]
@@ -59,12 +61,20 @@ def signals_of(
     return matrix[:, first:]
 
 
-def _is_named(heading: str, column: Array, is_first: bool) -> bool:
-    """Whether the values bear out the heading: a time that rises, or an id that is whole."""
-    values = column[:_MOST_LINES]
-    if _TIME.fullmatch(heading) or (is_first and re.fullmatch(f"t{_UNIT}", heading)):
-        return _rises(values)
-    return bool(_ID.fullmatch(heading)) and not (values % 1).any()
+def has_siblings(headings: list[str], place: int) -> bool:
+    """Whether another heading differs from this one only in its number, as trial.1 from trial."""
+    stems = re.sub(r"[^\w\0]|[\d_]", "", "\0".join(headings)).split("\0")
+    return bool(stems[place]) and stems.count(stems[place]) > 1
+
+
+def _is_named(headings: list[str], place: int, column: Array) -> bool:
+    """Whether the values bear out a lone heading: a time that rises, or an id that is whole."""
+    heading, values = headings[place], column[:_MOST_LINES]
+    if _TIME.fullmatch(heading) or (place == 0 and re.fullmatch(f"t{_UNIT}", heading)):
+        fits = _rises(values)
+    else:
+        fits = bool(_ID.fullmatch(heading)) and not (values % 1).any()
+    return fits and not has_siblings(headings, place)
 
 
 def _rises(values: Array) -> bool:
@@ -96,7 +106,11 @@ def _even(lines: Array, offset: int, places: tuple[int, ...]) -> list[int]:
         usual = np.median(steps, axis=1, keepdims=True)
         is_even = (abs(steps - usual) < _JITTER * abs(usual)).mean(axis=1) >= _EVEN_SHARE
         # The steps of a slow wave are nearly equal too, but they change smoothly.
-        drifts = np.median(abs(steps - usual), axis=1) > 2 * np.median(abs(np.diff(steps)), axis=1)
+        bends = np.median(abs(np.diff(steps)), axis=1)
+        drifts = np.median(abs(steps - usual), axis=1) > 2 * bends
+        # Noise can hide that, but then the wave is about as rough as the other lines.
+        roughness = np.nan_to_num(bends / np.median(abs(steps), axis=1), nan=1, posinf=1)
+        drifts |= _SMOOTHER * roughness > np.sort(roughness)[len(some) // 2]
     if is_even.sum() > min(len(places), len(some) / 2):
         return []
     return [offset + int(some[place]) for place in places if is_even[place] and not drifts[place]]

@@ -4,6 +4,7 @@ import io
 import re
 import subprocess
 import sys
+import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from incidence.errors import InputError, LimitError
 from incidence.files import FilePath, atomic_write, require_writable
 from incidence.formats.margins import signals_of
 from incidence.formats.reading import (
+    InputWarning,
     located,
     open_text,
     read_pieces,
@@ -75,7 +77,8 @@ def read_matrix(
 
     `variable`, or a name such as data.mat:X, chooses among the arrays of a .npz or .mat file.
     `header` and `index` say whether the first row and column are labels, and `decimal` is "." or
-    ","; where they are needed and not given, the error says so. A .npy file is memory-mapped.
+    ","; where they are needed and not given, the error says so. A column that is skipped
+    unasked gives an `InputWarning`. A .npy file is memory-mapped.
     """
     return read_rows(path, variable, transpose, Layout(header, index, decimal, holds_signals=True))
 
@@ -95,7 +98,12 @@ def read_array(path: FilePath, variable: str | None, layout: Layout) -> Array:
         raise InputError(f"{source_name(path)}: only .npz and .mat files have named variables")
     if kind not in BINARY:
         with open_text(path) as stream:
-            return parse_table(read_pieces(stream), layout)
+            array, skipped = parse_table(read_pieces(stream), layout)
+        if skipped:
+            columns = f"column{'s' * (len(skipped) > 1)} {', '.join(skipped)}"
+            message = f"{source_name(path)}: skipped {columns} as times or labels"
+            warnings.warn(message, InputWarning, stacklevel=4)
+        return array
     with open_arrays(path) as arrays:
         array = real_array(arrays[choose(arrays, variable)])
         if array.ndim != 2:

@@ -20,7 +20,7 @@ from incidence.formats.cells import (
     number_rows,
 )
 from incidence.formats.headers import HOW_TO_SAY
-from incidence.formats.margins import signals_of
+from incidence.formats.margins import has_siblings, signals_of
 from incidence.formats.reading import excerpt
 from incidence.formats.rows import GAP, find_separator
 
@@ -53,12 +53,14 @@ class Layout:
     holds_signals: bool = False
 
 
-def parse_table(pieces: Iterator[str], layout: Layout) -> NDArray[np.float64]:
+def parse_table(pieces: Iterator[str], layout: Layout) -> tuple[NDArray[np.float64], list[str]]:
     """The numbers of a table that comes in pieces of whole lines, without titles, header and index.
 
+    With them come the columns that were skipped unasked, but for unnamed row numbers.
+
     >>> parse_table(iter(["Readings\\n;a;b\\n0;1,5;2\\n1;3;-4,25\\n"]), Layout())
-    array([[ 1.5 ,  2.  ],
-           [ 3.  , -4.25]])
+    (array([[ 1.5 ,  2.  ],
+           [ 3.  , -4.25]]), [])
     """
     if layout.decimal not in (None, *NOTATIONS):
         raise InputError(f"the decimal mark is . or , and not {layout.decimal!r}")
@@ -75,9 +77,15 @@ def parse_table(pieces: Iterator[str], layout: Layout) -> NDArray[np.float64]:
     for piece in chain(ahead, pieces):
         _refuse_other_formats("", variables + _octave_variables(piece))
         n_lines += body.add_text(piece, n_lines)
-    if not layout.holds_signals:
-        return body.matrix()
-    return signals_of(body.matrix(), headings, body.first, layout.header, layout.index)
+    matrix = body.matrix()
+    if layout.holds_signals:
+        matrix = signals_of(matrix, headings[body.first :], body.first, layout.header, layout.index)
+    last_rows = [row.split(GAP) for _, row in rows[-min(len(matrix), len(rows) // 2 + 1) :]]
+    return matrix, [
+        excerpt(headings[k]) if headings and headings[k] else str(k + 1)
+        for k in range(body.margin + bool(layout.index), body.width - matrix.shape[1])
+        if (headings and headings[k]) or not _counts(["".join(row[k : k + 1]) for row in last_rows])
+    ]
 
 
 def parse_rows(rows: list[Line], layout: Layout, separator: str | None) -> NDArray[np.float64]:
@@ -97,7 +105,7 @@ def _head(pieces: Iterator[str]) -> str:
 def _begin(
     rows: list[Line], layout: Layout, separator: str | None, is_large: bool
 ) -> tuple[Body, list[str]]:
-    """Judge the layout by the first rows, and read them. The numbers' headings come too."""
+    """Judge the layout by the first rows, and read them. Each column's heading comes too."""
     head = [(line, row.split(GAP)) for line, row in rows[:_MOST_HEAD_ROWS]]
     if not head:
         raise InputError("it holds no numbers")
@@ -118,7 +126,7 @@ def _begin(
         _refuse_spaced_cells(below, first)
     body = Body(margin, first, width, separator, layout.decimal, is_large)
     body.add_rows(rows[len(head) - len(below) :])
-    return body, ["", *headings][first - width :] if headings else []
+    return body, ([""] * width + headings)[-width:] if headings else []
 
 
 def _octave_variables(text: str) -> list[str]:
@@ -165,10 +173,14 @@ def counts_up(fields: list[str], *starts: int) -> bool:
     return any(fields == list(map(str, range(k, k + len(fields)))) for k in starts)
 
 
+def _counts(fields: list[str]) -> bool:
+    """Whether these count up from anywhere."""
+    return fields[0].isdecimal() and len(fields[0]) < 19 and counts_up(fields, int(fields[0]))
+
+
 def _is_long_run(fields: list[str]) -> bool:
-    """Whether these count up from anywhere, for too long to be chance."""
-    is_long = len(fields) >= _LONG_RUN and fields[0].isdecimal() and len(fields[0]) < 19
-    return is_long and counts_up(fields, int(fields[0]))
+    """Whether these count up for too long to be chance."""
+    return len(fields) >= _LONG_RUN and _counts(fields)
 
 
 def _split_header(
@@ -229,6 +241,11 @@ def _heads_columns(line: int, cells: list[str], below: list[Row], margin: int) -
     raise InputError(f"line {line} may be a header or data; {HOW_TO_SAY}")
 
 
+def _is_one_of_many(headings: list[str]) -> bool:
+    """Whether the first heading is one of a series, as NO is beside NO2."""
+    return not headings[0].startswith("Unnamed") and has_siblings(headings, 0)
+
+
 def _has_index(
     headings: list[str], head: list[Row], margin: int, width: int, index: bool | None
 ) -> bool:
@@ -236,7 +253,7 @@ def _has_index(
     if index is not None:
         return index
     column = [fields[margin] for _, fields in head if len(fields) > margin]
-    if headings and headings[0].lower() in _INDEX_NAMES:
+    if headings and headings[0].lower() in _INDEX_NAMES and not _is_one_of_many(headings):
         return True
     if all(not _is_number(cell) and _LABEL.search(cell) for cell in column):
         return True

@@ -9,7 +9,8 @@ from incidence.sparse.checks import Array
 
 PADDING = -1
 # Atom 0 comes last in every support that has it with less than this chance.
-_BY_CHANCE = 1e-4
+_BY_CHANCE = 1e-3
+_FEWEST_SORTED = 3
 
 
 def table_kind(table: Array, n_atoms: int | None) -> Literal["codes", "numbers", "either"]:
@@ -42,31 +43,37 @@ def padded(table: Array) -> Array:
     return np.where(np.isnan(table), PADDING, table.astype(float))
 
 
-def _zeros_trail(numbers: Array) -> bool:
-    """Whether zeros fill up short rows, as in MATLAB, rather than name an atom."""
-    zeros = numbers == 0
-    if not zeros.any() or numbers.min() < 0 or (zeros[:, :-1] > zeros[:, 1:]).any():
+def _zeros_end_rows(numbers: Array) -> bool:
+    """Whether the table has zeros, and only where padding could be."""
+    if numbers.ndim != 2 or numbers.shape[1] < 2 or numbers.min(initial=1) != 0:
         return False
-    if zeros[:, :-1].any():
+    return not ((numbers[:, :-1] == 0) & (numbers[:, 1:] != 0)).any()
+
+
+def _zeros_trail(numbers: Array) -> bool:
+    """Whether zeros may well fill up short rows, as in MATLAB, rather than name an atom."""
+    if not _zeros_end_rows(numbers):
+        return False
+    if not numbers[:, :-1].all():
         return bool(numbers.max() > numbers.shape[1])
-    descends = (np.diff(numbers) < 0).all()
-    n_supports = len(np.unique(numbers[zeros[:, -1]], axis=0))
-    return not descends and numbers.shape[1] ** -n_supports < _BY_CHANCE
+    n_supports = len(np.unique(numbers[numbers[:, -1] == 0], axis=0))
+    is_sorted = len(np.unique(np.sign(np.diff(numbers))[numbers[:, 1:] > 0])) < 2
+    is_telling = is_sorted and n_supports >= _FEWEST_SORTED and numbers.all(axis=1).any()
+    return bool(is_telling or numbers.shape[1] ** -n_supports < _BY_CHANCE)
 
 
 def counted_from_zero(numbers: Array, n_atoms: int | None) -> Array:
     """Whole atom numbers or `PADDING`, less 1 if they are all of 1 to `n_atoms`."""
     used = np.unique(numbers[numbers > 0])
     top, has_zero = int(used.max(initial=0)), (numbers == 0).any()
-    is_filled = has_zero and numbers.ndim == 2 and _zeros_trail(numbers)
+    is_filled = _zeros_trail(numbers)
     if n_atoms is None and top and (is_filled or not has_zero):
         cause = "here 0 only ends rows" if is_filled else "no signal uses atom 0"
         raise InputError(
             f"atoms are numbered from 0, and {cause}; give --atoms {top} if they are all of 1 to "
             f"{top}, or --atoms {top + 1} if they count from 0 (in Python, n_atoms=)"
         )
-    # A rare zero among numbers that reach `n_atoms` is more likely a wrong `n_atoms`.
-    if n_atoms == top == len(used) and (is_filled or not has_zero):
+    if n_atoms == top == len(used) and (_zeros_end_rows(numbers) or not has_zero):
         numbers = np.maximum(numbers - 1, PADDING)
     return numbers
 

@@ -136,7 +136,7 @@ def test_denoise(run):
 
 @pytest.mark.parametrize(
     ("top", "option", "peak"),
-    [(1.004, "", 1), (0.3, "", 1), (256.5, "", 255), (4095, "", 4095), (1, "--peak 3", 3)],
+    [(1.004, "", 1), (0.3, "", 1), (256.5, "", 255), (6e4, "", 65535), (1, "--peak 3", 3)],
 )
 def test_the_peak_of_floats(run, top, option, peak):
     np.save("clean.npy", clean := np.linspace(0, top, 400).reshape(20, 20))
@@ -161,3 +161,11 @@ def test_the_options_that_a_dictionarys_errors_name_settle_them(cli, tmp_path):
     assert "--dictionary-header to skip it or --no-dictionary-header" in cli(*command).err
     assert "x0 ≈ +2 d1" in cli(*command, "--dictionary-header").out
     assert "x0 ≈ +2 d2" in cli(*command, "--no-dictionary-header").out
+
+
+def test_a_skipped_column_is_named(run):
+    np.savetxt("t.csv", np.c_[np.arange(len(X)) / 9, X[:, :2]], header="time x y", comments="")
+    line = "learn t.csv -n 2 -s 1 --iterations 1 -o new.npz --no-identify"
+    assert "of length 2; skipped column 'time'" in run(line).out
+    assert "t.csv: skipped column 'time'" in run(f"{line} --json").err
+    assert "skipped" not in run(f"{line} --index").out

@@ -17,11 +17,13 @@ from numpy.testing import assert_array_equal
 
 from incidence import InputError
 from incidence.dictionary.supports import support_pattern
-from incidence.formats import matrices
+from incidence.formats import InputWarning, matrices
 from incidence.formats.dictionaries import load_dictionary, save_dictionary
 from incidence.formats.matrices import read_matrix, write_matrix
 from incidence.formats.supports import read_labels, read_supports
 from tests.formats.samples import damaged
+
+pytestmark = pytest.mark.filterwarnings("ignore::incidence.formats.InputWarning")
 
 MATRIX = np.random.default_rng(0).standard_normal((6, 3)) * [1, 1e-7, 1e20]
 SMALL = [[1.5, -2], [1234.5, 0.004]]
@@ -456,3 +458,67 @@ def test_uneven_times_and_ids_are_doubted_if_they_dwarf_the_signals(tmp_path, co
         np.savetxt(tmp_path / "m.txt", table)
         with pytest.raises(InputError, match=f"column {place} may hold times"):
             read_matrix(tmp_path / "m.txt")
+
+
+COUNTS = np.random.default_rng(0).integers(99, size=(40, 3))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize(
+    ("names", "matrix"),
+    [
+        ("trial trial.1 trial.2", COUNTS),
+        ("t(1) t(2) x", np.sort(SIGNALS, axis=0)),
+        ("NO NO2 CO", SIGNALS),
+    ],
+)
+def test_a_heading_with_siblings_is_data(tmp_path, names, matrix, index):
+    text = pd.DataFrame(matrix, columns=names.split()).to_csv(index=index)
+    assert_array_equal(read_text(tmp_path, text), matrix)
+
+
+def test_no_column_vanishes_in_silence(tmp_path):
+    text = pd.DataFrame(COUNTS, columns=["sample", "blank", "std"]).to_csv(index=False)
+    with pytest.raises(InputError, match="'sample', may hold"):
+        read_text(tmp_path, text)
+    assert_array_equal(read_text(tmp_path, text, index=False), COUNTS)
+    for heading, column, name in ("time", TIMES, "'time'"), ("Id", 5, "'Id'"), ("", TIMES, "1"):
+        frame = pd.DataFrame({heading: column, "x": SIGNALS[:, 0], "y": SIGNALS[:, 1]})
+        with pytest.warns(InputWarning, match=f"m.csv: skipped column {name} "):
+            assert_array_equal(read_text(tmp_path, frame.to_csv(index=False)), SIGNALS[:, :2])
+
+
+def test_slow_noisy_waves_are_data(tmp_path):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        phases = np.outer(np.arange(60) / 100, rng.uniform(0.5, 3, 6)) + rng.uniform(0, 6, 6)
+        np.save(tmp_path / "m.npy", waves := np.sin(phases) + rng.normal(0, 1e-4, (60, 6)))
+        assert_array_equal(read_matrix(tmp_path / "m.npy"), waves)
+
+
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("header", [True, [f"s{k}" for k in range(12)], False])
+@pytest.mark.parametrize("last", [[0, 3], [2]])
+def test_supports_in_columns(tmp_path, index, header, last):
+    supports = [[0, 1], [2, 3], [1, 2]] * 3 + [[1, 3], [0, 2], last]
+    frame = pd.DataFrame(dict(enumerate(map(pd.Series, supports))))
+    frame.to_csv(path := tmp_path / "s.csv", index=index, header=header)
+    if index and not header:
+        with pytest.raises(InputError, match="2 rows for 12 signals"):
+            read_supports(path, 12, None)
+    else:
+        assert support_pattern(read_supports(path, 12, None)).tolil().rows.tolist() == supports
+
+
+@pytest.mark.parametrize("form", [np.array, list])
+@pytest.mark.parametrize("order", [1, -1])
+def test_sorted_supports_from_one_padded_with_zeros(form, order):
+    full = [[1, 2], [2, 4], [3, 4]]
+    table = form([row[::order] for row in full] + [[1, 0], [3, 0], [4, 0]])
+    with pytest.raises(InputError, match="--atoms 4 if"):
+        support_pattern(table)
+    rows = support_pattern(table, 4).tolil().rows.tolist()
+    assert rows == [[0, 1], [1, 3], [2, 3], [0], [2], [3]]
+    assert support_pattern(table[:4], 4).nnz == 7
+    assert support_pattern(table, 5).nnz == 12
