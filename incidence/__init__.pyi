@@ -2,7 +2,7 @@ from . import dictionary, draw, explore, formats, model, realization, rigidity, 
 from .errors import InputError, LimitError, NoAnswerError
 from .formats import load, load_all, save
 from .model import Framework, System
-from .realization import count_realizations, plan, realizations, realize
+from .realization import NoRealizationError, count_realizations, plan, realizations, realize
 from .rigidity import certificate, check, explain, repair, verify
 
 __all__ = [
@@ -10,6 +10,7 @@ __all__ = [
     "InputError",
     "LimitError",
     "NoAnswerError",
+    "NoRealizationError",
     "System",
     "certificate",
     "check",

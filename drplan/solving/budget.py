@@ -73,11 +73,11 @@ class Budget:
     @contextmanager
     def leaving_time(self) -> Iterator[None]:
         """Inside, the deadline comes early enough to make use of what was found."""
-        self._share = _SEARCH_SHARE
+        share, self._share = self._share, _SEARCH_SHARE * self._share
         try:
             yield
         finally:
-            self._share = 1.0
+            self._share = share
 
     @contextmanager
     def at_most(self, seconds: float, always: bool = False) -> Iterator[None]:

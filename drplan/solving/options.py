@@ -22,7 +22,7 @@ FIRST_DESCENTS, LAST_DESCENTS = 3, 10
 class Options:
     """The options of blocks on `branch`, which the caller fills in.
 
-    An option is a (1 + SHADOWS, k, d) array for `blocks.vertices_of(block)`.
+    An option is a (copies, k, d) array for `blocks.vertices_of(block)`.
     """
 
     def __init__(self, solver: Solver, near: Floats | None) -> None:

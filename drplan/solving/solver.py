@@ -22,6 +22,9 @@ from drplan.solving.stages import Stages
 from pebblegame.arrays import Ints, Mask
 
 SHADOWS = 2
+# A branch is dropped where no shadow explains a spare pin's miss. Two shadows both stand nearly
+# still at one pin in ten thousand.
+SPARE_SHADOWS = 4
 DISTURBANCE = 1e-15
 REAL_WITHIN = 1e-8
 ILL_CONDITIONED = 1e-6
@@ -31,16 +34,23 @@ _DEEP = 30  # blocks
 
 
 class Solver:
-    """One system with its pins. Branches are (count, 1 + SHADOWS, n, d) complex arrays.
+    """One system with its pins. Branches are (count, copies, n, d) complex arrays.
 
-    `pins` holds the unit pins, and then each shadow's. `events` and `completeness` record all that
-    bears on whether the branches that were followed are all there are.
+    `pins` holds the unit pins, and then each shadow's, which are off by `disturbance`. `events` and
+    `completeness` record all that bears on whether the branches followed are all there are.
     """
 
     def __init__(
-        self, stages: Stages, pins: Complexes, seed: int, budget: Budget, tolerance: float
+        self,
+        stages: Stages,
+        pins: Complexes,
+        seed: int,
+        budget: Budget,
+        tolerance: float,
+        disturbance: float = DISTURBANCE,
     ) -> None:
         self.stages, self.seed, self.budget, self.tolerance = stages, seed, budget, tolerance
+        self.copies, self.disturbance = len(pins), disturbance
         self.rng = np.random.default_rng([seed, 2])
         self.n = len(stages.blocks.block_of)
         auxiliary = unit(self.rng.standard_normal((stages.n_auxiliary, stages.d)))
@@ -48,7 +58,7 @@ class Solver:
         self.noise = self.rng.standard_normal(self.n * stages.d)
         # Spare pins are met only to the tolerance, so all pins may be off by as much.
         self.has_spare = bool((stages.blocks.demands > stages.blocks.rows).any())
-        self.reach = _WORST_CASE * (tolerance / DISTURBANCE if self.has_spare else 1.0)
+        self.reach = _WORST_CASE * (max(tolerance / disturbance, 1.0) if self.has_spare else 1.0)
         self.events = Counter[Event]()
         self.completeness: Completeness = "linear"
         self.n_refused = 0  # branches that miss a spare pin
@@ -79,7 +89,7 @@ class Solver:
 
     def root(self) -> Complexes:
         """The one branch on which nothing is solved."""
-        return np.zeros((1, 1 + SHADOWS, self.n, self.stages.d), complex)
+        return np.zeros((1, self.copies, self.n, self.stages.d), complex)
 
     def shape(self, block: int) -> tuple[Shape, Ints]:
         if block not in self._shapes:
@@ -110,7 +120,7 @@ class Solver:
         """
         arrays = branches.reshape(-1, *branches.shape[2:])
         margins, freedom = solve_linear(self.stages, run, arrays, self.known, self.noise)
-        margins, loose = margins[:: 1 + SHADOWS], freedom[:: 1 + SHADOWS] > 0
+        margins, loose = margins[:: self.copies], freedom[:: self.copies] > 0
         if self.is_tree(run.start):
             sound = margins >= MIN_MARGIN
             return sound, loose | ~sound
@@ -141,7 +151,7 @@ class Solver:
     ) -> tuple[Ints, Complexes]:
         """All isolated solutions of a block, or the real ones, by homotopy.
 
-        Returns each one's branch, and its (1 + SHADOWS, k, d) array for the block's vertices.
+        Returns each one's branch, and its (copies, k, d) array for the block's vertices.
         """
         start = self.start(block)
         self.completeness = weakest(self.completeness, start.completeness)
@@ -152,10 +162,10 @@ class Solver:
         # Later blocks would magnify the rounding in a real solution's imaginary part.
         chosen = are_real(main) & ~shadowed[owners, 0].imag.any(axis=(1, 2))
         main[chosen] = main[chosen].real
-        solutions = main[:, None].repeat(1 + SHADOWS, axis=1)
+        solutions = main[:, None].repeat(self.copies, axis=1)
         if len(main):
             with np.errstate(invalid="ignore", over="ignore"):
-                states = polish(shape, main.repeat(SHADOWS, axis=0), shadowed[owners, 1:])
+                states = polish(shape, main.repeat(self.copies - 1, axis=0), shadowed[owners, 1:])
                 solutions[:, 1:] = unit(shape.positions(states)).reshape(solutions[:, 1:].shape)
         if real:
             self.doubt_complex(solutions[~chosen])
@@ -189,10 +199,13 @@ class Solver:
             return np.ones(len(branches), np.bool_)
         arrays = branches.reshape(-1, *branches.shape[2:])
         distances, margins = measure(constraints, chosen, arrays, self.known)
-        distances = distances.reshape(len(branches), 1 + SHADOWS, len(chosen))
-        gain = np.abs(distances[:, 1:] - distances[:, :1]).max(axis=1) / DISTURBANCE
-        sound = count_degenerate(margins[:: 1 + SHADOWS], self.events)
-        missed = (distances[:, 0] > self.tolerance * (1 + 100 * gain)).any(axis=1)
+        distances = distances.reshape(len(branches), self.copies, len(chosen))
+        gain = np.abs(distances[:, 1:] - distances[:, :1]).max(axis=1) / self.disturbance
+        sound = count_degenerate(margins[:: self.copies], self.events)
+        # With this margin, a true branch is dropped once in a million systems.
+        margin = 50 * (len(constraints.offsets) - 1) ** (1 / SPARE_SHADOWS)
+        error = max(self.tolerance, self.disturbance)
+        missed = (distances[:, 0] > error * (1 + margin * gain)).any(axis=1)
         if missed.any():
             # The gain is a slope, which says nothing once such errors move the vertices far.
             members = constraints.members[slice(*constraints.offsets[[chosen.start, chosen.stop]])]

@@ -253,34 +253,6 @@ def as_fractions(points: Points) -> Points:
     return np.asarray(np.frompyfunc(Fraction, 1, 1)(points))
 
 
-def finite_sample(points: Points) -> Points | None:
-    """Some of the finite points, as affine doubles. None unless each ends in 1, or a few in 0."""
-    sample = points[:: len(points) // 1000 + 1]
-    is_finite = sample[:, -1] == 1
-    if 2 * is_finite.sum() <= len(sample) or sample[~is_finite, -1].any():
-        return None
-    unit = unit_rows(sample[is_finite])
-    affine: Points = unit[:, :-1] / np.maximum(unit[:, -1:].real, 1e-300)
-    return affine
-
-
-def affine_units(*given: Points) -> Points:
-    """Factors for the coordinates that undo a huge or tiny unit of length.
-
-    Among homogeneous coordinates a tiny one may be rounding, but where the last is always 1 it is
-    not. The first of these sets of points that is so given decides.
-    """
-    length, d = 1.0, given[0].shape[1]
-    for points in given:
-        if (affine := finite_sample(points)) is not None:
-            spread = np.median(np.abs(affine - np.median(affine, axis=0)).max(axis=1))
-            largest = np.abs(affine).max()
-            length = spread if spread > 1e3 else largest if 1e-300 < largest < 1 / 1e3 else 1.0
-            break
-    # Half on either side keeps their squares in range.
-    return np.array([length**-0.5] * (d - 1) + [length**0.5])
-
-
 def unit_rows(points: Points) -> Points:
     """The points in double precision, scaled to length 1; real unless some coordinate is not."""
     # Dividing by the largest entry first keeps huge and tiny coordinates in range.

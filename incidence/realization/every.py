@@ -16,6 +16,7 @@ from incidence.model import Framework, System
 from incidence.model.points import Points, unit_rows
 from incidence.model.subjects import as_system
 from incidence.realization import one
+from incidence.realization.candidates import FAR, refined
 from incidence.realization.disagreement import disagreement
 from incidence.realization.notes import event_notes, rows_only
 from incidence.realization.problem import (
@@ -152,7 +153,7 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
         notes.append(f"The pins fix {counted(n_ill, 'realization')} only to the estimated error.")
     pins: tuple[Pin, ...] = ()
     if problem.is_real and not found and not example and solver.n_refused:
-        pins, explanation = disagreement(problem)
+        pins, explanation = disagreement(problem, complete)
         notes += explanation
     certified = certified if certify else None
     return Realizations(
@@ -210,10 +211,10 @@ def _checked(problem: Problem, branches: Complexes) -> list[_Listed]:
     for index in np.flatnonzero(~passed | (problem.is_overconstrained & (residuals > 1e-13))):
         if not may_be_real[index]:
             problem.solver.events["undecided"] += not passed[index]
-        elif found := one.refined(problem, positions[index].real, errors[index]):
+        elif found := refined(problem, positions[index].real, errors[index]):
             moved = max(separations(found.positions, positions[index]).max(), found.error)
             # If the pins' errors can move the branch anywhere, the fit may have started anywhere.
-            is_afar = moved > one.FAR or errors[index] * problem.solver.reach > 10
+            is_afar = moved > FAR or errors[index] * problem.solver.reach > 10
             positions[index], errors[index], real[index] = found.positions, found.error, True
             residuals[index, None], passed[index, None] = problem.check(positions[index, None])
             # Pins that are truly off may have several fits, and one from afar finds any of them.

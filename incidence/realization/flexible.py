@@ -9,7 +9,6 @@ from drplan.solving.nudging import solve_nudged
 from drplan.solving.options import Options
 from drplan.solving.peeling import peel
 from drplan.solving.shape import Complexes, Floats
-from drplan.solving.solver import Solver
 from drplan.solving.stages import Stages
 from incidence.realization.problem import Problem
 from incidence.realization.slicing import sliced_solutions
@@ -65,7 +64,7 @@ def _cores(
 
 def _placed_last(problem: Problem, last: Stages, positions: Floats, noise: Floats) -> Complexes:
     """The positions and their shadows, with the peeled vertices placed as `noise` chooses."""
-    solver = Solver(last, problem.shadowed, problem.seed, problem.budget, problem.tolerance)
+    solver = problem.solver_for(last, problem.tolerance)
     options, solver.noise = Options(solver, None), noise.ravel()
     branch: Complexes = options.branch[0]
     branch[:] = positions

@@ -8,7 +8,8 @@ from drplan.solving.compare import distinct
 from drplan.solving.shape import Floats, unit
 from drplan.solving.solver import DISTURBANCE
 from incidence.model import System
-from incidence.model.points import Points, affine_units, finite_sample, unit_rows
+from incidence.model.extent import affine_units, finite_sample, unit_size
+from incidence.model.points import Points, unit_rows
 from incidence.model.system import spanning_pins
 
 # A vertex that is this many times further out than any pin is at infinity.
@@ -24,8 +25,8 @@ class Frame:
 
     def __init__(self, system: System, unit_pins: Points, tolerance: float) -> None:
         assert system.pins is not None
-        self._system, self._given = system, system.pins
-        matrix = _spreading(unit_pins[spanning_pins(system)], system.pins, tolerance)
+        self._given, self._pins, self._sized = system.pins, unit_pins, unit_size(system)
+        matrix = _spreading(unit_pins[spanning_pins(system)], system.pins, self._sized, tolerance)
         self._is_identity = matrix is None
         self.matrix = np.eye(system.d) if matrix is None else matrix
 
@@ -40,30 +41,32 @@ class Frame:
         """The map from these coordinates to those in which the tolerance is measured."""
         from incidence.rigidity.frameworks.yardstick import yardstick
 
-        return yardstick(self.matrix, self._system)
+        return yardstick(self._pins, self.matrix, self._sized)
+
+    def in_figure(self, points: Points) -> Points:
+        """The points in the user's figure, scaled to size 1."""
+        matrix = np.linalg.solve(self.matrix, self._sized)
+        return points if (matrix == np.eye(len(matrix))).all() else unit(points @ matrix)
 
     def presented(self, positions: Points) -> Points:
-        """Positions in the user's coordinates, each with a last coordinate that is not negative."""
+        """Positions for the user: ending in 1 if the pins do, or else unit and not negative."""
         points = self.outward(positions)
         if self._is_identity:
             points = np.where(np.abs(points) < DISTURBANCE, 0, points)
         last = points[..., -1:]
-        return self.scaled_as_pins(points / np.where(last == 0, 1, np.sign(last)))
-
-    def scaled_as_pins(self, points: Points) -> Points:
-        """The user's unit vectors, of which the finite ones now end in 1 if the pins do."""
-        is_finite = np.abs(points[..., -1]) > self._least_finite
-        scaled: Points = points / np.where(is_finite, points[..., -1], 1)[..., None]
-        scaled[is_finite, -1] = 1  # Complex division rounds.
+        is_finite = np.abs(last) > self.least_finite
+        scaled: Points = points / np.where(is_finite, last, np.where(last == 0, 1, np.sign(last)))
+        scaled[is_finite[..., 0], -1] = 1  # Complex division rounds.
         return scaled
 
     @cached_property
-    def _least_finite(self) -> float:
+    def least_finite(self) -> float:
+        """The last coordinate that a unit vector must pass to be scaled to end in 1."""
         pins = finite_sample(self._given)
         return np.inf if pins is None else max(1 / INFINITY / max(np.abs(pins).max(), 1), 1e-300)
 
 
-def _spreading(pins: Points, given: Points, tolerance: float) -> Points | None:
+def _spreading(pins: Points, given: Points, sized: Floats, tolerance: float) -> Points | None:
     """A map that spreads the pins, or None if they are spread already."""
     units = affine_units(given)
     rescaling = None if units[-1] == 1 else np.diag(units)
@@ -81,4 +84,4 @@ def _spreading(pins: Points, given: Points, tolerance: float) -> Points | None:
     sample = sample[distinct(unit_rows(sample * units)[:, None], 10 * DISTURBANCE)]
     if len(sample) <= sample.shape[1]:
         return rescaling
-    return spreading(sample, units, tolerance).matrix
+    return spreading(sample, units, sized, tolerance).matrix

@@ -1,24 +1,18 @@
 """One real realization."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice, starmap
-from typing import Any, NamedTuple
-
-import numpy as np
+from contextlib import nullcontext, suppress
+from itertools import islice
+from typing import Any
 
 from drplan.solving.budget import Budget, BudgetSpentError, Progress
 from drplan.solving.options import SMALL_UNKNOWNS
-from drplan.solving.search import Search
-from drplan.solving.shape import Complexes, Floats
-from drplan.solving.solver import ILL_CONDITIONED
-from drplan.solving.strategy import real_branches
+from drplan.solving.shape import Floats
 from incidence.errors import InputError, LimitError, NoAnswerError
 from incidence.model import Framework, System
 from incidence.model.points import kind_of, unit_rows
 from incidence.model.subjects import as_framework, as_system
+from incidence.realization.candidates import DEFAULT_TIME_LIMIT, Found, attempts
 from incidence.realization.disagreement import disagreement
-from incidence.realization.flexible import LAST_TRIES, SMALL_CORE, completions
 from incidence.realization.notes import event_notes, rows_only
 from incidence.realization.problem import DEFAULT_TOLERANCE, MET, Problem, require_dense
 from incidence.realization.results import (
@@ -28,21 +22,8 @@ from incidence.realization.results import (
     Realization,
 )
 
-DEFAULT_TIME_LIMIT = 60.0
-# Solutions of the rigid part on which the flexible part is tried, and starts for a whole fit.
-FLEXIBLE_ATTEMPTS, WHOLE_TRIES = 10, 40
-# From a start that may be off by this sine, a fit can end at any of several minima.
-FAR = 0.1
 # A fit with a larger error is compared with so many others, for so long.
 LOOSE, RIVALS, RIVAL_SECONDS = 0.01, 20, 1.0
-
-
-class Found(NamedTuple):
-    """Positions that have passed the check, in the problem's coordinates."""
-
-    positions: Floats
-    error: float
-    notes: tuple[str, ...] = ()
 
 
 def realize(
@@ -192,10 +173,17 @@ def _find(problem: Problem, near: Floats | None) -> Found:
 
     passed = (
         found
-        for found in _attempts(problem, near)
+        for found in attempts(problem, near)
         if found is not None and problem.check(found.positions[None])[1][0]
     )
-    if (best := next(passed, None)) is not None:
+    best, is_late, complete = None, True, False
+    # Where pins are spare, some time is kept to tell which of them may be wrong.
+    share = problem.budget.leaving_time() if problem.is_overconstrained else nullcontext()
+    with share, suppress(BudgetSpentError):
+        best = next(passed, None)
+        is_late = problem.budget.spent
+        complete = best is None and problem.conclude()
+    if best is not None:
         has_rivals = near is None and problem.is_rigid and problem.is_overconstrained
         if has_rivals and best.error > LOOSE and residual(best) > MET:
             # A generous tolerance lets false branches pass, with larger residuals than the true.
@@ -204,83 +192,16 @@ def _find(problem: Problem, near: Floats | None) -> Found:
                     best = min(best, found, key=residual)
         return best
     solver, pins = problem.solver, tuple[Pin, ...]()
-    complete = problem.conclude()
     if complete:
         how = HOW_KNOWN[solver.completeness]
         sentences = [f"There is no real realization. The search was complete: {how}."]
-    elif problem.budget.spent:
-        raise BudgetSpentError
     else:
-        sentences = ["No real realization was found."]
+        sentences = [f"No real realization was found{' within the time limit' * is_late}."]
     if problem.is_overconstrained and (solver.n_refused or not complete):
-        pins, explanation = disagreement(problem)
+        pins, explanation = disagreement(problem, complete)
         sentences += explanation
-    raise NoRealizationError(" ".join(sentences + event_notes(solver)), complete, pins)
-
-
-def _attempts(problem: Problem, near: Floats | None) -> Iterator[Found | None]:
-    """The candidates, and new ones for all the time allowed if only luck was lacking."""
-    yield from _candidates(problem, near)
-    solver, is_large = problem.solver, problem.system.n_unknowns > SMALL_CORE
-    if is_large and not problem.is_overconstrained:
-        with problem.budget.at_most(DEFAULT_TIME_LIMIT):
-            while solver.completeness == "incomplete" and not solver.events.total():
-                problem.budget.check()
-                yield from _candidates(problem, None)
-
-
-def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]:
-    stages, solver = problem.stages, problem.solver
-    if problem.is_overconstrained and stages.largest_nonlinear() > SMALL_UNKNOWNS:
-        # Spare pins guide a descent, while a large block alone has many false solutions.
-        yield _fitted(problem, near, WHOLE_TRIES // 4)
-    search, attempts = Search(solver, near), 0
-    for branch in real_branches(search):
-        if problem.is_rigid:
-            yield from _finished(problem, branch)
-            continue
-        solver.completeness = "incomplete"
-        rigid, fixed = branch[0, 0].real, stages.blocks.block_of >= 0
-        yield from starmap(Found, completions(problem, rigid, near, may_slice=not attempts))
-        start = rigid if near is None else np.where(fixed[:, None], rigid, near)
-        yield _fitted(problem, start, LAST_TRIES, fixed)
-        if (attempts := attempts + 1) == FLEXIBLE_ATTEMPTS:
-            break
-    if not solver.is_exhaustive:
-        note = "Solving block by block failed, so the whole system was refined by least squares."
-        found = _fitted(problem, problem.steadied(search.branch[0, 0].real), 1)
-        found = found or _fitted(problem, None, WHOLE_TRIES if len(problem.pins) < 2000 else 4)
-        yield found and found._replace(notes=(note,) * problem.is_rigid)
-
-
-def _finished(problem: Problem, branch: Complexes) -> Iterator[Found | None]:
-    """A solution of the selected rows as it is, or fitted to the spare pins if it is off."""
-    positions, error = branch[0, 0].real.copy(), float(problem.errors(branch)[0])
-    if not problem.is_overconstrained or problem.check(branch[:, 0])[0][0] < 1e-13:
-        slide = problem.fit_error(positions) if problem.may_hide_family else 0.0
-        yield Found(positions, max(error, slide))
-    yield refined(problem, positions, error)
-
-
-def refined(problem: Problem, positions: Floats, error: float) -> Found | None:
-    """Fit a near miss to all pins. The solver hears why, if that fails."""
-    solver, closest = problem.solver, problem.refit(problem.steadied(positions))
-    if closest.exact:
-        return Found(closest.positions, problem.fit_error(closest.positions))
-    # A fit bounds the mean square from below, and only as far as the start is near.
-    is_clear = closest.converged and closest.cost > len(problem.pins) * problem.tolerance**2
-    if not problem.is_overconstrained:
-        solver.events["nearly degenerate"] += 1
-    elif is_clear and error < ILL_CONDITIONED and error * solver.reach < FAR:
-        solver.n_refused += 1
-    else:
-        solver.events["undecided"] += 1
-    return None
-
-
-def _fitted(problem: Problem, start: Floats | None, tries: int, fixed: Any = None) -> Found | None:
-    found = problem.refit(start, tries, fixed)
-    return Found(found.positions, problem.fit_error(found.positions)) if found.exact else None
+    notes = event_notes(solver, "nearly degenerate") if is_late else event_notes(solver)
+    raise NoRealizationError(" ".join(sentences + notes), complete, pins)
 
 
 def example_of(problem: Problem) -> Realization:

@@ -58,10 +58,12 @@ def prove(problem: Problem, positions: Points) -> Proof | None:
                 continue
             points = enclosure.points @ np.array(acb_mat(frame.tolist()).inv().tolist())
             points = np.array([_normalized(point) for point in points]).reshape(points.shape)
+            for point in points:
+                if point[-1].abs_lower() > problem.frame.least_finite:
+                    point[:] = [*point[:-1] / point[-1], acb(1)]
             if all(ball.rad() < arb(10) ** (-digits - 2) for ball in points.flat):
                 misfit = _misfit(problem, np.vstack([enclosure.points, pins]))
                 centres = _centres(points, problem.digits, enclosure.is_real is not False)
-                centres = centres if problem.digits else problem.frame.scaled_as_pins(centres)
                 return Proof(enclosure, centres, misfit) if misfit <= problem.tolerance else None
     return None
 

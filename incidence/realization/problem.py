@@ -15,7 +15,7 @@ from drplan.solving.linear import MIN_MARGIN, measure
 from drplan.solving.monodromy import MAX_UNKNOWNS
 from drplan.solving.options import SMALL_UNKNOWNS
 from drplan.solving.shape import Complexes, Floats, unit
-from drplan.solving.solver import DISTURBANCE, ILL_CONDITIONED, SHADOWS, Solver
+from drplan.solving.solver import DISTURBANCE, ILL_CONDITIONED, SHADOWS, SPARE_SHADOWS, Solver
 from drplan.solving.stages import Constraints, Stages, pin_constraints
 from incidence.errors import InputError, LimitError
 from incidence.model import System
@@ -38,7 +38,11 @@ DEFAULT_TOLERANCE = 1e-8
 MET = 1e-12
 # Pins that are missed by less may merely be rounded.
 ROUNDED = 1e-3
+# So many spare rows are not nearly met by chance.
+MANY_SPARE = 50
 PUSH = 1e-4
+# Up to this many vertices, random starts are as good as one among the pins.
+FEW_VERTICES = 10
 MAX_COORDINATES, MAX_DIMENSION = 20_000_000, 512
 
 
@@ -73,30 +77,35 @@ class Problem:
         assert self.system.pins is not None
         self.given, self.seed, self.budget = self.system.pins, seed, budget
         self.tolerance, self.digits = tolerance, digits
+        self.is_coarse = tolerance > DEFAULT_TOLERANCE
         pins = unit_rows(self.given)
         self.is_real = pins.dtype.kind == "f"
         self.frame = Frame(self.system, pins, tolerance)
         self.stages = Stages.of(blocks(system, seed), system.d)
         self.is_rigid = len(self.stages.vertices) == system.n_vertices
-        self.shadowed = self._with_shadows(pins, SHADOWS)
+        self.shadowed, self.disturbance = self._with_shadows(pins)
         self.pins = self.shadowed[0]
-        self.solver = Solver(self.stages, self.shadowed, seed, budget, tolerance)
+        self.solver = self.solver_for(self.stages, tolerance)
         self.closest: Fit | None = None  # of the fits to all pins that are clearly nondegenerate
 
-    def _with_shadows(self, pins: Points, count: int) -> Points:
-        """The user's unit pins in the coordinates here, and then this many disturbed copies."""
+    def solver_for(self, stages: Stages, tolerance: float) -> Solver:
+        return Solver(stages, self.shadowed, self.seed, self.budget, tolerance, self.disturbance)
+
+    def _with_shadows(self, pins: Points) -> tuple[Points, float]:
+        """The user's unit pins in the coordinates here, then disturbed copies; and by how much."""
         # Rounding is relative to each given coordinate, and to the length in the arithmetic here.
-        rng = np.random.default_rng([self.seed, 3])
-        noise = DISTURBANCE * rng.uniform(
-            -1, 1, (2 + self.is_overconstrained, 1 + count, *pins.shape)
-        )
+        count = SPARE_SHADOWS if self.is_overconstrained or self.is_coarse else SHADOWS
+        noise = np.random.default_rng([self.seed, 3]).uniform(-1, 1, (2, 1 + count, *pins.shape))
         noise[:, 0] = 0
-        shadowed: Points = self.frame.inward(pins * (1 + noise[0])) + noise[1]
-        if self.is_overconstrained:
-            # These shadows also stand for pins that are off by the tolerance.
-            sizes = np.linalg.norm(shadowed @ self.frame.yardstick, axis=-1, keepdims=True)
-            shadowed += sizes * noise[2] @ np.linalg.inv(self.frame.yardstick)
-        return shadowed
+        shadowed = self.frame.inward(pins * (1 + DISTURBANCE * noise[0])) + DISTURBANCE * noise[1]
+        if not (self.is_overconstrained or self.is_coarse):
+            return shadowed, DISTURBANCE
+        # These also stand for pins that are off by the tolerance, which is alike in all directions.
+        seen = shadowed @ self.frame.yardstick
+        sizes = np.linalg.norm(seen[0], axis=-1, keepdims=True)
+        disturbance = max(DISTURBANCE, float(np.abs((seen - seen[0]) / sizes).max()) / 2)
+        moves = disturbance * sizes * noise[0] @ np.linalg.inv(self.frame.yardstick)
+        return shadowed[0] + moves + DISTURBANCE * noise[1], disturbance
 
     @cached_property
     def rank(self) -> int:
@@ -109,8 +118,18 @@ class Problem:
         return self.system.n_unknowns - self.rank
 
     @property
+    def redundancy(self) -> int:
+        return self.system.n_constraints - self.rank
+
+    @property
     def is_overconstrained(self) -> bool:
-        return self.rank < self.system.n_constraints
+        return self.redundancy > 0
+
+    @property
+    def is_like_measurements(self) -> bool:
+        """Whether there are spare affine pins, which are then likely to lie between vertices."""
+        is_affine = self.frame.least_finite < np.inf
+        return is_affine and self.is_overconstrained and self.system.n_vertices > FEW_VERTICES
 
     @property
     def may_hide_family(self) -> bool:
@@ -143,12 +162,21 @@ class Problem:
         return residuals, sound & (residuals <= self.tolerance)
 
     def errors(self, branches: Complexes) -> Floats:
-        """For each branch, the largest sine from a vertex to its shadow, in the user's frame."""
+        """For each branch, the largest sine from a vertex to its shadow, in the user's figure."""
         with np.errstate(invalid="ignore"):
-            seen = self.frame.outward(branches)
+            seen = self.frame.in_figure(branches)
             sines = separations(seen[:, 1:], seen[:, :1])
         errors: Floats = np.fmin(sines.max(axis=(1, 2), initial=0.0), 1.0)
         return errors
+
+    def without(self, pins: Ints | None) -> tuple[Hypergraph, Floats]:
+        """The hypergraph and its pins, but for those with these numbers."""
+        graph = self.system.hypergraph
+        if pins is None:
+            return graph, self.pins
+        edges = self.system.pin_offsets.searchsorted(pins, "right") - 1
+        weights = graph.weights - np.bincount(edges, minlength=graph.n_edges)
+        return graph.with_weights(weights), np.delete(self.pins, pins, axis=0)
 
     def refit(
         self,
@@ -158,11 +186,7 @@ class Problem:
         without: Ints | None = None,
     ) -> Fit:
         """Least squares on the whole system, but for the pins numbered in `without`."""
-        graph, pins = self.system.hypergraph, self.pins
-        if without is not None:
-            edges = self.system.pin_offsets.searchsorted(without, "right") - 1
-            graph = graph.with_weights(graph.weights - np.bincount(edges, minlength=graph.n_edges))
-            pins = np.delete(pins, without, axis=0)
+        graph, pins = self.without(without)
         independent = not self.is_overconstrained
         is_guided = start is not None and bool(start.any(axis=1).all())
         tolerance, min_independence = self.solver.fit_limits(is_guided, independent)
@@ -227,19 +251,19 @@ class Problem:
         """
         graph, residual = self.system.hypergraph, self.check(positions[None])[0][0]
         # A disturbance far below the residual would not change the cost, and so move nothing.
-        gain = max(1e6, 0.1 * residual / DISTURBANCE)
+        gain = max(1e-9, 0.1 * residual, self.disturbance) / self.disturbance
         is_off = self.is_overconstrained and residual > MET
         # Missed pins hold a fit between two solutions that have merged, however loose it is there.
         met = coefficients(graph, self.pins, positions) @ positions if is_off else self.pins
         # Two random moves both miss the weakest direction once in some thousands of fits.
-        shadows = self._with_shadows(unit_rows(self.given), 4) if is_off else self.shadowed[:2]
-        noise, slope = self.tolerance if is_off else max(residual, DISTURBANCE), 0.0
+        shadows = self.shadowed if is_off else self.shadowed[:2]
+        noise, slope = max(self.tolerance if is_off else residual, self.disturbance), 0.0
         with suppress(BudgetSpentError):
             for pins in met + gain * (shadows[1:] - self.pins):
-                slope = max(slope, self._moved(pins, positions)[0] / gain / DISTURBANCE)
+                slope = max(slope, self._moved(pins, positions)[0] / gain / self.disturbance)
                 if slope * noise >= 1:
                     return 1.0
-            if self.may_hide_family or (self.is_rigid and is_off):
+            if self.is_rigid and self.is_overconstrained:
                 # Disturbed pins move no fit along a family, but a push does, and it stays there.
                 distance, missed = self._moved(met, positions, PUSH)
                 if missed < 100 * DISTURBANCE and distance > min(1e-10 * slope, PUSH / 100):
@@ -284,6 +308,10 @@ class Problem:
         placed = System.from_parts(
             system.d, system.hypergraph, system.pins, coordinates, system.metadata
         )
+        is_refined = self.digits or findings.get("certified")
+        if self.is_coarse and findings["residual"] <= MET and not is_refined:
+            # Pins that are met exactly are still no better than the user has said.
+            error = min(error * self.tolerance / self.disturbance, 1.0)
         if error > ILL_CONDITIONED:
             findings["notes"] = (
                 *findings.get("notes", ()),

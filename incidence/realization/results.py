@@ -64,8 +64,9 @@ class Realization(Framework):
     """A framework that has been checked against every pin.
 
     `residual` is the largest sine of a pin's angle to its span. `error` estimates the largest angle
-    by which rounding the pins can move a vertex. `dof` is the generic number of flexes. The
-    metadata holds all these under "realization", so they are saved with it.
+    by which rounding the pins can move a vertex. For affine pins, both are about a distance over
+    the figure's diameter. `dof` is the generic number of flexes. The metadata holds all these under
+    "realization", so they are saved with it.
     """
 
     residual: float
@@ -88,7 +89,7 @@ class Realization(Framework):
         lines = []
         for vertex, point in zip(self.system.vertices, points, strict=False):
             texts = [
-                str(format_number(x, digits)) if points.dtype == object else f"{x + 0:.9g}"
+                str(format_number(x, digits)) if points.dtype == object else f"{x + 0:.12g}"
                 for x in point
             ]
             cut = (t if len(t) <= SHOWN_CHARACTERS else f"{t[:40]}…" for t in texts)

@@ -136,6 +136,6 @@ def test_padded_rows_are_refused_but_such_a_vertex_is_stored(tmp_path, name, pad
         with pytest.raises(InputError, match=f"{pad} may pad"):
             read()
     assert System(4, np.ma.masked_equal(rows, pad)) == System(4, [(1, 2), (1, 3, 4), (2, 4)])
-    system = System(4, rows, vertices=[1, 2, pad, 3, 4])
+    system = System(4, rows, vertices=[pad, 1, 2, 3, 4])
     save(system, path)
     assert load(path, 4) == system

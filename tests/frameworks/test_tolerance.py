@@ -39,7 +39,7 @@ def test_rounding_within_the_tolerance_is_accepted(shape, decimals, tolerance):
         assert found.residual <= tolerance
         assert validate(found, tolerance)
         if shape != "path":
-            assert np.abs(found.affine() - points).max() <= 3 * found.error
+            assert np.abs(found.affine() - points).max() <= 6 * found.error
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])

@@ -12,7 +12,7 @@ from drplan.solving import strategy
 from drplan.solving.budget import Budget
 from incidence import System, realizations, realize
 from incidence.model.points import unit_rows
-from incidence.realization import NoRealizationError, one
+from incidence.realization import NoRealizationError, candidates
 from incidence.realization.problem import Problem
 from incidence.realization.slicing import sliced_solutions
 from tests.realization.systems import (
@@ -118,7 +118,7 @@ def test_vertices_with_no_pins():
 
 
 def test_the_counterexample_has_no_realization_for_random_pins():
-    with pytest.raises(NoRealizationError, match="The pins disagree") as raised:
+    with pytest.raises(NoRealizationError, match="Some pins may be wrong") as raised:
         realize(with_random_pins(4, nx.from_graph6_bytes(b"EEzg")))
     assert not raised.value.complete
 
@@ -313,10 +313,10 @@ def test_rational_pins_with_a_family_give_a_rounded_member_and_no_proof():
 def test_a_large_block_gets_new_starts_while_there_is_time(monkeypatch):
     for name in "FIRST_DESCENTS", "LAST_DESCENTS", "MAX_UNKNOWNS":
         monkeypatch.setattr(f"drplan.solving.options.{name}", 0)
-    monkeypatch.setattr(one, "WHOLE_TRIES", 1)
-    monkeypatch.setattr(one, "SMALL_CORE", 0)
-    rounds, candidates = [], one._candidates
-    monkeypatch.setattr(one, "_candidates", lambda *args: rounds.append(1) or candidates(*args))
+    monkeypatch.setattr(candidates, "WHOLE_TRIES", 1)
+    monkeypatch.setattr(candidates, "SMALL_CORE", 0)
+    rounds, once = [], candidates._candidates
+    monkeypatch.setattr(candidates, "_candidates", lambda *args: rounds.append(1) or once(*args))
     for seed in range(4):
         system = planted(4, nx.random_regular_graph(3, 14, seed).edges, seed)[0]
         assert_realizes(realize(system))

@@ -7,7 +7,8 @@ import numpy as np
 from flint import fmpz_mat
 
 from incidence.model import Framework
-from incidence.model.points import Points
+from incidence.model.extent import unit_size
+from incidence.model.points import Points, as_fractions
 from incidence.rigidity.frameworks.entries import Array, Entries, Stack
 from incidence.rigidity.frameworks.geometry import Geometry, Ranks
 from incidence.rigidity.frameworks.integers import kernel_vectors, rank_bounds
@@ -77,15 +78,20 @@ class ExactGeometry(Geometry):
         return fmpz_mat([self._points[vertex] for vertex in members])
 
     def distances(self, pins: Ints) -> list[float]:
-        sines = []
+        if not len(pins):
+            return []
+        sines, d = [], self.system.d
+        sized = as_fractions(unit_size(self.system, self.framework.coordinates).reshape(1, -1))
+        sizing = fmpz_mat(d, d, integer_rows(sized)[0][0])
         for pin in pins.tolist():
             members = self.system.hypergraph.members_of(self.pin_edges[pin]).tolist()
             echelon, _, rank = self._span(members).rref()
-            basis, point = echelon.tolist()[:rank], self._pins[pin]
+            rows = fmpz_mat([*echelon.tolist()[:rank], self._pins[pin]]) * sizing
+            *basis, point = rows.tolist()
             flat, solid = (
                 int((m * m.transpose()).det()) for m in map(fmpz_mat, (basis, [*basis, point]))
             )
-            sines.append(math.sqrt(solid / (flat * sum(value * value for value in point))))
+            sines.append(math.sqrt(solid / (flat * sum(int(value) ** 2 for value in point))))
         return sines
 
     def find_normals(self) -> list[Array]:

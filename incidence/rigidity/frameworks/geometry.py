@@ -78,7 +78,7 @@ class Geometry(ABC):
 
     @abstractmethod
     def distances(self, pins: Ints) -> list[float]:
-        """The sines of these pins' angles to their spans, in the coordinates as given."""
+        """The sines of these pins' angles to their spans, after `unit_size`."""
 
     @abstractmethod
     def find_normals(self) -> list[Array]:

@@ -130,9 +130,7 @@ def _tyler_steps(
     return None if matrix is identity else matrix
 
 
-def spreading(
-    points: Array, factors: Array | float = 1.0, tolerance: float | None = None
-) -> Spreading:
+def spreading(points: Array, factors: Array, sized: Array, tolerance: float | None) -> Spreading:
     """A map that spreads unit rows evenly over the sphere, by Tyler's iteration.
 
     Angles measured after it hardly depend on the coordinates in which the points were given. With
@@ -140,8 +138,9 @@ def spreading(
     a crowd of some of the points can look even. Either makes a random simplex thin. From then on a
     point counts once for each simplex of full dimension that it is in: the iteration then raises
     the product of their volumes, which is bounded. The step with the largest simplices is kept.
-    The coordinates are first multiplied by `factors`, from `affine_units`. A direction that is
-    thinner than a raised `tolerance` is rounding, and is not enlarged.
+    The coordinates are first multiplied by `factors`, from `affine_units`. With a raised
+    `tolerance`, the map `sized` from `unit_size` comes first instead, and a direction that is then
+    thinner than the tolerance is rounding, and is not enlarged.
     """
     rng, d = np.random.default_rng(0), points.shape[1]
     if len(points) < 2:
@@ -149,17 +148,20 @@ def spreading(
     sample = points[rng.permutation(len(points))[:SAMPLE]]
     sample = sample.astype(complex) if sample.dtype == object else sample
     sample = sample if sample.imag.any() else sample.real
-    sample = unit_rows(sample * factors)
+    coarse = tolerance if tolerance and tolerance > HALF_DIGITS else 0.0
+    first = sized if coarse and sized[-1].tolist() != [0] * (d - 1) + [1] else np.diag(factors)
+    given, sample = sample, unit_rows(sample @ first)
     centring = _centring(sample)
     moved, cancellation = sample @ centring, _growth(sample, centring)
     centred = normalised(moved)
-    sizes = list(map(np.compress, np.abs(moved).T > FLAT_COORDINATE, np.abs(centred).T))
+    sizes = list(
+        map(np.compress, max(FLAT_COORDINATE, coarse) < np.abs(moved).T, np.abs(centred).T)
+    )
     units = np.array([1 / np.median(column) if len(column) else 1.0 for column in sizes])
     scaled = normalised(centred * units)
     n_simplices = min(SIMPLICES, 1 + SIMPLEX_WORK // d**3)
     simplices = rng.random((n_simplices, min(len(sample), 8 * d))).argsort()[:, :d]
     maps, shapes, is_solid = [np.eye(d)], [], np.zeros(simplices.shape, np.bool_)
-    coarse = tolerance if tolerance and tolerance > HALF_DIGITS else 0.0
     is_crowded, stretches, flat = False, [], max(FLAT_DIRECTION, coarse)
     while True:
         mapped = scaled @ maps[-1]
@@ -184,7 +186,6 @@ def spreading(
     settled = best < len(maps) - 1 or stretch * FLAT_DIRECTION <= 1
     if best and not settled and stretch * NO_DIGITS > 1:
         best = int(gains[:-1].argmax())
-    matrix = centring * units @ maps[best]
+    matrix = first @ (centring * units @ maps[best])
     thinnest = float(shapes[best][is_solid].min(initial=1))
-    growth = _growth(sample, matrix)
-    return Spreading(np.reshape(factors, (-1, 1)) * matrix, growth, bool(settled), thinnest)
+    return Spreading(matrix, _growth(given, matrix), bool(settled), thinnest)

@@ -8,7 +8,7 @@ from flint import fmpz_mat
 
 from incidence.errors import InputError
 from incidence.model import System
-from incidence.model.points import affine_units
+from incidence.model.extent import affine_units, unit_size
 from incidence.model.system import spanning_pins
 from incidence.rigidity.frameworks.exact import integer_rows
 from incidence.rigidity.frameworks.orthogonal import (
@@ -122,9 +122,10 @@ def _rounded_dimensions(
     sizes, excess = system.hypergraph.sizes[edges], 0.0
     with precision.context():
         unit = rounded_rows(pins, precision.digits)
-        spread = spreading(unit[spanning_pins(system)], affine_units(pins), tolerance)
+        sized = unit_size(system)
+        spread = spreading(unit[spanning_pins(system)], affine_units(pins), sized, tolerance)
         tolerance = tolerance or precision.tolerance(digits, spread.magnification)
-        frame = yardstick(spread.matrix, system)
+        frame = yardstick(unit, spread.matrix, sized)
         for weight in np.unique(weights):
             chosen = weights == weight
             own = normalised(unit[spans(starts[chosen], weights[chosen])] @ spread.matrix @ frame)

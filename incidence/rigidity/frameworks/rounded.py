@@ -7,7 +7,8 @@ import numpy as np
 
 from incidence.errors import LimitError
 from incidence.model import Framework, System
-from incidence.model.points import Points, affine_units, digits_of, kind_of
+from incidence.model.extent import affine_units, unit_size
+from incidence.model.points import Points, digits_of, kind_of
 from incidence.model.system import spanning_pins
 from incidence.rigidity.frameworks import spectrum
 from incidence.rigidity.frameworks.entries import Array, Entries, Stack
@@ -94,7 +95,8 @@ class RoundedGeometry(Geometry):
             )
             telling = np.r_[:n_vertices, n_vertices + spanning_pins(self.system)]
             units = affine_units(framework.coordinates, framework.pins)
-            spread = spreading(unit[telling], units, tolerance)
+            sized = unit_size(framework.system, framework.coordinates)
+            spread = spreading(unit[telling], units, sized, tolerance)
             self._map = spread.matrix.astype(object) if digits else spread.matrix
             mapped = unit @ self._map
             self._scales = lengths(mapped)
@@ -110,8 +112,8 @@ class RoundedGeometry(Geometry):
             # The span of nearly dependent points is itself uncertain, the more so far from them.
             share = 1 - ERROR_GROWTH * rounding * self._b_lengths / np.where(sines > 0, sines, 1)
             if sines.max(initial=0) > NEGLIGIBLE * precision.power(-working):
-                frame = yardstick(spread.matrix, framework.system, framework.coordinates)
-                sines = self._sines(frame)
+                sines = self._sines(yardstick(unit[n_vertices:], spread.matrix, sized))
+            self._distances = sines
             self.residual, self.is_off = float(sines.max(initial=0)), sines * share > allowed
         if digits is None:
             self._confirm_degenerate(spread.settled)
@@ -137,7 +139,7 @@ class RoundedGeometry(Geometry):
         self.errors, sines = np.zeros(system.n_edges, real), np.zeros(system.n_pins, real)
         self.coefficients, self._bases = [], []
         for group in self.classes:
-            basis, heights, b, off = self._project(group, self._points, self._pins)
+            basis, heights, b, off = self._project(group)
             self.dimensions[group.edges] = (heights > self._flat).sum(axis=1)
             sines[group.pins] = off
             worst = np.maximum.reduceat(off, np.flatnonzero(np.diff(group.owners, prepend=-1)))
@@ -160,11 +162,10 @@ class RoundedGeometry(Geometry):
             sines[group.pins] = lengths(x - x @ adjoint(own) @ own)[:, 0]
         return sines
 
-    def _project(
-        self, group: SizeClass, points: Array, pins: Array
-    ) -> tuple[Array, Array, Array, Array]:
+    def _project(self, group: SizeClass) -> tuple[Array, Array, Array, Array]:
         """Each span's basis and heights, and each pin's b and its distance from the span."""
         (count, size), d = group.members.shape, self.system.d
+        points, pins = self._points, self._pins
         identity = np.broadcast_to(np.eye(size, dtype=points.dtype), (count, size, size))
         stack = np.concatenate([points[group.members], identity], axis=2)
         basis, heights = orthonormalise(stack, d, self._flat)
@@ -176,12 +177,7 @@ class RoundedGeometry(Geometry):
         return self._precision.context()
 
     def distances(self, pins: Ints) -> list[float]:
-        sines = np.zeros(self.system.n_pins)
-        if len(pins):
-            given = self.framework.coordinates, self.framework.pins
-            for group in self.classes:
-                sines[group.pins] = self._project(group, *given)[3]
-        return list(map(float, sines[pins]))
+        return list(map(float, self._distances[pins]))
 
     def find_normals(self) -> list[Array]:
         return [complement(basis).conj() for basis in self._bases]

@@ -6,7 +6,8 @@ import numpy as np
 
 from incidence.errors import InputError, LimitError
 from incidence.model import Framework, System
-from incidence.model.points import affine_units, kind_of, unit_rows
+from incidence.model.extent import affine_units
+from incidence.model.points import kind_of, unit_rows
 from incidence.model.subjects import as_system
 from incidence.rigidity.frameworks.exact import ExactGeometry
 from incidence.rigidity.frameworks.geometry import size_classes

@@ -30,7 +30,7 @@ class OffSpan:
     def __str__(self) -> str:
         return (
             f"Pin {self.pin + 1} of {edge_text(self.edge)} is off its span by "
-            f"{self.distance:.3g} (the sine of the angle)."
+            f"{self.distance:.3g} (a sine, for a figure of size 1)."
         )
 
 
@@ -67,13 +67,11 @@ class Validation(Report):
 
     @property
     def advice(self) -> list[str]:
-        """What tolerance rounded pins would need, which their `distance` does not tell."""
+        """What tolerance rounded pins would need."""
         if not (self.off_span and self.tolerance):
             return []
-        return [
-            f"For the figure's size, the worst is off by {self.residual:.3g}.",
-            f"If the numbers are rounded, raise the tolerance from {self.tolerance:.3g}.",
-        ]
+        change = f"from {self.tolerance:.3g} to over {self.residual:.3g}"
+        return [f"If the numbers are rounded, raise the tolerance {change}."]
 
     def __bool__(self) -> bool:
         return self.valid
@@ -154,6 +152,6 @@ def validate(framework: System | Framework, tolerance: float | None = None) -> V
     >>> from incidence import System
     >>> system = System(3, [("a", "b")], pins=[(0, 3, 4)])
     >>> print(validate(Framework(system, [(0, 0, 1), (1, 0, 1)])))
-    Pin 1 of {a, b} is off its span by 0.6 (the sine of the angle).
+    Pin 1 of {a, b} is off its span by 0.6 (a sine, for a figure of size 1).
     """
     return validation_of(geometry_of(framework, tolerance=tolerance))

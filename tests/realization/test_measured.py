@@ -1,0 +1,101 @@
+"""Figures as they are measured: rounded affine pins between the vertices of a triangulation."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy.spatial import Delaunay
+
+from drplan.solving.budget import Budget
+from drplan.solving.search import Search
+from incidence import Framework, NoRealizationError, System, realizations, realize
+from incidence.realization.problem import Problem
+from incidence.rigidity.frameworks import validate
+
+PLACES = {"unit": (1, 0), "metres": (300, (500_000, 4_649_776)), "degrees": (0.01, (-82.3, 29.6))}
+
+
+def mesh(n, seed, noise=1e-6):
+    """A system without pins, its points in the unit square, and noisy pins."""
+    rng = np.random.default_rng(seed)
+    points = rng.random((n, 2))
+    edges = sorted(
+        {pair for t in Delaunay(points).simplices for pair in combinations(sorted(t), 2)}
+    )
+    ends, shares = points[np.array(edges)], rng.uniform(0.05, 0.95, (len(edges), 1))
+    pins = shares * ends[:, 0] + (1 - shares) * ends[:, 1]
+    bare = System(3, np.array(edges), vertices=range(n))
+    return bare, points, pins + rng.uniform(-noise, noise, pins.shape)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_mesh_is_recovered(seed):
+    bare, points, pins = mesh(1000, seed)
+    found = realize(bare.with_pins(pins), tolerance=3e-6)
+    assert np.median(np.abs(found.affine() - points)) < 1e-5
+    assert np.abs(found.affine() - points).max() < 3 * found.error
+
+
+def test_the_tolerance_that_is_advised_works():
+    bare, _, pins = mesh(300, 0)
+    with pytest.raises(NoRealizationError, match="raise the tolerance") as raised:
+        realize(bare.with_pins(pins))
+    assert not raised.value.complete
+    assert not raised.value.pins
+    advised = float(str(raised.value).split("within ")[1].split(";")[0])
+    assert validate(realize(bare.with_pins(pins), tolerance=1.1 * advised), 1.1 * advised)
+
+
+def test_no_true_branch_is_dropped_among_thousands_of_spare_pins():
+    rng = np.random.default_rng(0)
+    points = rng.random((3003, 2))
+    edges = [(v,) for v in range(3)] + [(u, v) for v in range(3, 3003) for u in range(3)]
+    pins = np.array([points[list(edge)].mean(axis=0) for edge in edges])
+    system = System(3, edges, pins=pins + rng.uniform(-1e-9, 1e-9, pins.shape))
+    for seed in range(10):
+        problem = Problem(system, seed, Budget(), 1e-9, None)
+        assert next(Search(problem.solver).run(10), None) is not None
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_origin_and_unit_change_nothing(seed):
+    bare, points, pins = mesh(12, seed, noise=1e-5)
+    answers = []
+    for unit, origin in PLACES.values():
+        system = bare.with_pins(pins * unit + origin)
+        found = realizations(system, tolerance=3e-5)
+        only = min(found.real, key=lambda r: abs((r.affine() - origin) / unit - points).max())
+        assert np.allclose((only.affine() - origin) / unit, points, atol=3 * only.error)
+        strict = validate(Framework(system, points * unit + origin))
+        assert strict.off_span[0].distance == strict.residual
+        answers.append((found.complete, found.n_real, only.residual, only.error, strict.residual))
+    assert np.allclose(answers, answers[0], rtol=0.5, atol=0)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 4])
+def test_one_blunder_among_noisy_pins_is_named(seed):
+    bare, points, pins = mesh(15, seed, noise=1e-5)
+    degrees = np.bincount(bare.hypergraph.members)
+    wrong = max(range(bare.n_edges), key=lambda edge: degrees[list(bare.edges[edge])].min())
+    (x, y) = np.subtract(*points[list(bare.edges[wrong])])
+    pins[wrong] += 0.05 * np.array([-y, x]) / np.hypot(x, y)
+    with pytest.raises(NoRealizationError) as raised:
+        realize(bare.with_pins(pins), tolerance=3e-5)
+    assert raised.value.pins == ((bare.edges[wrong], 0),)
+
+
+def test_near_is_followed_in_a_flexible_system_with_rounded_spare_pins():
+    edges = [*combinations(range(5), 2), (4, 5), (5, 6), (6, 7), (5, 7)]
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        points = rng.random((8, 3))
+        pins = np.array([rng.dirichlet([3, 3]) @ points[list(edge)] for edge in edges])
+        found = realize(System(4, edges, pins=pins.round(5)), tolerance=2e-5, near=points)
+        assert found.dof
+        assert np.allclose(found.affine(), points, atol=0.01)
+
+
+def test_digits_and_proofs_end_in_1_too():
+    system = System(3, [(0,), (1,), (0, 2), (1, 2)], pins=[(7, 9), (11, 9), (8, 10), (10, 10)])
+    for options in {"digits": 30}, {"certify": True, "exact": False}:
+        assert realize(system, **options).coordinates[2].tolist() == pytest.approx([9, 11, 1])
