@@ -16,6 +16,7 @@ import numpy as np
 from networkx import random_regular_graph
 from scipy.optimize import least_squares
 from scipy.sparse import csr_array
+from scipy.spatial import Delaunay
 
 import incidence
 from benchmarks.harness import Row, duration, seconds, speedup
@@ -37,6 +38,7 @@ def run() -> Iterator[Row]:
     yield from _all_realizations()
     yield from _one_realization()
     yield from _nonlinear()
+    yield from _measured()
     yield from _stopping_rule()
 
 
@@ -210,6 +212,26 @@ def _nonlinear() -> Iterator[Row]:
         if index == len(families):
             goal, met = "linear: at most 12× the 333", median < 12 * medians[-2]
         yield Row(f"one realization, {name}", ours, "", solved, goal, met)
+
+
+def _measured() -> Iterator[Row]:
+    for n in 1000, 10_000:
+        rng = np.random.default_rng(n)
+        points = rng.random((n, 2))
+        sides = np.sort(Delaunay(points).simplices)[:, [0, 1, 0, 2, 1, 2]].reshape(-1, 2)
+        edges = np.unique(sides, axis=0)
+        shares = rng.uniform(0.05, 0.95, (len(edges), 1))
+        pins = shares * points[edges[:, 0]] + (1 - shares) * points[edges[:, 1]]
+        system = System(3, edges, pins=pins.round(6))
+        time = seconds(partial(incidence.realize, system, tolerance=2e-6), repeats=2)
+        yield Row(
+            f"one realization, {n:,} points triangulated, pins to 6 decimals",
+            duration(time),
+            "",
+            "",
+            "",
+            None,
+        )
 
 
 def _stopping_rule() -> Iterator[Row]:

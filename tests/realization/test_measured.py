@@ -68,8 +68,18 @@ def test_origin_and_unit_change_nothing(seed):
         assert np.allclose((only.affine() - origin) / unit, points, atol=3 * only.error)
         strict = validate(Framework(system, points * unit + origin))
         assert strict.off_span[0].distance == strict.residual
-        answers.append((found.complete, found.n_real, only.residual, only.error, strict.residual))
+        answers.append((found.n_real, only.residual, only.error, strict.residual))
     assert np.allclose(answers, answers[0], rtol=0.5, atol=0)
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_noisy_k7_is_globally_rigid_anywhere(place):
+    rng, edges = np.random.default_rng(0), list(combinations(range(7), 2))
+    points, (unit, origin) = rng.random((7, 2)), PLACES[place]
+    pins = np.array([rng.dirichlet([3, 3]) @ points[list(edge)] for edge in edges]).round(6)
+    found = realizations(System(3, edges, pins=pins * unit + origin), tolerance=2e-6)
+    assert found.complete
+    assert found.globally_rigid
 
 
 @pytest.mark.parametrize("seed", [1, 2, 4])
