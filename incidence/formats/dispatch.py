@@ -1,7 +1,6 @@
 """Choosing a format, and reading or writing whole files in it."""
 
 import os
-import sys
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -77,6 +76,12 @@ def load_all(
     header; without it, a hyperedge that may be one gives an `InputWarning`. A fault raises
     `InputError` with the file, the place and the cause.
     """
+    return _systems(path, d, format, header, stacklevel=2)
+
+
+def _systems(
+    path: FilePath, d: int | None, format: str | None, header: bool | None, stacklevel: int
+) -> Generator[System, None, None]:
     format = format_of(path, format)
     with open_text(path) as stream:
         if format in LISTS:
@@ -85,7 +90,7 @@ def load_all(
                 is_weighted = format == "weighted-edgelist"
                 system, doubt = edgelist.read(read_rest(stream), d, header, is_weighted)
             if doubt:
-                warnings.warn(f"{source_name(path)}: {doubt}", InputWarning, stacklevel=2)
+                warnings.warn(f"{source_name(path)}: {doubt}", InputWarning, stacklevel=stacklevel)
             yield system
         elif format in ("graph6", "sparse6"):
             yield from graph6.read(stream, dimension(None, d))
@@ -112,7 +117,7 @@ def load(
     path: FilePath, d: int | None = None, *, format: str | None = None, header: bool | None = None
 ) -> System:
     """The one system of a file; see `load_all`. Time and memory are linear in the file's size."""
-    with closing(load_all(path, d, format=format, header=header)) as systems:
+    with closing(_systems(path, d, format, header, stacklevel=3)) as systems:
         found = list(islice(systems, 2))
     if not found:
         raise InputError(f"{source_name(path)}: it holds no system")

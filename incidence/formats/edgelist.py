@@ -22,15 +22,12 @@ from incidence.formats.edgetable import (
 )
 from incidence.formats.headers import (
     HOW_TO_SAY,
-    Columns,
     Verdict,
-    columns_of,
     is_header,
     is_number,
     is_reserved_header,
     judge,
     may_be_counts,
-    names_both_ends,
 )
 from incidence.formats.jsontext import plain_data
 from incidence.formats.labels import BREAKS
@@ -47,6 +44,7 @@ from incidence.formats.rows import refuse_cut_labels
 from incidence.formats.sheet import EMPTY, Sheet
 from incidence.formats.values import coded_system, joined, packed
 from incidence.model import System
+from incidence.model.headings import Columns, columns_of, names_both_ends
 from pebblegame.arrays import Ints, Mask
 from pebblegame.hypergraph import Hypergraph
 
@@ -68,7 +66,7 @@ class Layout(NamedTuple):
 
 
 def read(text: str, d: int, header: bool | None, weighted: bool) -> tuple[System, str | None]:
-    """The system of a list, and any doubt of its first row.
+    """The system of a list, and any doubt of how it was read.
 
     With `weighted`, each row's last field is its weight.
     """
@@ -103,11 +101,13 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> tuple[System
     codes, names = settle_labels(table, text)
     if not is_own:
         refuse_total(table, text)
-        if not names and (pad := padding_in(codes, table.offsets)) is not None:
-            raise InputError(
-                f"{pad} may pad the shorter rows; leave those cells empty, or if it is a vertex, "
-                f"start the file with the line {METADATA_MARK}{{}}"
-            )
+    pad = None if is_own or names else padding_in(codes, table.offsets)
+    padded = (
+        f"{pad} may pad the shorter rows; leave those cells empty, or if it is a vertex, "
+        f"start the file with the line {METADATA_MARK}{{}}"
+    )
+    if pad == -1:
+        raise InputError(padded)
     is_bare = header is None and layout.heading is None
     if is_bare and not names and may_be_counts(codes, table.offsets):
         raise InputError(f"line {top[0][0]}: this may count the vertices or the rows; {HOW_TO_SAY}")
@@ -121,7 +121,8 @@ def read(text: str, d: int, header: bool | None, weighted: bool) -> tuple[System
         )
         raise InputError(f"line {table.lines[error.index]}: {error.cause}{hint}") from None
     is_plain = is_bare and not is_own and top[0][1][-1][0] != "{"
-    return system, _doubt(text, top[0], system.hypergraph, has_weights) if is_plain else None
+    doubt = _doubt(text, top[0], system.hypergraph, has_weights) if is_plain else None
+    return system, doubt or (f"0 was read as a vertex, but {padded}" if pad == 0 else None)
 
 
 def _doubt(text: str, first: Row, graph: Hypergraph, has_weights: bool) -> str | None:

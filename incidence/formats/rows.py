@@ -28,7 +28,7 @@ _SHEET_ERROR = re.compile(r"#(?:N/A\b|NAME\?|(?:REF|DIV/0|VALUE|NUM|NULL)!|#{2,}
 _BREAK = re.compile(r"\s*+([;,|])\s*+|\s++")
 _DECLARED = re.compile(r"sep=(.)\n")
 _SPECIAL = SEPARATORS + ' "#(\v\f\r\x1c\x1d\x1e\x1f'
-_GLUED_COMMENT = re.compile(r"^[^#\n]*+(?<![\s;,|])#.*", re.MULTILINE)
+_COMMENTED = re.compile(r"^[^#\n]*+#.*", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _NEEDLESS_QUOTES = re.compile(r'"(?<![^\s;,|]")([\w.+-]++)"(?![^\s;,|])')
 
@@ -97,18 +97,30 @@ def find_separator(text: str) -> str | None:
 
 
 def refuse_cut_labels(text: str) -> None:
-    """A comment that starts inside a word, as in `C#` or an address, would take the row's rest."""
-    end = text.find("\n", text.rfind("#") + 1) + 1 or len(text)
-    for line in _GLUED_COMMENT.finditer(text, 0, end):
+    """A comment that starts in a label, as in `C#` or `Atom #1`, would take the row's rest."""
+    if "#" not in text:
+        return
+    end, separator = text.find("\n", text.rfind("#") + 1) + 1 or len(text), find_separator(text)
+    for line in _COMMENTED.finditer(text, 0, end):
         for mark in _NOT_SEPARATING.finditer(line[0]):
-            before = line[0][: mark.start()] if mark[0][0] == "#" else ""
-            word = re.split(r'[\s;,|")}]', before)[-1]
-            if word and not is_number(word):
+            before, comment = line[0][: mark.start()], mark[0]
+            if comment[0] == "#" and _cuts_label(before, comment, separator):
                 number = text.count("\n", 0, line.start()) + 1
                 raise InputError(
-                    f"line {number}: a comment would start just after {excerpt(word)}; "
-                    "put a space before #, or double quotes around a label that holds it"
+                    f"line {number}: a comment would start at {excerpt(comment, 20)}; put spaces "
+                    "around # for a comment, or double quotes around a label that holds it"
                 )
+
+
+def _cuts_label(before: str, comment: str, separator: str | None) -> bool:
+    word = re.split(r'[\s;,|")}]', before)[-1]
+    if word and not is_number(word):
+        return True
+    if separator is None or not comment[1:2].isalnum() or _SHEET_ERROR.match(comment):
+        return False
+    # A row may be commented out, but then its other fields hold no # of their own.
+    is_field = bool(before.strip()) and (comment[1].isdigit() or before.endswith(separator))
+    return is_field or "#" in comment.partition(separator)[2].replace("# ", "")
 
 
 def _separators_in(line: str) -> set[str]:

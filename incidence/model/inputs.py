@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from incidence.errors import InputError
+from incidence.model.headings import columns_of
 from pebblegame.numbering import Labels
 
-_WEIGHTS = ["weight", "weights", "multiplicity", "count"]
-_ENDS = (["source", "target"], ["from", "to"], ["src", "dst"])
 # What `read_csv` and `reset_index` make of an index.
-_INDEXES = ["unnamed: 0", "index", "level_0", "id"]
+_OLD_INDEXES = ["unnamed: 0", "index", "level_0"]
 
 
 def _library(value: Any) -> str:
@@ -57,13 +56,9 @@ def plain_edges(edges: Any, weights: Any, vertices: Any) -> tuple[Any, Any, Any]
         edges, own_vertices = edges.edges.members(), list(edges.nodes)
     elif _library(edges) == "scipy":
         raise InputError("a matrix lists no hyperedges; use System.from_codes or a networkx graph")
-    if (
-        vertices is None
-        and isinstance(edges, np.ndarray)
-        and (pad := padding_of(edges)) is not None
-    ):
+    if vertices is None and isinstance(edges, np.ndarray) and padding_of(edges) == -1:
         raise InputError(
-            f"{pad} may pad the shorter rows; mask it with numpy.ma.masked_equal, "
+            "-1 may pad the shorter rows; mask it with numpy.ma.masked_equal, "
             "or pass vertices= if it is a vertex"
         )
     weights = own_weights if weights is None else weights
@@ -71,26 +66,29 @@ def plain_edges(edges: Any, weights: Any, vertices: Any) -> tuple[Any, Any, Any]
 
 
 def _frame_edges(frame: Any) -> tuple[Any, Any]:
-    """Beside `source` and `target`, other columns are attributes, as they are to networkx."""
-    names = frame.columns.astype(str).str.lower()
-    weights, is_weight = None, names.isin(["weight"] if "weight" in names else _WEIGHTS)
-    if is_weight.sum() > 1:
-        raise InputError("the frame has more than one column of weights")
-    if is_weight.any():
-        weights = frame.iloc[:, is_weight.argmax()].fillna(1).to_numpy()
-    ends = (is_end for is_end in map(names.isin, _ENDS) if is_end.sum() == 2)
-    frame = frame.loc[:, next(ends, ~is_weight)]
-    rest = frame.loc[:, ~frame.columns.astype(str).str.lower().isin(_INDEXES)]
-    if rest.shape[1] == 1 and all(isinstance(x, tuple | list | Set) for x in rest.iloc[:, 0]):
-        return rest.iloc[:, 0].tolist(), weights
+    """The headings mean what they do in a file."""
+    names = [str(name).strip().lower() for name in frame.columns]
+    if "weight" in names:
+        names = ["note" if name in ("count", "multiplicity") else name for name in names]
+    is_tuples = [
+        column.dtype == object and all(isinstance(x, tuple | list | Set) for x in column)
+        for _, column in frame.items()
+    ]
+    names = ["vertices" if whole else name for whole, name in zip(is_tuples, names, strict=True)]
+    columns = columns_of(names, has_attributes=True)
+    weights = None if columns.weight is None else frame.iloc[:, columns.weight].fillna(1).to_numpy()
+    others = [i for i, name in enumerate(names) if i != columns.weight and name not in _OLD_INDEXES]
+    kept = [i for i in others if i not in columns.skipped]
+    if len(kept) == 1 and is_tuples[kept[0]]:
+        return frame.iloc[:, kept[0]].tolist(), weights
     # Beside one other column, such as `parent`, `id` is an end of the edge.
-    frame = rest if rest.shape[1] > 1 else frame
+    frame = frame.iloc[:, others if len(kept) == 1 and len(others) == 2 and "id" in names else kept]
     filled = (frame.notna() & ~frame.isin([""])).to_numpy(bool)
     if filled.all():
         return frame.to_numpy(), weights
     # A gap makes pandas turn a column of integers into floats.
     rows = frame.convert_dtypes().to_numpy(object)
-    return [row[kept].tolist() for row, kept in zip(rows, filled, strict=True)], weights
+    return [row[has].tolist() for row, has in zip(rows, filled, strict=True)], weights
 
 
 def require_labels(vertices: Labels) -> None:
@@ -115,7 +113,7 @@ def listed(value: Any) -> Any:
         return np.asarray(value)
     if _library(value) == "pandas":
         for name in getattr(value, "columns", ()):
-            if str(name).lower() in (*_INDEXES, "vertex", "node", "label"):
+            if str(name).lower() in (*_OLD_INDEXES, "id", "vertex", "node", "label"):
                 raise InputError(f"the column {name!r} holds no coordinate; make it the index")
         return np.asarray(value)
     if getattr(value, "is_Point", False):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from incidence import Framework, InputError, System, load, load_all, save
-from incidence.formats import dumps, from_record, jsontext, rows, sheet, to_record
+from incidence.formats import InputWarning, dumps, from_record, jsontext, rows, sheet, to_record
 from tests.formats.samples import AWKWARD, COORDINATES, random_system, weights_of
 
 
@@ -129,12 +129,17 @@ def test_a_writer_refuses_to_drop_anything(tmp_path, system, format, cause):
 
 @pytest.mark.parametrize("name", ["padded.txt", "padded.csv"])
 @pytest.mark.parametrize("pad", [-1, 0])
-def test_padded_rows_are_refused_but_such_a_vertex_is_stored(tmp_path, name, pad):
+def test_padded_rows_are_doubted_but_such_a_vertex_is_stored(tmp_path, name, pad):
     rows, path = np.array([(1, 2, pad), (1, 3, 4), (2, 4, pad)]), tmp_path / name
     np.savetxt(path, rows, "%d", ",")
-    for read in lambda: load(path, 4), lambda: System(4, rows):
-        with pytest.raises(InputError, match=f"{pad} may pad"):
-            read()
+    if pad:
+        for read in lambda: load(path, 4), lambda: System(4, rows):
+            with pytest.raises(InputError, match="-1 may pad"):
+                read()
+    else:
+        with pytest.warns(InputWarning, match="0 may pad") as caught:
+            assert load(path, 4) == System(4, rows)
+        assert caught[0].filename == __file__
     assert System(4, np.ma.masked_equal(rows, pad)) == System(4, [(1, 2), (1, 3, 4), (2, 4)])
     system = System(4, rows, vertices=[pad, 1, 2, 3, 4])
     save(system, path)

@@ -172,7 +172,7 @@ def command(
         note("no installed font has some characters of the labels; SVG and TikZ keep them")
     for message in messages:
         if "missing from font" not in message:
-            note(message)
+            note(f"warning: {message}")
     if json:
         print_json({"out": str(out), "format": written, "show": show.value})
     else:
