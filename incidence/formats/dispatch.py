@@ -1,6 +1,7 @@
 """Choosing a format, and reading or writing whole files in it."""
 
 import os
+import sys
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
