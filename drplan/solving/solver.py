@@ -30,7 +30,7 @@ REAL_WITHIN = 1e-8
 ILL_CONDITIONED = 1e-6
 # The shadows move at random, and the worst move of the same size may go this much further.
 _WORST_CASE = 10
-_DEEP = 30  # blocks
+_DEEP, _FEW_CHOICES = 30, 4  # blocks, and nonlinear blocks
 
 
 class Solver:
@@ -72,6 +72,11 @@ class Solver:
         harmless = self.events["degenerate"]
         return self.completeness != "incomplete" and self.events.total() == harmless
 
+    @property
+    def has_special_pins(self) -> bool:
+        kinds: list[Event] = ["degenerate", "singular degenerate", "family", "lost"]
+        return any(map(self.events.get, kinds))
+
     def fit_limits(self, is_guided: bool, independent: bool) -> tuple[float, float]:
         """The tolerance and the least independence for a fit, which may start on a branch.
 
@@ -79,8 +84,7 @@ class Solver:
         fit from a random start cannot know that the pins are special. But on a deep branch points
         crowd together without special pins.
         """
-        kinds: list[Event] = ["degenerate", "singular degenerate", "family", "lost"]
-        is_special = any(map(self.events.get, kinds))
+        is_special = self.has_special_pins
         if is_guided and (not is_special or len(self.stages) > _DEEP):
             return self.tolerance, 1e-7
         if independent:
@@ -207,9 +211,17 @@ class Solver:
         error = max(self.tolerance, self.disturbance)
         missed = (distances[:, 0] > error * (1 + margin * gain)).any(axis=1)
         if missed.any():
-            # The gain is a slope, which says nothing once such errors move the vertices far.
+            # The gain is a slope, which says nothing once such errors move a vertex far.
             members = constraints.members[slice(*constraints.offsets[[chosen.start, chosen.stop]])]
             missed &= self.reach * _drifts(branches[:, :, members[members < self.n]]) < 1
+            # Nor if it is an earlier vertex. With many choices, such a branch is dropped in doubt.
+            may_keep = len(self.stages.nonlinear) <= _FEW_CHOICES
+            if missed.any() and (may_keep or not self.events["undecided"]):
+                is_unsure = missed & ~(self.reach * _drifts(branches) < 1)
+                if may_keep:
+                    missed &= ~is_unsure
+                else:
+                    self.events["undecided"] += int(is_unsure.sum())
         self.n_refused += int((sound & missed).sum())
         met: Mask = sound & ~missed
         return met

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drplan.least_squares.mending import centred_start, mended_fit
+from drplan.least_squares.mending import STANDS_OUT, centred_start, mended_fit
 from drplan.solving.options import SMALL_UNKNOWNS
 from drplan.solving.search import Search
 from drplan.solving.shape import Complexes, Floats
@@ -17,7 +17,7 @@ from incidence.realization.problem import MANY_SPARE, ROUNDED, Problem
 
 DEFAULT_TIME_LIMIT = 60.0
 # Solutions of the rigid part on which the flexible part is tried, and starts for a whole fit.
-FLEXIBLE_ATTEMPTS, WHOLE_TRIES = 10, 40
+FLEXIBLE_ATTEMPTS, WHOLE_TRIES, MENDS = 10, 40, 4
 # From a start that may be off by this sine, a fit can end at any of several minima.
 FAR = 0.1
 
@@ -33,12 +33,24 @@ class Found(NamedTuple):
 def attempts(problem: Problem, near: Floats | None) -> Iterator[Found | None]:
     """The candidates, and new ones for all the time allowed if only luck was lacking."""
     yield from _candidates(problem, near)
-    solver, is_large = problem.solver, problem.system.n_unknowns > SMALL_CORE
-    if is_large and not problem.is_overconstrained:
+    solver = problem.solver
+    is_roomy = not problem.is_overconstrained and problem.system.n_unknowns > SMALL_CORE
+    if problem.is_rigid or (is_roomy and not solver.events.total()):
         with problem.budget.at_most(DEFAULT_TIME_LIMIT):
-            while solver.completeness == "incomplete" and not solver.events.total():
+            while solver.completeness == "incomplete" and not solver.has_special_pins:
+                if _is_merely_noisy(problem):
+                    return
                 problem.budget.check()
                 yield from _candidates(problem, None)
+
+
+def _is_merely_noisy(problem: Problem) -> bool:
+    """Whether a fit misses many spare pins evenly and by little, so that none will do better."""
+    closest = problem.closest
+    if closest is None or problem.redundancy <= MANY_SPARE:
+        return False
+    most = min(ROUNDED, STANDS_OUT * float(np.median(closest.distances)))
+    return problem.tolerance < closest.residual < most
 
 
 def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]:
@@ -48,13 +60,11 @@ def _candidates(problem: Problem, near: Floats | None) -> Iterator[Found | None]
     mends_first = is_large or problem.is_coarse
     if problem.is_overconstrained and near is not None:
         yield _fitted(problem, near, 1)
-    if mends_first:
+    for _ in range(MENDS if stages.largest_nonlinear() > SMALL_CORE else mends_first):
         yield _mended(problem)
-    residual = 1.0 if problem.closest is None else problem.closest.residual
-    if is_large and problem.redundancy > MANY_SPARE and problem.tolerance < residual < ROUNDED:
-        # If there is an answer, it is this fit.
-        solver.completeness = "incomplete"
-        return
+        if is_large and _is_merely_noisy(problem):
+            solver.completeness = "incomplete"
+            return
     if is_large:
         yield _fitted(problem, near, WHOLE_TRIES // 4)
     search, n_branches = Search(solver, near), 0

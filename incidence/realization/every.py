@@ -121,6 +121,10 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     if exact and unique and (result := rational(listed[0].positions.real)):
         return result
     example: Realization | None = None
+    blame, is_refused = None, problem.is_real and not listed and solver.n_refused
+    if is_refused and complete:
+        blame = disagreement(problem, complete)
+        complete = problem.closest is None or not problem.closest.exact
     if problem.is_real and not (complete or stopped or any(entry.real for entry in listed)):
         with suppress(NoRealizationError):
             example = one.example_of(problem)
@@ -152,8 +156,8 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     if n_ill := sum(entry.error > ILL_CONDITIONED for entry in listed):
         notes.append(f"The pins fix {counted(n_ill, 'realization')} only to the estimated error.")
     pins: tuple[Pin, ...] = ()
-    if problem.is_real and not found and not example and solver.n_refused:
-        pins, explanation = disagreement(problem, complete)
+    if is_refused and not found and not example:
+        pins, explanation = blame or disagreement(problem, complete)
         notes += explanation
     certified = certified if certify else None
     return Realizations(

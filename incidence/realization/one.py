@@ -200,6 +200,8 @@ def _find(problem: Problem, near: Floats | None) -> Found:
     if problem.is_overconstrained and (solver.n_refused or not complete):
         pins, explanation = disagreement(problem, complete)
         sentences += explanation
+        if (closest := problem.closest) is not None and closest.exact:
+            return Found(closest.positions, problem.fit_error(closest.positions))
     notes = event_notes(solver, "nearly degenerate") if is_late else event_notes(solver)
     raise NoRealizationError(" ".join(sentences + notes), complete, pins)
 

@@ -10,7 +10,7 @@ from drplan.solving.budget import Budget
 from drplan.solving.search import Search
 from incidence import Framework, NoRealizationError, System, realizations, realize
 from incidence.realization.problem import Problem
-from incidence.rigidity.frameworks import validate
+from incidence.rigidity.frameworks import random_framework, validate
 
 PLACES = {"unit": (1, 0), "metres": (300, (500_000, 4_649_776)), "degrees": (0.01, (-82.3, 29.6))}
 
@@ -109,3 +109,12 @@ def test_digits_and_proofs_end_in_1_too():
     system = System(3, [(0,), (1,), (0, 2), (1, 2)], pins=[(7, 9), (11, 9), (8, 10), (10, 10)])
     for options in {"digits": 30}, {"certify": True, "exact": False}:
         assert realize(system, **options).coordinates[2].tolist() == pytest.approx([9, 11, 1])
+
+
+def test_a_miss_below_a_loosely_placed_vertex_proves_nothing():
+    strip = System(3, [(i - j, i) for i in range(40) for j in (1, 2, 3) if i >= j])
+    system = random_framework(strip, seed=52).system
+    rounded = system.with_pins(system.pins.round(4))
+    assert validate(realize(rounded, tolerance=3e-4), 3e-4)
+    found = realizations(rounded, tolerance=3e-4)
+    assert found.n_real or not found.complete
