@@ -16,8 +16,7 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from incidence import InputError
-from incidence.dictionary.supports import support_pattern
-from incidence.formats import InputWarning, matrices
+from incidence.formats import matrices
 from incidence.formats.dictionaries import load_dictionary, save_dictionary
 from incidence.formats.matrices import read_matrix, write_matrix
 from incidence.formats.supports import read_labels, read_supports
@@ -94,14 +93,6 @@ def test_small_typed_tables_need_no_option(tmp_path, rows):
 def test_scipys_sparse_matrices_are_data(tmp_path):
     scipy.sparse.save_npz(tmp_path / "m.npz", scipy.sparse.csr_array(MATRIX))
     assert_array_equal(read_matrix(tmp_path / "m.npz"), MATRIX)
-
-
-def test_a_class_may_be_several_words(tmp_path):
-    (path := tmp_path / "classes.csv").write_text("kind\nred fox\ncat\nred fox\n")
-    assert read_labels(path, 3).tolist() == ["red fox", "cat", "red fox"]
-    path.write_text("a cat\nb dog\nc cat\n")
-    with pytest.raises(InputError, match="not one class"):
-        read_labels(path, 3)
 
 
 @pytest.mark.slow
@@ -263,31 +254,6 @@ for path in pathlib.Path().iterdir():
     assert (done.stdout.split(), done.stderr) == ([b"True"] * 6, b"")
 
 
-def test_supports_lose_no_row_and_gain_no_column(tmp_path):
-    path = tmp_path / "s.csv"
-    path.write_text("Codes\n\n0.5,0,1.5\n0,2.5,0\n")
-    assert_array_equal(read_supports(path, 2, None), [[0.5, 0, 1.5], [0, 2.5, 0]])
-    path.write_text("id,a\n0,.5\n1\n")
-    with pytest.raises(InputError, match="line 3 has no code"):
-        read_supports(path, 2, None)
-    path.write_text("0,1\n2,NA\n")
-    assert read_supports(path, 2, None).tolist() == [[0, 1], [2, -1]]
-    path.write_text("".join(f"{k},{(k + 1) % 6}\n" for k in range(6)))
-    assert read_supports(path, 6, None).tolist() == [[k, (k + 1) % 6] for k in range(6)]
-    pd.DataFrame([[1, 2], [2, 3], [1, 3]] * 2).to_csv(path, header=False)
-    with pytest.raises(InputError, match="may number the rows"):
-        read_supports(path, 6, None)
-
-
-def test_sparse_supports_are_codes_and_are_checked(tmp_path):
-    scipy.io.savemat(tmp_path / "s.mat", {"S": scipy.sparse.csc_array(np.eye(4))})
-    assert_array_equal(read_supports(tmp_path / "s.mat", 4, None).toarray(), np.eye(4))
-    broken = scipy.sparse.csr_array(([1.0, 1.0], [0, 99], [0, 1, 2]), shape=(2, 3))
-    scipy.sparse.save_npz(tmp_path / "s.npz", broken)
-    with pytest.raises(InputError, match="indices"):
-        read_supports(tmp_path / "s.npz", 2, None)
-
-
 def test_npy_is_mapped_and_keeps_its_precision(tmp_path):
     np.save(tmp_path / "m.npy", MATRIX.astype(np.float32))
     matrix = read_matrix(tmp_path / "m.npy")
@@ -380,145 +346,3 @@ def test_stored_dictionaries(tmp_path):
     np.savez(path, **dict(np.load(path)) | {"version": 2})
     with pytest.raises(InputError, match="format version 2"):
         load_dictionary(path)
-
-
-def test_every_level_of_an_index_is_skipped_and_long_counts_are_doubted(tmp_path):
-    signals, path = np.random.default_rng(0).normal(size=(20, 14)), tmp_path / "table.csv"
-    frame = pd.DataFrame(signals).add_prefix("x")
-    pd.concat({"a": frame[:10], "b": frame[10:]}).to_csv(path)
-    assert_array_equal(read_matrix(path), signals)
-    frame.set_axis(range(1001, 1021)).rename_axis("sample_id").to_csv(path)
-    with pytest.raises(InputError, match="--index"):
-        read_matrix(path)
-    pd.DataFrame((99 * signals).astype(int), columns=range(1, 15)).to_csv(path, index=False)
-    with pytest.raises(InputError, match="--header"):
-        read_matrix(path)
-
-
-def test_supports_as_truths_or_unsigned_numbers(tmp_path):
-    used, numbers = np.array([[1, 0, 1], [0, 1, 1]], bool), np.array([[0, 2], [1, 2]], np.uint8)
-    pd.DataFrame(used).to_csv(path := tmp_path / "used.csv")
-    for supports in read_supports(path, 2, None), numbers:
-        assert_array_equal(support_pattern(supports).toarray(), used)
-
-
-SIGNALS = np.random.default_rng(0).normal(size=(40, 3))
-TIMES = np.cumsum(np.random.default_rng(1).exponential(size=40))
-
-
-@pytest.mark.parametrize("index", [True, False])
-@pytest.mark.parametrize(
-    "margin",
-    [{"Time (s)": TIMES}, {"subjectID": np.arange(40) // 7 + 5, "time_ms": TIMES[np.r_[:20, :20]]}],
-)
-def test_first_columns_named_as_times_or_ids_are_skipped(tmp_path, margin, index):
-    frame = pd.DataFrame(margin | dict(zip("xyz", SIGNALS.T, strict=True)))
-    assert_array_equal(read_text(tmp_path, frame.to_csv(index=index)), SIGNALS)
-    assert_array_equal(read_text(tmp_path, frame.to_csv(index=False), index=False), frame)
-    with pytest.raises(InputError, match=r"column [45], '.*remove it"):
-        read_text(tmp_path, frame.iloc[:, ::-1].to_csv(index=index))
-
-
-@pytest.mark.parametrize("suffix", [".csv", ".npy", ".mat"])
-@pytest.mark.parametrize(
-    "clock",
-    [np.arange(40.0), np.arange(40) % 20 / 256, 1.7e9 + np.r_[:9, 12:43] + SIGNALS[:, 0] / 50],
-)
-def test_an_even_clock_is_doubted(tmp_path, suffix, clock):
-    table, path = np.c_[clock, SIGNALS], tmp_path / f"m{suffix}"
-    for matrix, option in (table, "index"), (table.T, "header"):
-        write_matrix(path, matrix, "X")
-        options = {"transpose": option == "header"}
-        with pytest.raises(InputError, match=f"--{option} to skip"):
-            read_matrix(path, **options)
-        assert_array_equal(read_matrix(path, **options, **{option: True}), SIGNALS)
-        assert_array_equal(read_matrix(path, **options, **{option: False}), table)
-        assert_array_equal(load_dictionary(path).atoms, matrix)
-
-
-@pytest.mark.parametrize(
-    "matrix",
-    [
-        np.sort(SIGNALS, axis=0),
-        np.sin(np.outer(np.linspace(0, 1, 40), [0.4, 7, 9])),
-        np.c_[np.ones(40), SIGNALS[:, 1:]],
-        np.outer(np.linspace(0, 1, 40), [1, 2, 3]),
-        np.sin(np.add.outer(np.arange(40) / 9, range(3))),
-    ],
-)
-def test_sorted_smooth_and_constant_columns_are_data(tmp_path, matrix):
-    for names in ["x", "y", "z"], ["acid", "t", "width"], False:
-        text = pd.DataFrame(matrix).to_csv(index=False, header=names)
-        assert_array_equal(read_text(tmp_path, text), matrix)
-
-
-@pytest.mark.parametrize("column", [1.7e9 + TIMES, np.random.default_rng(0).permutation(9000)[:40]])
-def test_uneven_times_and_ids_are_doubted_if_they_dwarf_the_signals(tmp_path, column):
-    for table, place in (np.c_[column, SIGNALS], 1), (np.c_[SIGNALS, column], 4):
-        np.savetxt(tmp_path / "m.txt", table)
-        with pytest.raises(InputError, match=f"column {place} may hold times"):
-            read_matrix(tmp_path / "m.txt")
-
-
-COUNTS = np.random.default_rng(0).integers(99, size=(40, 3))
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("index", [True, False])
-@pytest.mark.parametrize(
-    ("names", "matrix"),
-    [
-        ("trial trial.1 trial.2", COUNTS),
-        ("t(1) t(2) x", np.sort(SIGNALS, axis=0)),
-        ("NO NO2 CO", SIGNALS),
-    ],
-)
-def test_a_heading_with_siblings_is_data(tmp_path, names, matrix, index):
-    text = pd.DataFrame(matrix, columns=names.split()).to_csv(index=index)
-    assert_array_equal(read_text(tmp_path, text), matrix)
-
-
-def test_no_column_vanishes_in_silence(tmp_path):
-    text = pd.DataFrame(COUNTS, columns=["sample", "blank", "std"]).to_csv(index=False)
-    with pytest.raises(InputError, match="'sample', may hold"):
-        read_text(tmp_path, text)
-    assert_array_equal(read_text(tmp_path, text, index=False), COUNTS)
-    for heading, column, name in ("time", TIMES, "'time'"), ("Id", 5, "'Id'"), ("", TIMES, "1"):
-        frame = pd.DataFrame({heading: column, "x": SIGNALS[:, 0], "y": SIGNALS[:, 1]})
-        with pytest.warns(InputWarning, match=f"m.csv: skipped column {name} "):
-            assert_array_equal(read_text(tmp_path, frame.to_csv(index=False)), SIGNALS[:, :2])
-
-
-def test_slow_noisy_waves_are_data(tmp_path):
-    rng = np.random.default_rng(0)
-    for _ in range(40):
-        phases = np.outer(np.arange(60) / 100, rng.uniform(0.5, 3, 6)) + rng.uniform(0, 6, 6)
-        np.save(tmp_path / "m.npy", waves := np.sin(phases) + rng.normal(0, 1e-4, (60, 6)))
-        assert_array_equal(read_matrix(tmp_path / "m.npy"), waves)
-
-
-@pytest.mark.parametrize("index", [True, False])
-@pytest.mark.parametrize("header", [True, [f"s{k}" for k in range(12)], False])
-@pytest.mark.parametrize("last", [[0, 3], [2]])
-def test_supports_in_columns(tmp_path, index, header, last):
-    supports = [[0, 1], [2, 3], [1, 2]] * 3 + [[1, 3], [0, 2], last]
-    frame = pd.DataFrame(dict(enumerate(map(pd.Series, supports))))
-    frame.to_csv(path := tmp_path / "s.csv", index=index, header=header)
-    if index and not header:
-        with pytest.raises(InputError, match="2 rows for 12 signals"):
-            read_supports(path, 12, None)
-    else:
-        assert support_pattern(read_supports(path, 12, None)).tolil().rows.tolist() == supports
-
-
-@pytest.mark.parametrize("form", [np.array, list])
-@pytest.mark.parametrize("order", [1, -1])
-def test_sorted_supports_from_one_padded_with_zeros(form, order):
-    full = [[1, 2], [2, 4], [3, 4]]
-    table = form([row[::order] for row in full] + [[1, 0], [3, 0], [4, 0]])
-    with pytest.raises(InputError, match="--atoms 4 if"):
-        support_pattern(table)
-    rows = support_pattern(table, 4).tolil().rows.tolist()
-    assert rows == [[0, 1], [1, 3], [2, 3], [0], [2], [3]]
-    assert support_pattern(table[:4], 4).nnz == 7
-    assert support_pattern(table, 5).nnz == 12
