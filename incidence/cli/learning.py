@@ -124,7 +124,7 @@ def _from_fit(found: Any, words: str, outliers: Any = None) -> Learned:
         words += f"\nnot exact: a least-squares fit, {state}"
     if outliers is not None:
         details["outliers"] = np.flatnonzero(outliers)
-        words += f", leaving out {counted(int(outliers.sum()), 'outlier')}" * bool(outliers.any())
+        words += f", leaving out {counted(int(outliers.sum()), 'signal')}" * bool(outliers.any())
     sparsity = max(int(np.diff(found.codes.indptr).max()), 1)
     return Learned(found.atoms, found.codes, words, {"sparsity": sparsity}, details, outliers)
 

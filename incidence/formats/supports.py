@@ -27,11 +27,17 @@ from incidence.sparse.numbering import padded, table_kind
 from incidence.text import counted
 
 _WHOLE = re.compile(r"[-+]?\d{1,15}(?:[.,]0*)?")
+# As `numpy.savetxt` writes a number.
+_SCIENTIFIC = re.compile(r"[-+]?\d\.\d+e\+0\d")
 _MISSING = ("", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN")
 _INDEX_NAMES = ("", "unnamed: 0", "index", "id", "signal")
 _COMMENT = re.compile(r"^[ \t]*#(?![^\s#]).*", re.MULTILINE)
 # Stands for # while a text of classes is split. It is no character, so no text holds it.
 _HASH = "\ufdd0"
+
+
+def _is_whole(field: str) -> bool:
+    return bool(_WHOLE.fullmatch(field) or (_SCIENTIFIC.fullmatch(field) and not float(field) % 1))
 
 
 def _is_word(field: str) -> bool:
@@ -157,7 +163,7 @@ def _text_table(text: str, n_signals: int) -> Any:
     is_rectangular = len({len(fields) for _, fields in body}) == 1
     if cells and is_rectangular and all(cell.lower() in ("true", "false") for cell in cells):
         return np.reshape([cell.lower() == "true" for cell in cells], (n_signals, -1))
-    if not all(map(_WHOLE.fullmatch, filled)):
+    if not all(map(_is_whole, filled)):
         for line in (line for line, fields in body if not fields):
             raise InputError(f"line {line} has no code beside its label")
         tidy = [(line, GAP.join(fields)) for line, fields in body]

@@ -116,6 +116,9 @@ def _begin(
     first = margin + _has_index(headings, below, margin, width, layout.index)
     # pandas adds such a column each time that a table is read and saved again, or its index reset.
     while layout.index is None and _OLD_INDEX.match("\n".join(headings[first - margin :])):
+        column = [fields[first] for _, fields in below if len(fields) > first]
+        if headings[first - margin] == "index" and _is_measured(column):
+            break
         first += 1
     # It leaves each level of an index without a heading.
     while first > margin and any(rest := headings[first - margin :]) and not rest[0]:
@@ -246,6 +249,15 @@ def _is_one_of_many(headings: list[str]) -> bool:
     return not headings[0].startswith("Unnamed") and has_siblings(headings, 0)
 
 
+def _is_measured(column: list[str]) -> bool:
+    """Whether these are numbers with fractions, in no order, as a current headed Id is."""
+    try:
+        values = np.array([cell.replace(",", ".") for cell in column], float)
+    except ValueError:
+        return False
+    return bool((np.modf(values)[0] != 0).any() and (np.diff(values) < 0).any())
+
+
 def _has_index(
     headings: list[str], head: list[Row], margin: int, width: int, index: bool | None
 ) -> bool:
@@ -254,7 +266,7 @@ def _has_index(
         return index
     column = [fields[margin] for _, fields in head if len(fields) > margin]
     if headings and headings[0].lower() in _INDEX_NAMES and not _is_one_of_many(headings):
-        return True
+        return headings[0].lower() in ("", "unnamed: 0") or not _is_measured(column)
     if all(not _is_number(cell) and _LABEL.search(cell) for cell in column):
         return True
     if width - margin == 1 or not all(map(_WHOLE.fullmatch, column)):

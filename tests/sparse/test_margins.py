@@ -120,3 +120,9 @@ def test_slow_noisy_waves_are_data(tmp_path):
         phases = np.outer(np.arange(60) / 100, rng.uniform(0.5, 3, 6)) + rng.uniform(0, 6, 6)
         np.save(tmp_path / "m.npy", waves := np.sin(phases) + rng.normal(0, 1e-4, (60, 6)))
         assert_array_equal(read_matrix(tmp_path / "m.npy"), waves)
+
+
+@pytest.mark.parametrize("names", ["Id Iq Vd", "index middle ring", "ID OD length"])
+def test_measurements_under_the_heading_of_an_index_are_data(tmp_path, names):
+    text = pd.DataFrame(SIGNALS, columns=names.split()).to_csv(index=False)
+    assert_array_equal(read_text(tmp_path, text), SIGNALS)

@@ -79,3 +79,9 @@ def test_sorted_supports_from_one_padded_with_zeros(form, order):
     assert rows == [[0, 1], [1, 3], [2, 3], [0], [2], [3]]
     assert support_pattern(table[:4], 4).nnz == 7
     assert support_pattern(table, 5).nnz == 12
+
+
+def test_padded_supports_as_numpy_saves_them(tmp_path):
+    np.savetxt(tmp_path / "s.txt", [[0, 11, np.nan], [1, 2, 3], [4, np.nan, np.nan]])
+    pattern = support_pattern(read_supports(tmp_path / "s.txt", 3, 12), 3, 12)
+    assert [row.nonzero()[0].tolist() for row in pattern.toarray()] == [[0, 11], [1, 2, 3], [4]]

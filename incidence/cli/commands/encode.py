@@ -21,7 +21,7 @@ from incidence.cli.data import (
     read_signals,
 )
 from incidence.cli.options import Header, Json
-from incidence.cli.output import print_json, progress
+from incidence.cli.output import note, print_json, progress
 from incidence.errors import InputError, NoAnswerError
 from incidence.text import counted, titled
 
@@ -135,6 +135,8 @@ def command(
         read = f"{counted(len(atoms), 'atom')} of length {atoms.shape[1]:,}"
         last = ("Saved", output) if output else ("Codes", _preview(codes))
         print(titled(("Dictionary", read), ("Method", method), ("Fit", fit_words), last))
+    if METHODS[method] is _EXACT and rtol is None and codes.nnz > 0.7 * signals.size:
+        note("these codes are hardly sparse; if the signals are rounded, raise --rtol from 1e-9")
     if failures:
         raise NoAnswerError(str(failures[0]))
 
