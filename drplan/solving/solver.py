@@ -38,6 +38,7 @@ class Solver:
 
     `pins` holds the unit pins, and then each shadow's, which are off by `disturbance`. `events` and
     `completeness` record all that bears on whether the branches followed are all there are.
+    With `is_rounded`, the pins stand for any within the tolerance.
     """
 
     def __init__(
@@ -48,9 +49,10 @@ class Solver:
         budget: Budget,
         tolerance: float,
         disturbance: float = DISTURBANCE,
+        is_rounded: bool = False,
     ) -> None:
         self.stages, self.seed, self.budget, self.tolerance = stages, seed, budget, tolerance
-        self.copies, self.disturbance = len(pins), disturbance
+        self.copies, self.disturbance, self.is_rounded = len(pins), disturbance, is_rounded
         self.rng = np.random.default_rng([seed, 2])
         self.n = len(stages.blocks.block_of)
         auxiliary = unit(self.rng.standard_normal((stages.n_auxiliary, stages.d)))
@@ -58,7 +60,8 @@ class Solver:
         self.noise = self.rng.standard_normal(self.n * stages.d)
         # Spare pins are met only to the tolerance, so all pins may be off by as much.
         self.has_spare = bool((stages.blocks.demands > stages.blocks.rows).any())
-        self.reach = _WORST_CASE * (max(tolerance / disturbance, 1.0) if self.has_spare else 1.0)
+        is_off = self.has_spare or is_rounded
+        self.reach = _WORST_CASE * (max(tolerance / disturbance, 1.0) if is_off else 1.0)
         self.events = Counter[Event]()
         self.completeness: Completeness = "linear"
         self.n_refused = 0  # branches that miss a spare pin
@@ -69,7 +72,8 @@ class Solver:
     @property
     def is_exhaustive(self) -> bool:
         """Whether every branch so far was followed to an end that leaves no doubt."""
-        harmless = self.events["degenerate"]
+        # Rounding can turn a family of realizations into a few degenerate points.
+        harmless = 0 if self.is_rounded else self.events["degenerate"]
         return self.completeness != "incomplete" and self.events.total() == harmless
 
     @property

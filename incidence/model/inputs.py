@@ -7,6 +7,7 @@ import numpy as np
 
 from incidence.errors import InputError
 from incidence.model.headings import columns_of
+from pebblegame.hypergraph import Hypergraph
 from pebblegame.numbering import Labels
 
 # What `read_csv` and `reset_index` make of an index.
@@ -113,7 +114,7 @@ def listed(value: Any) -> Any:
         return np.asarray(value)
     if _library(value) == "pandas":
         for name in getattr(value, "columns", ()):
-            if str(name).lower() in (*_OLD_INDEXES, "id", "vertex", "node", "label"):
+            if str(name).lower() in (*_OLD_INDEXES, "id", "vertex", "node", "label", "weight"):
                 raise InputError(f"the column {name!r} holds no coordinate; make it the index")
         return np.asarray(value)
     if getattr(value, "is_Point", False):
@@ -121,6 +122,26 @@ def listed(value: Any) -> Any:
     if getattr(value, "is_Matrix", False):
         return list(value) if value.cols == 1 else value.tolist()
     return value
+
+
+def require_edge_order(values: Any, graph: Hypergraph, edges: Any = None) -> None:
+    """Pins and weights go by position, so refuse a pandas index that tells of another order."""
+    if _library(values) != "pandas":
+        return
+    index: list[Any] = list(values.index)
+    expected: list[Any]
+    if index and all(isinstance(entry, tuple) for entry in index):
+        expected = list(map(frozenset, graph.edges))
+        index = list(dict.fromkeys(map(frozenset, index)))
+    elif _library(edges) == "pandas":
+        expected = list(edges.index)
+    else:
+        expected = list(range(len(index)))
+    if index != expected and set(index) == set(expected):
+        raise InputError(
+            "the index of the pins or weights has the hyperedges in another order; "
+            "sort it alike, or pass .to_numpy() to match them row by row"
+        )
 
 
 def in_vertex_order(positions: Any, vertices: Labels) -> Any:

@@ -11,7 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from incidence.errors import HyperedgeError, InputError, LimitError
-from incidence.model.inputs import in_vertex_order, listed, plain_edges, require_labels
+from incidence.model.inputs import (
+    in_vertex_order,
+    listed,
+    plain_edges,
+    require_edge_order,
+    require_labels,
+)
 from incidence.model.pins import gather_pins
 from incidence.model.points import PointError, Points, as_points, is_row
 from incidence.text import Report, counted, edge_text
@@ -84,18 +90,20 @@ class System(Report):
     ) -> None:
         require_size(d, len(vertices) if isinstance(vertices, Sized) else 0)
         with _as_input_errors():
-            labels, offsets, weights, vertices = unpack(*plain_edges(edges, weights, vertices))
+            labels, offsets, counts, vertices = unpack(*plain_edges(edges, weights, vertices))
         built = self.from_flat(
             d,
             labels,
             offsets,
-            weights=weights,
+            weights=counts,
             pins=pins,
             vertices=vertices,
             positions=positions,
             metadata=deepcopy(metadata),
         )
         require_labels(built.vertices)
+        for values in pins, weights:
+            require_edge_order(values, built.hypergraph, edges)
         self.__dict__.update(built.__dict__)
 
     @classmethod
@@ -252,6 +260,7 @@ class System(Report):
 
         Positions that belonged to earlier pins are dropped.
         """
+        require_edge_order(pins, self.hypergraph)
         if pins is not None:
             pins, _ = gather_pins(pins, self.n_edges, self.d, self.weights)
         positions = None if pins is not None and self.pins is not None else self.positions
@@ -276,6 +285,7 @@ class System(Report):
 
     def with_weights(self, weights: ArrayLike) -> Self:
         """Keep the first `weights[e]` pins of each hyperedge; 0 removes the hyperedge."""
+        require_edge_order(weights, self.hypergraph)
         kept = np.asarray(listed(weights))
         if kept.shape not in ((), self.weights.shape) or kept.dtype.kind not in "biuf":
             raise InputError(f"give one weight, or one for each of {self.n_edges:,} hyperedges")

@@ -128,11 +128,10 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     if problem.is_real and not (complete or stopped or any(entry.real for entry in listed)):
         with suppress(NoRealizationError):
             example = one.example_of(problem)
-    if example is not None and example.error < ILL_CONDITIONED and one.is_isolated(example):
+    if example is not None and _stands_alone(problem, example):
         positions = problem.frame.inward(unit_rows(example.positions))
-        listed.append(
-            _Listed(positions, example.coordinates, example.residual, example.error, True)
-        )
+        error = example.error / problem.coarseness(example.residual)
+        listed.append(_Listed(positions, example.coordinates, example.residual, error, True))
         example = None
     certified = _prove(problem, listed, notes) if certify or problem.digits else None
     listed.sort(key=lambda entry: not entry.real)
@@ -153,7 +152,7 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     ]
     notes += event_notes(solver) + [f"Stopped by the {stopped}."] * bool(stopped)
     notes += [UNSETTLED] * (solver.completeness == "incomplete" and not stopped)
-    if n_ill := sum(entry.error > ILL_CONDITIONED for entry in listed):
+    if n_ill := sum(each.error > ILL_CONDITIONED for each in found):
         notes.append(f"The pins fix {counted(n_ill, 'realization')} only to the estimated error.")
     pins: tuple[Pin, ...] = ()
     if is_refused and not found and not example:
@@ -163,6 +162,14 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     return Realizations(
         system, found, found[:n_real], completeness, 0, certified, example, pins, stopped, (*notes,)
     )
+
+
+def _stands_alone(problem: Problem, example: Realization) -> bool:
+    """Whether it is isolated. A fit to missed pins has an error of 1 if it can slide."""
+    if problem.is_overconstrained and example.residual > MET:
+        return example.error < FAR
+    is_firm = example.error < ILL_CONDITIONED * problem.coarseness(example.residual)
+    return is_firm and example.error < FAR and one.is_isolated(example)
 
 
 def _list(problem: Problem, unlimited: bool) -> tuple[list[_Listed], str | None]:

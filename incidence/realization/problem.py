@@ -89,7 +89,9 @@ class Problem:
         self.closest: Fit | None = None  # of the fits to all pins that are clearly nondegenerate
 
     def solver_for(self, stages: Stages, tolerance: float) -> Solver:
-        return Solver(stages, self.shadowed, self.seed, self.budget, tolerance, self.disturbance)
+        is_rounded = self.is_coarse or (self.is_overconstrained and self.given.dtype != object)
+        errors = tolerance, self.disturbance, is_rounded
+        return Solver(stages, self.shadowed, self.seed, self.budget, *errors)
 
     def _with_shadows(self, pins: Points) -> tuple[Points, float]:
         """The user's unit pins in the coordinates here, then disturbed copies; and by how much."""
@@ -303,15 +305,17 @@ class Problem:
         edges = offsets.searchsorted(pins, "right") - 1
         return tuple(map(Pin, map(graph.edge, edges), (pins - offsets[edges]).tolist()))
 
+    def coarseness(self, residual: float) -> float:
+        """The factor on an error: pins that are met are still no better than the user has said."""
+        return self.tolerance / self.disturbance if self.is_coarse and residual <= MET else 1.0
+
     def realization(self, coordinates: Points, error: float, **findings: Any) -> Realization:
         system = self.system
         placed = System.from_parts(
             system.d, system.hypergraph, system.pins, coordinates, system.metadata
         )
-        is_refined = self.digits or findings.get("certified")
-        if self.is_coarse and findings["residual"] <= MET and not is_refined:
-            # Pins that are met exactly are still no better than the user has said.
-            error = min(error * self.tolerance / self.disturbance, 1.0)
+        if not (self.digits or findings.get("certified")):
+            error = min(error * self.coarseness(findings["residual"]), 1.0)
         if error > ILL_CONDITIONED:
             findings["notes"] = (
                 *findings.get("notes", ()),

@@ -104,3 +104,21 @@ def test_a_mask_is_not_the_vertices_0_and_1():
 
 def test_one_weight_for_all():
     assert PATH.with_weights(1) == System(4, EDGES)
+
+
+def test_pins_and_weights_whose_index_has_another_order_are_refused():
+    table = pd.DataFrame({"u": [1, 0, 0], "v": [2, 1, 2], "x": [5, 6, 7], "y": [1, 2, 4]})
+    edges, pins, mixed = table[["u", "v"]], table[["x", "y"]], table.sort_values("y")[::-1]
+    system = System(3, edges, pins=pins)
+    assert System(3, mixed[["u", "v"]], pins=mixed[["x", "y"]]).pins[0].tolist() == [7, 4, 1]
+    assert system.with_pins(table.set_index(["u", "v"])) == system
+    for build in (
+        lambda: System(3, mixed[["u", "v"]], pins=pins),
+        lambda: System(3, edges, weights=mixed["x"]),
+        lambda: system.with_pins(mixed.set_index(["u", "v"])),
+        lambda: system.with_pins(None).with_weights(mixed["x"]),
+    ):
+        with pytest.raises(InputError, match="another order"):
+            build()
+    with pytest.raises(InputError, match="'weight' holds no coordinate"):
+        System(3, edges, pins=pins.assign(weight=2))

@@ -83,5 +83,5 @@ def test_sorted_supports_from_one_padded_with_zeros(form, order):
 
 def test_padded_supports_as_numpy_saves_them(tmp_path):
     np.savetxt(tmp_path / "s.txt", [[0, 11, np.nan], [1, 2, 3], [4, np.nan, np.nan]])
-    pattern = support_pattern(read_supports(tmp_path / "s.txt", 3, 12), 3, 12)
+    pattern = support_pattern(read_supports(tmp_path / "s.txt", 3, 12), 12, 3)
     assert [row.nonzero()[0].tolist() for row in pattern.toarray()] == [[0, 11], [1, 2, 3], [4]]
