@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +77,7 @@ def parse_table(pieces: Iterator[str], layout: Layout) -> tuple[NDArray[np.float
     for piece in chain(ahead, pieces):
         _refuse_other_formats("", variables + _octave_variables(piece))
         n_lines += body.add_text(piece, n_lines)
-    matrix = body.matrix()
+    matrix = _without_repeats(body.matrix(), headings[body.first :])
     if layout.holds_signals:
         matrix = signals_of(matrix, headings[body.first :], body.first, layout.header, layout.index)
     last_rows = [row.split(GAP) for _, row in rows[-min(len(matrix), len(rows) // 2 + 1) :]]
@@ -86,6 +86,23 @@ def parse_table(pieces: Iterator[str], layout: Layout) -> tuple[NDArray[np.float
         for k in range(body.margin + bool(layout.index), body.width - matrix.shape[1])
         if (headings and headings[k]) or not _counts(["".join(row[k : k + 1]) for row in last_rows])
     ]
+
+
+def _without_repeats(matrix: NDArray[np.float64], headings: list[str]) -> NDArray[np.float64]:
+    """Files that were joined repeat their header, which passes for a row if it is numbers."""
+    if len(headings) < 2 or not all(map(_WHOLE.fullmatch, headings)):
+        return matrix
+    numbers = np.array(headings, float)
+    suspects = np.flatnonzero(matrix[:, 0] == numbers[0])
+    repeats = suspects[(matrix[suspects] == numbers).all(axis=1)]
+    if not len(repeats):
+        return matrix
+    rest = np.delete(matrix, repeats, axis=0)
+    if len(rest) and (rest[:_MOST_HEAD_ROWS] % 1 == 0).mean() < 0.1:
+        return rest
+    if len(headings) >= _LONG_RUN // 2:
+        raise InputError(f"row {repeats[0] + 1} of the numbers repeats the header; remove it")
+    return matrix
 
 
 def parse_rows(rows: list[Line], layout: Layout, separator: str | None) -> NDArray[np.float64]:
@@ -205,12 +222,15 @@ def _split_header(
         below = head[place + 1 :]
         if not headings and (header or _heads_columns(line, cells, below, margin)):
             headings, place = cells, place + 1
+        elif not headings and _is_upper_level(cells, below, margin):
+            raise InputError(f"line {line} may be the first of two headers; give the table one")
         elif len(set(headings)) < len(headings) and _stands_out(cells, below, margin):
             # pandas writes a row for each level of its columns.
             raise InputError(f"line {line} may be a second header; give the table a single one")
         if place < len(head):
             return headings, head[place:]
-    raise InputError("it holds no numbers")
+    line, fields = head[-1]
+    raise InputError(f"it holds no numbers; line {line} ends in {excerpt(fields[-1])}")
 
 
 def _stands_out(cells: list[str], below: list[Row], margin: int) -> bool:
@@ -218,6 +238,15 @@ def _stands_out(cells: list[str], below: list[Row], margin: int) -> bool:
     if len(cells) < 3 or len(set(cells)) == 1 or not all(map(_WHOLE.fullmatch, cells[1:])):
         return False
     return _hardly_whole(below, margin + 1)
+
+
+def _is_upper_level(cells: list[str], below: list[Row], margin: int) -> bool:
+    """Whether this row and the next are whole numbers that name each column once, as a pair."""
+    lower = below[0][1][margin:] if len(below) > 2 else []
+    if len(lower) != len(cells) or len(set(zip(cells, lower, strict=True))) < len(cells):
+        return False
+    is_grouped = min(len(list(group)) for _, group in groupby(cells)) > 1
+    return is_grouped and all(_stands_out(row, below[1:], margin) for row in (cells, lower))
 
 
 def _hardly_whole(rows: list[Row], first: int) -> bool:

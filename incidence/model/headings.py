@@ -44,6 +44,10 @@ def is_known(name: str) -> bool:
     return names_data(name) or name in _NOTES or bool(_SHORT.fullmatch(name))
 
 
+def names_vertices(name: str) -> bool:
+    return is_known(name) and name not in _NOTES | _WEIGHTS
+
+
 def columns_of(fields: list[str], has_attributes: bool = False) -> Columns:
     """The meaning of a header's columns. An empty first heading stands over an index.
 
@@ -59,7 +63,7 @@ def columns_of(fields: list[str], has_attributes: bool = False) -> Columns:
     skipped = {column for column, name in enumerate(names) if not name and column == 0}
     if any(names_data(name) or _SHORT.fullmatch(name) for name in names):
         skipped.update(column for column, name in enumerate(names) if name in _NOTES)
-    ends = [name for name in names if is_known(name) and name not in _NOTES | _WEIGHTS]
+    ends = list(filter(names_vertices, names))
     if len(ends) == 1 and "vertices" not in ends and "nodes" not in ends and _EDGES & set(names):
         raise InputError("each row is one vertex of an edge; put an edge on a row, or write HIF")
     has_ends = names_both_ends(names)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.model.headings import columns_of
+from incidence.model.headings import columns_of, is_known, names_vertices, plain
 from pebblegame.hypergraph import Hypergraph
 from pebblegame.numbering import Labels
 
@@ -68,6 +68,14 @@ def plain_edges(edges: Any, weights: Any, vertices: Any) -> tuple[Any, Any, Any]
 
 def _frame_edges(frame: Any) -> tuple[Any, Any]:
     """The headings mean what they do in a file."""
+    # `index_col=0` and `groupby` put ends of the edges into the index.
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    is_bare = sum(str(name).lower() != "weight" for name in frame.columns) < 2
+    is_bare = is_bare and not any(isinstance(x, tuple | list | Set) for x in frame.values[:1].flat)
+    words = {name: plain(str(name)) for name in levels}
+    ends = [k for k, word in words.items() if (names_vertices(word) if is_known(word) else is_bare)]
+    if ends:
+        frame = frame.reset_index(ends)
     names = [str(name).strip().lower() for name in frame.columns]
     if "weight" in names:
         names = ["note" if name in ("count", "multiplicity") else name for name in names]

@@ -53,11 +53,20 @@ def signals_and_atoms(X: ArrayLike, D: ArrayLike) -> tuple[Array, Array]:
             f"signals of length {signals.shape[1]} do not match atoms of length {atoms.shape[1]}: "
             f"the shapes are {signals.shape} and {atoms.shape}, and both must be in rows"
         )
-    if hasattr(X, "columns") and hasattr(D, "columns"):
-        names, others = list(X.columns), list(D.columns)
-        if names != others and set(names) == set(others):
-            raise InputError("the signals and the atoms have their columns in different orders")
+    require_same_order(names_of(X), names_of(D))
     return signals, atoms
+
+
+def names_of(rows: Any) -> list[Any]:
+    """The headings of a frame, or of one of its rows. Arrays have none."""
+    if hasattr(rows, "columns"):
+        return list(rows.columns)
+    return list(rows.index) if hasattr(rows, "iloc") else []
+
+
+def require_same_order(names: list[Any], others: list[Any]) -> None:
+    if names != others and set(names) == set(others):
+        raise InputError("the signals and the atoms have their columns in different orders")
 
 
 def precision(rows: Array) -> type[np.floating[Any]]:

@@ -116,6 +116,8 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if not isinstance(rng, np.random.Generator):
             rng = np.random.default_rng(check_random_state(rng).randint(2**31, size=4))
         dimension = signals.shape[1]
+        names = list(getattr(self, "feature_names_in_", ()))
+        checks.require_same_order(names, checks.names_of(self.init))
         given = None if self.init is None else checks.signals_and_atoms(signals, self.init)[1]
         count = dimension if given is None else len(given)
         if self.n_components is not None:

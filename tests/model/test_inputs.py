@@ -25,6 +25,8 @@ PATH = System(4, EDGES, weights=[2, 1])
         pd.DataFrame({"source": [0, 1], " target": [1, 2], " Pins": [2, 1]}),
         pd.DataFrame({"edge": [7, 8, 9], "u": [0, 1, 0], "v": [1, 2, 1]}),
         pd.DataFrame({"source": [0, None], "target": [1, 1], "vertex3": [None, 2], "pins": [2, 1]}),
+        pd.DataFrame({"source": [0, 1, 1], "target": [1, 2, 0]}).set_index("source"),
+        pd.DataFrame({"child": [0, 1, 0], "parent": [1, 2, 1]}).value_counts().to_frame("weight"),
         pd.DataFrame([(0, 1, ""), (1, 2, ""), (1, "", 0)]),
         np.ma.masked_equal([(0, 1, -1), (1, 2, -1), (-1, 1, 0)], -1),
         pd.DataFrame([(0, None, 1), (1, 2, None), (0, 1, None)]),

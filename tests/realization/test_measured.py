@@ -123,7 +123,25 @@ def test_a_miss_below_a_loosely_placed_vertex_proves_nothing():
 def test_rounding_that_makes_the_selected_rows_degenerate_proves_nothing():
     points = np.array([(-3, 2), (2, 3), (0, 0), (0, 1), (0, 3), (-3, 0), (3, -1)])
     edges = [
-        tuple(map(int, pair)) for pair in ["01", "02", "03", "05", "06", "12", "13", "16", "23", "24", "25", "26", "34", "36", "46", "56"]
+        tuple(map(int, pair))
+        for pair in [
+            "01",
+            "02",
+            "03",
+            "05",
+            "06",
+            "12",
+            "13",
+            "16",
+            "23",
+            "24",
+            "25",
+            "26",
+            "34",
+            "36",
+            "46",
+            "56",
+        ]
     ]
     # Each pin's share of its edge's second end, in sixths.
     shares = np.array([2, 12, 4, -6, 3, 2, 3, 3, 12, 3, 4, 3, 3, 4, -6, -6])[:, None] / 6

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
@@ -315,3 +316,11 @@ def test_scikit_learns_checks(kind):
 @pytest.mark.parametrize("learner", [KSVD(), MOD(), MiniBatchLearner(), KSVD(sparse_output=False)])
 def test_scikit_learns_checks_with_defaults(learner):
     check_estimator(learner)
+
+
+def test_first_atoms_and_single_signals_with_columns_in_another_order_are_refused():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 4)), columns=list("abcd"))
+    with pytest.raises(InputError, match="different orders"):
+        KSVD(5, 2, init=frame.iloc[:5, ::-1]).fit(frame)
+    with pytest.raises(InputError, match="different orders"):
+        omp(frame.iloc[0, ::-1], frame, 2)

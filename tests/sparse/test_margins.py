@@ -126,3 +126,13 @@ def test_slow_noisy_waves_are_data(tmp_path):
 def test_measurements_under_the_heading_of_an_index_are_data(tmp_path, names):
     text = pd.DataFrame(SIGNALS, columns=names.split()).to_csv(index=False)
     assert_array_equal(read_text(tmp_path, text), SIGNALS)
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_column_numbers_are_no_signal_where_they_repeat_or_have_two_levels(tmp_path, index):
+    matrix = np.random.default_rng(0).normal(size=(30, 8))
+    text = "".join(pd.DataFrame(part).to_csv(index=index) for part in np.split(matrix, 3))
+    assert_array_equal(read_text(tmp_path, text), matrix)
+    levels = pd.MultiIndex.from_product([[0, 1], range(4)])
+    with pytest.raises(InputError, match="header"):
+        read_text(tmp_path, pd.DataFrame(matrix, columns=levels).to_csv(index=index))

@@ -122,6 +122,7 @@ def command(
         formats.save(result.systems(), save)
     if witness and (found := result.smallest if conjecture is None else result.counterexample):
         formats.save(found.system, witness)
+        note(f"the witness is saved in {witness}")
     elif witness:
         note(f"there is no witness, so {witness} was not written")
 
