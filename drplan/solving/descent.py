@@ -36,7 +36,7 @@ class Descent:
     def solution(self, tries: int, near: Floats | None = None) -> Floats | None:
         """The block's vertices in increasing order, and their shadows; None if no try is exact."""
         solver, start = self.solver, self.starts[0]
-        tolerance, min_independence = solver.fit_limits(False, self.independent)
+        tolerance, min_independence = solver.fit_limits(near is not None, self.independent)
         found = fit(
             self.graph,
             self.pins[0],

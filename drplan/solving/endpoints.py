@@ -24,6 +24,7 @@ Event = Literal[
     "multiple",  # an isolated realization at which paths meet
     "family",  # a realization that is not isolated
     "lost",  # a path that failed at every precision
+    "loose",  # errors of the size of the tolerance could move it anywhere
     "undecided",  # too ill-conditioned to tell whether it meets all pins
     "unfinished",  # the budget was spent
 ]

@@ -11,6 +11,7 @@ from drplan.least_squares.mending import DESCENT_STEPS, centred_start
 from drplan.solving.budget import BudgetSpentError
 from drplan.solving.search import Search
 from drplan.solving.shape import Floats
+from incidence.realization.flexible import SMALL_CORE
 from incidence.realization.problem import MANY_SPARE, ROUNDED, Problem
 from incidence.realization.results import Pin
 from incidence.text import listed
@@ -18,7 +19,7 @@ from pebblegame.arrays import Ints
 
 CANDIDATES, ROUNDS, SUSPECTS, LEFT_OUT = 200, 8, 6, 60
 MAX_REFITTED_PINS, REWEIGHTED_STEPS = 5000, 4
-MAX_NAMED = 50
+MAX_NAMED, RESTARTS = 50, 30
 TIME_LIMIT = 30.0
 
 
@@ -66,6 +67,10 @@ def _suspects(problem: Problem) -> Iterator[Ints | None]:
     yield missed
     if len(problem.pins) <= MAX_REFITTED_PINS:
         closest = problem.refit(None if start is None else problem.steadied(start))
+        if closest.residual > ROUNDED and problem.system.n_unknowns <= SMALL_CORE:
+            # Rounding may have made the true branch complex, or moved it far.
+            for _ in range(RESTARTS):
+                problem.refit(None)
         closest = problem.closest or closest
         yield None if closest is tried else _nearby(problem, closest)
         if closest.residual > ROUNDED:

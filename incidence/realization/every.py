@@ -230,6 +230,9 @@ def _checked(problem: Problem, branches: Complexes) -> list[_Listed]:
             residuals[index, None], passed[index, None] = problem.check(positions[index, None])
             # Pins that are truly off may have several fits, and one from afar finds any of them.
             problem.solver.events["undecided"] += bool(residuals[index] > MET and is_afar)
+    if problem.is_coarse:
+        is_loose = passed & (residuals <= MET) & (errors * problem.coarseness(0.0) > FAR)
+        problem.solver.events["loose"] += int(is_loose.sum())
     columns = problem.frame.presented(positions), residuals.tolist(), errors.tolist(), real.tolist()
     return [
         _Listed(points, shown.real.copy() if is_real else shown, residual, error, is_real)

@@ -69,7 +69,8 @@ class Frame:
 def _spreading(pins: Points, given: Points, sized: Floats, tolerance: float) -> Points | None:
     """A map that spreads the pins, or None if they are spread already."""
     units = affine_units(given)
-    rescaling = None if units[-1] == 1 else np.diag(units)
+    # So few pins cannot be spread, but they can be centred.
+    rescaling = sized if sized[-1, :-1].any() else None if units[-1] == 1 else np.diag(units)
     if len(pins) <= pins.shape[1]:
         return rescaling
     # Real, so that real points stay real. The median is not misled by a few outliers.

@@ -19,6 +19,7 @@ _TEXTS: dict[Event, str] = {
     "family": "The pins are special: {} ended in a family of solutions, which are not isolated as "
     "far as doubles can tell.",
     "lost": "Even in high precision and on new routes, {} could not be followed.",
+    "loose": "Errors as large as the tolerance could move {} anywhere, or make a family of it.",
     "undecided": "Whether {} can meet all pins could not be decided in double precision.",
     "unfinished": "The search stopped with {} unfinished.",
 }

@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+import networkx as nx
 import numpy as np
 import pytest
 from scipy.spatial import Delaunay
@@ -150,3 +151,27 @@ def test_rounding_that_makes_the_selected_rows_degenerate_proves_nothing():
     assert np.allclose(realize(system, tolerance=1e-6).affine(), points, atol=1e-4)
     (found,) = realizations(system, tolerance=1e-6).real
     assert np.allclose(found.affine(), points, atol=1e-4)
+
+
+def test_a_few_pins_far_from_the_origin_lose_no_digits():
+    pins = np.array([(4.7603, 77.7799), (98.0953, 84.2581), (85.1391, 35.2257)]) + np.array(
+        [5e5, 4e6]
+    )
+    assert np.abs(realize(System(3, [(0,), (1,), (2,)], pins=pins)).affine() - pins).max() < 1e-8
+
+
+def test_lines_that_are_parallel_within_the_tolerance_leave_the_list_open():
+    pins = [(0, 0), (3, 1), (1, 0.333333), (2, 0.666667), (0, 4)]
+    system = System(3, [(0,), (1,), (0, 2), (1, 2), (3,)], pins=pins)
+    assert realizations(system).complete
+    assert not realizations(system, tolerance=1e-6).complete
+
+
+def test_near_is_followed_where_neighbours_lie_close_together():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        points, edges = rng.random((8, 2)), list(nx.random_regular_graph(4, 8, seed).edges)
+        points[edges[0][0]] = points[edges[0][1]] + 1e-5 * rng.normal(size=2)
+        pins = np.array([rng.dirichlet([3, 3]) @ points[list(edge)] for edge in edges])
+        found = realize(System(3, edges, pins=pins, vertices=range(8)), near=points)
+        assert np.allclose(found.affine(), points, atol=1e-6)
