@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from incidence import Framework, System, realizations, realize
-from incidence.rigidity.frameworks import pin_findings, validate
+from incidence.rigidity.frameworks import analyse, pin_findings, validate
+from tests.realization.test_measured import mesh
 
 SHAPES = {
     "triangle": (3, list(combinations(range(3), 2)), [20, 2, 2]),
@@ -82,3 +83,10 @@ def test_the_closest_of_several_loose_fits_is_returned():
         several += realizations(system, tolerance=1e-3).n_real > 1
         assert np.allclose(realize(system, tolerance=1e-3).affine(), points, atol=0.02)
     assert several
+
+
+def test_too_few_digits_leave_the_rank_of_a_large_framework_undecided():
+    bare, points, pins = mesh(1000, 0, noise=1e-5)
+    analysis = analyse(Framework(bare.with_pins(pins), points), tolerance=1e-4)
+    assert analysis.rank is None
+    assert analysis.rank_bounds[1] == 2000

@@ -17,6 +17,8 @@ MAX_CORE, QUICK_CORE = 16_000, 8_000
 MAX_LU_CORE, QUICK_LU_CORE = 10_000, 5_000
 # From this order on, a block's tiny singular values may come from its length alone.
 LONG_BLOCK = 64
+# Most singular values of a large matrix lie below this, so a search for them all would be vain.
+MAX_REACH = 0.2
 SPARE_VECTORS = 12
 STEPS = 8
 LEAST_OVERLAP = 1e-7
@@ -30,7 +32,8 @@ def small_singular_values(stack: Stack, reach: Array, quick: bool) -> Array:
     """For each matrix, all singular values up to its `reach` and, if there is one, a larger one.
 
     Rows are padded with infinity. Of an r × c matrix's values, min(r, c) are counted. A long matrix
-    that a determinant shows to be of full rank has only its `margin` in their place.
+    that a determinant shows to be of full rank has only its `margin` in their place. A large one
+    with too high a reach has zeros.
     """
     entries = stack.entries
     if entries.values.dtype == object:
@@ -48,7 +51,7 @@ def small_singular_values(stack: Stack, reach: Array, quick: bool) -> Array:
     for index in np.flatnonzero(is_open).tolist():
         if is_long and (distance := margin(stack[index], reach[index], core)):
             found = np.array([distance])
-        elif is_small:
+        elif is_small or reach[index] > MAX_REACH:
             continue
         else:
             iteration = _Iteration(stack[index], entries.shape[0] < entries.shape[1], quick)
