@@ -17,7 +17,8 @@ _FEWEST_STEPS, _MOST_LINES, _COMPARED = 8, 1000, 50
 _JITTER, _EVEN_SHARE = 0.1, 0.8
 _DWARFS, _SMOOTHER = 20, 10
 _UNIT = r"(?:[ _.]?[(\[].*|[ _./](?:[mµun]?s|secs?|seconds|min|h|utc))?"
-_TIME = re.compile(rf"(?:time(?:[ _]?stamp)?|date(?:time)?|epoch|elapsed|zeit|temps){_UNIT}", re.I)
+_CLOCKS = r"time(?:[ _]?stamp)?|date(?:time)?|epoch|elapsed(?:[ _]?time)?|zeit|temps"
+_TIME = re.compile(rf"(?:{_CLOCKS}|(?:milli)?seconds|m?secs?|ms|minutes|hours){_UNIT}", re.I)
 _ID = re.compile(
     r"(?i:(?:.*[ _.])?(?:id|idx|index)|sample|subject|patient|trial|frame|nr\.?"
     r"|label|class|target|cluster|group)|.*[a-z]I[dD]"

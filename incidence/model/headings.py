@@ -51,8 +51,8 @@ def names_vertices(name: str) -> bool:
 def columns_of(fields: list[str], has_attributes: bool = False) -> Columns:
     """The meaning of a header's columns. An empty first heading stands over an index.
 
-    An unknown column beside known ones is refused. If the table `has_attributes`, it is one of
-    those beside `source` and `target`, as it is to networkx, and otherwise holds vertices.
+    An unknown column beside known ones is refused. If the table `has_attributes`, it is passed
+    over beside `source` and `target`, as it is by networkx.
     """
     names = [plain(field) for field in fields]
     weights = [column for column, name in enumerate(names) if name in _WEIGHTS]
@@ -70,11 +70,14 @@ def columns_of(fields: list[str], has_attributes: bool = False) -> Columns:
     for column, (field, name) in enumerate(zip(fields, names, strict=True)):
         # In i, j, k and the like, one more letter is one more vertex.
         is_odd = has_ends or (len(ends) > 1 and len(name) > 1 and name.isalpha())
-        if has_attributes:
-            skipped.update([column] * (has_ends and not is_known(name)))
+        # `groupby` heads its counts size or 0.
+        if has_attributes and has_ends and (weights or name not in ("size", "0")):
+            skipped.update([column] * (not is_known(name)))
         elif name and is_odd and not is_known(name):
             raise InputError(
                 f"the column {field[:40]!r} is not known; "
-                "remove it, head it vertex or weight, or pass --no-header if this is no header"
+                "remove it, or head it vertex or weight"
+                + ", or pass --no-header if this is no header"
+                * (not has_attributes)
             )
     return Columns(weights[0] if weights else None, frozenset(skipped), len(fields))

@@ -124,3 +124,12 @@ def test_pins_and_weights_whose_index_has_another_order_are_refused():
             build()
     with pytest.raises(InputError, match="'weight' holds no coordinate"):
         System(3, edges, pins=pins.assign(weight=2))
+
+
+def test_a_frames_column_that_may_hold_vertices_or_weights_is_refused():
+    edges = pd.DataFrame({"source": [0, 1, 0], "target": [1, 2, 1]})
+    counts = edges.groupby(["source", "target"]).size()
+    lengths = pd.DataFrame({"u": [0, 1], "v": [1, 2], "length": [7, 8]})
+    for frame in counts.reset_index(), counts.to_frame("size"), lengths:
+        with pytest.raises(InputError, match="is not known"):
+            System(4, frame)
