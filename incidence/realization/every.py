@@ -115,7 +115,7 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
     if exact and linear and (result := rational(None)):
         return result
     listed, stopped = _list(problem, unlimited)
-    complete = problem.conclude() and stopped is None
+    complete = problem.conclude(is_empty=not listed) and stopped is None
     # The only complex solution of rational equations is rational.
     unique = complete and len(listed) == 1 and not linear and not solver.events.total()
     if exact and unique and (result := rational(listed[0].positions.real)):

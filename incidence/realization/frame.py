@@ -27,7 +27,7 @@ class Frame:
         assert system.pins is not None
         self._given, self._pins, self._sized = system.pins, unit_pins, unit_size(system)
         matrix = _spreading(unit_pins[spanning_pins(system)], system.pins, self._sized, tolerance)
-        self._is_identity = matrix is None
+        self._is_identity, self._tolerance = matrix is None, tolerance
         self.matrix = np.eye(system.d) if matrix is None else matrix
 
     def inward(self, points: Points) -> Points:
@@ -41,7 +41,13 @@ class Frame:
         """The map from these coordinates to those in which the tolerance is measured."""
         from incidence.rigidity.frameworks.yardstick import yardstick
 
-        return yardstick(self._pins, self.matrix, self._sized)
+        return yardstick(self._pins, self.matrix, self._sized, self._tolerance)
+
+    def is_flat(self) -> bool:
+        """Whether all pins lie within the tolerance of a hyperplane."""
+        from incidence.rigidity.frameworks.yardstick import thickness
+
+        return thickness(self._pins, self._sized) < self._tolerance
 
     def in_figure(self, points: Points) -> Points:
         """The points in the user's figure, scaled to size 1."""

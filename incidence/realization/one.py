@@ -182,7 +182,7 @@ def _find(problem: Problem, near: Floats | None) -> Found:
     with share, suppress(BudgetSpentError):
         best = next(passed, None)
         is_late = problem.budget.spent
-        complete = best is None and problem.conclude()
+        complete = best is None and problem.conclude(is_empty=True)
     if best is not None:
         has_rivals = near is None and problem.is_rigid and problem.is_overconstrained
         if has_rivals and best.error > LOOSE and residual(best) > MET:

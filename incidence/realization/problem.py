@@ -279,7 +279,7 @@ class Problem:
         other = fit(self.system.hypergraph, pins, start, max_steps=30, on_step=self.budget.check)
         return float(self.errors(np.stack([positions, other.positions])[None])[0]), other.residual
 
-    def conclude(self) -> bool:
+    def conclude(self, is_empty: bool) -> bool:
         """Whether the finished search leaves no doubt.
 
         What is degenerate in doubles need not be so for pins that are more precise.
@@ -290,6 +290,9 @@ class Problem:
 
             if kind != "exact" or not forces_dependence(self.solver, self.given):
                 events["seemingly degenerate"] = events.pop("degenerate")
+        if is_empty and self.solver.is_rounded and self.frame.is_flat():
+            # What was spread out across such a figure may be nothing but rounding.
+            events["undecided"] += self.solver.n_refused
         return self.solver.is_exhaustive
 
     def refined_error(self, error: float) -> float:

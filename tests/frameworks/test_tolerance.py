@@ -90,3 +90,11 @@ def test_too_few_digits_leave_the_rank_of_a_large_framework_undecided():
     analysis = analyse(Framework(bare.with_pins(pins), points), tolerance=1e-4)
     assert analysis.rank is None
     assert analysis.rank_bounds[1] == 2000
+
+
+def test_rounding_across_a_flat_figure_proves_nothing():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        points, edges = rng.random((3, 3)) * [1, 1, 0.01], [(0, 1), (1, 2), (0, 2)]
+        pins = [(rng.dirichlet([3, 3], 2) @ points[list(edge)]).round(6) for edge in edges]
+        assert realize(System(4, edges, pins=pins), tolerance=2e-6).residual < 2e-6

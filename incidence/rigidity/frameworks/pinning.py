@@ -124,8 +124,8 @@ def _rounded_dimensions(
         unit = rounded_rows(pins, precision.digits)
         sized = unit_size(system)
         spread = spreading(unit[spanning_pins(system)], affine_units(pins), sized, tolerance)
+        frame = yardstick(unit, spread.matrix, sized, tolerance)
         tolerance = tolerance or precision.tolerance(digits, spread.magnification)
-        frame = yardstick(unit, spread.matrix, sized)
         for weight in np.unique(weights):
             chosen = weights == weight
             own = normalised(unit[spans(starts[chosen], weights[chosen])] @ spread.matrix @ frame)

@@ -15,6 +15,7 @@ from incidence.rigidity.frameworks.entries import Array, Entries, Stack
 from incidence.rigidity.frameworks.geometry import Geometry, Ranks, SizeClass
 from incidence.rigidity.frameworks.orthogonal import (
     FLAT_SIMPLEX,
+    HALF_DIGITS,
     adjoint,
     complement,
     lengths,
@@ -108,11 +109,13 @@ class RoundedGeometry(Geometry):
             self._useless_error = USELESS_ERROR if digits else min(USELESS_ERROR, useful)
             allowed = tolerance or precision.tolerance(min(working, *given), spread.magnification)
             self.tolerance = float(allowed)
-            sines = self._measure(rounding)
+            # Typed decimals can meet the pins exactly, and are no more accurate for that.
+            is_raised = tolerance is not None and tolerance > HALF_DIGITS
+            sines = self._measure(rounding, allowed / 100 if is_raised else 0)
             # The span of nearly dependent points is itself uncertain, the more so far from them.
             share = 1 - ERROR_GROWTH * rounding * self._b_lengths / np.where(sines > 0, sines, 1)
             if sines.max(initial=0) > NEGLIGIBLE * precision.power(-working):
-                sines = self._sines(yardstick(unit[n_vertices:], spread.matrix, sized))
+                sines = self._sines(yardstick(unit[n_vertices:], spread.matrix, sized, tolerance))
             self._distances = sines
             self.residual, self.is_off = float(sines.max(initial=0)), sines * share > allowed
         if digits is None:
@@ -130,7 +133,7 @@ class RoundedGeometry(Geometry):
                     "the points are too crowded for doubles to tell if a hyperedge is degenerate"
                 )
 
-    def _measure(self, rounding: Any) -> Array:
+    def _measure(self, rounding: Any, least_miss: Any) -> Array:
         """Find the spans, and the sine from each pin to its own."""
         system, d = self.system, self.system.d
         self._flat = 100 * rounding
@@ -144,7 +147,9 @@ class RoundedGeometry(Geometry):
             sines[group.pins] = off
             worst = np.maximum.reduceat(off, np.flatnonzero(np.diff(group.owners, prepend=-1)))
             independence = np.maximum(heights[:, -1], self._flat)
-            self.errors[group.edges] = ERROR_GROWTH * (worst + rounding) / independence
+            self.errors[group.edges] = (
+                ERROR_GROWTH * (np.maximum(worst, least_miss) + rounding) / independence
+            )
             self.coefficients.append(b)
             self._bases.append(basis[:, :, :d])
         self._b_lengths = np.ones(system.n_pins, real)
