@@ -245,7 +245,7 @@ def _is_upper_level(cells: list[str], below: list[Row], margin: int) -> bool:
     lower = below[0][1][margin:] if len(below) > 2 else []
     if len(lower) != len(cells) or len(set(zip(cells, lower, strict=True))) < len(cells):
         return False
-    is_grouped = min(len(list(group)) for _, group in groupby(cells)) > 1
+    is_grouped = all(len(list(group)) > 1 for _, group in groupby(cells))
     return is_grouped and all(_stands_out(row, below[1:], margin) for row in (cells, lower))
 
 

@@ -77,7 +77,7 @@ class Problem:
         assert self.system.pins is not None
         self.given, self.seed, self.budget = self.system.pins, seed, budget
         self.tolerance, self.digits = tolerance, digits
-        self.is_coarse = tolerance > DEFAULT_TOLERANCE
+        self.is_coarse = bool(tolerance > DEFAULT_TOLERANCE)
         pins = unit_rows(self.given)
         self.is_real = pins.dtype.kind == "f"
         self.frame = Frame(self.system, pins, tolerance)

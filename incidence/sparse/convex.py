@@ -17,6 +17,7 @@ from incidence.sparse.span import default_rtol, span_coordinates
 
 _PROXIMAL_ITERATIONS = 1_000_000
 # A round with the penalty alpha settles the coefficients that are larger than alpha.
+_WEAK_AXES = 1e-4, 1e-6, 1e-8, 1e-10, 0
 _PENALTIES = [alpha for alpha in (1e-4, 1e-6, 1e-8, 1e-10, 1e-12) for _ in range(3)]
 _ROUNDING = 1e-13
 
@@ -110,9 +111,28 @@ def _least_norm(
         return codes, waiting
     # The same equations in coordinates where the atoms spread evenly are far better conditioned.
     with one_blas_thread():
-        even, triangle = np.linalg.qr(atoms)
-        goals, scales = directions(np.linalg.solve(triangle.T, targets.T).T, "signal")
+        even, spreads, axes = np.linalg.svd(atoms, full_matrices=False)
+        goals = targets @ axes.T / np.maximum(spreads, 1e-300)
     even[~atoms.any(axis=1)] = 0
+    # That enlarges the rounding along the weak axes, so those come in only where they are needed:
+    # a least code for some of the equations that meets them all is least for all.
+    for rank in sorted({np.count_nonzero(spreads >= weak * spreads[0]) for weak in _WEAK_AXES}):
+        found, misses = _by_multipliers(
+            goals[waiting, :rank], even[:, :rank], targets[waiting], atoms, rtol, threads
+        )
+        codes[waiting], waiting = found, waiting[misses]
+        if not len(waiting):
+            break
+    return codes, waiting
+
+
+def _by_multipliers(
+    goals: Array, even: Array, targets: Array, atoms: Array, rtol: float, threads: int | None
+) -> tuple[Array, Array]:
+    """Least codes of the goals in the even atoms, and the indices of those that miss a target."""
+    goals, scales = directions(goals, "signal")
+    codes, waiting = np.zeros((len(goals), len(atoms))), np.arange(len(goals))
+    even = np.ascontiguousarray(even)
     multipliers = np.zeros_like(goals)
     for alpha in _PENALTIES:
         shifted = goals[waiting] + alpha * multipliers[waiting]

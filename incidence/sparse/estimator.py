@@ -22,6 +22,8 @@ Renewal = Literal["split-merge", "replace", "none"]
 Callback = Callable[[Any], object]
 Seed = int | np.random.RandomState | np.random.Generator | None
 
+_GROWING_SHARE = 0.7
+
 
 class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A transformer from signals to their OMP codes in the learned `components_`."""
@@ -92,11 +94,18 @@ class Learner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             sparsity = min(max(1, self.n_features_in_ // 10), self._n_features_out)
         return {"sparsity": sparsity, "tol": tol, "threads": self.threads}
 
-    def _code(self, signals: Array, atoms: Array, scale: float) -> csr_array:
-        """Codes of signals divided by `scale`; an unfinished dictionary need not reach `tol`."""
+    def _code(self, signals: Array, atoms: Array, scale: float, done: float = 1.0) -> csr_array:
+        """Codes of signals divided by `scale`; an unfinished dictionary need not reach `tol`.
+
+        Any atoms reach `tol` with long codes, and then learn nothing. So from a random start the
+        codes grow with the share of the work that is `done`.
+        """
         stopping = self._stopping(scale)
         if stopping["sparsity"] is None:
             stopping["sparsity"] = min(atoms.shape)
+        if self.tol is not None and self.init is None and done < _GROWING_SHARE:
+            longest = 1 + int(atoms.shape[1] * (0.05 + 0.3 * done / _GROWING_SHARE))
+            stopping["sparsity"] = min(stopping["sparsity"], longest)
         return omp(signals, atoms, **stopping)
 
     def _check_settings(self) -> None:

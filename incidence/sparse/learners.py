@@ -55,7 +55,7 @@ class _Alternating(Learner):
         scaled = np.empty(signals.shape, atoms.dtype)
         np.divide(signals, np.float64(scale), out=scaled)
         for iteration in range(self.max_iter):
-            codes = self._code(scaled, atoms[:, :dimension], scale)
+            codes = self._code(scaled, atoms[:, :dimension], scale, (iteration + 1) / self.max_iter)
             with one_blas_thread():
                 fit = Approximation.of(scaled, atoms, codes)
                 self._update(fit)

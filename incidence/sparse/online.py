@@ -131,7 +131,8 @@ class MiniBatchLearner(Learner):
         self._scale, scale = scale, scale or 1.0
         dtype = self.components_.dtype
         scaled = (batch / np.float64(scale)).astype(dtype, copy=False)
-        codes = self._code(scaled, self.components_, scale)
+        done = (self.n_iter_ + 1) / planned if planned < math.inf else 1.0
+        codes = self._code(scaled, self.components_, scale, done)
         roots = np.sqrt(weights).astype(dtype)
         codes.data *= np.repeat(roots, np.diff(codes.indptr))
         scaled *= roots[:, np.newaxis]

@@ -175,3 +175,8 @@ def test_near_is_followed_where_neighbours_lie_close_together():
         pins = np.array([rng.dirichlet([3, 3]) @ points[list(edge)] for edge in edges])
         found = realize(System(3, edges, pins=pins, vertices=range(8)), near=points)
         assert np.allclose(found.affine(), points, atol=1e-6)
+
+
+def test_the_tolerance_may_be_numpys_float():
+    bare, _, pins = mesh(12, 1)
+    assert realize(bare.with_pins(pins), tolerance=np.float64(1e-5)).residual < 1e-5

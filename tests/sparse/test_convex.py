@@ -143,3 +143,12 @@ def test_an_unreachable_gap_is_reported_not_looped_on():
         codes = lasso(signals, atoms, 1e-30)
     assert caught
     assert_allclose(codes @ atoms, signals, atol=1e-9)
+
+
+@pytest.mark.parametrize("width", [0.002, 0.01])
+def test_basis_pursuit_separates_overlapping_peaks(width):
+    atoms = np.exp(-((np.linspace(0, 1, 100) - np.linspace(0, 1, 200)[:, None]) ** 2) / width)
+    atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
+    assert basis_pursuit(atoms[100], atoms).indices.tolist() == [100]
+    code = basis_pursuit(atoms[[40, 100, 160]].sum(axis=0), atoms)
+    assert abs(code).sum() <= 3 + 1e-9

@@ -324,3 +324,10 @@ def test_first_atoms_and_single_signals_with_columns_in_another_order_are_refuse
         KSVD(5, 2, init=frame.iloc[:5, ::-1]).fit(frame)
     with pytest.raises(InputError, match="different orders"):
         omp(frame.iloc[0, ::-1], frame, 2)
+
+
+@pytest.mark.parametrize("learner", [KSVD, MiniBatchLearner])
+def test_a_tolerance_alone_recovers_the_atoms(learner):
+    data = planted(3000, 20, 50, 3, snr=30)
+    found = learner(50, tol=0.08, random_state=0).fit(data.signals)
+    assert atoms_recovered(data.atoms, found.components_) >= 48
