@@ -8,6 +8,15 @@ from typing import Any
 TITLE_WIDTH = 13
 
 
+def rounded_up(number: float) -> str:
+    """Two digits that are not below the number, so that they serve as a tolerance.
+
+    >>> rounded_up(1.42e-6), rounded_up(0.0301)
+    ('1.5e-06', '3.2e-02')
+    """
+    return f"{1.05 * number:.1e}"
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """A number with its noun.
 

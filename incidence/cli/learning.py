@@ -68,6 +68,15 @@ def _start(signals: Any, request: Request) -> Any:
     )
 
 
+def _stored_stopping(path: str) -> dict[str, Any]:
+    """The sparsity and `tol` that a stored dictionary was learned with."""
+    from incidence.formats.dictionaries import load_dictionary
+    from incidence.formats.matrices import suffix
+
+    settings = load_dictionary(path).settings if suffix(path) in (".npz", ".mat") else {}
+    return {name: settings.get(name) for name in ("sparsity", "tol")}
+
+
 def _alternate(estimator: str, signals: Any, request: Request, **fixed: str) -> Learned:
     from incidence import sparse
 
@@ -214,10 +223,19 @@ def learn(method: str, signals: Any, request: Request) -> Learned:
     """Run a method, and the polish if it is asked for. Options that do not apply are refused."""
     from incidence.dictionary.bounds import codimension
 
+    if (
+        request.init
+        and request.sparsity is None
+        and request.tol is None
+        and "init" in METHODS[method].options
+    ):
+        request = replace(request, **_stored_stopping(request.init))
     for name, value in vars(request).items():
         if value is not None and name not in (*METHODS[method].options, *_FOR_ALL):
             raise InputError(f"--{name.replace('_', '-')} does not apply to --method {method}")
     if request.polish:
+        if request.sparsity is None:
+            raise InputError("--polish needs --sparsity")
         codimension(signals.shape[1], _sparsity(request), "for --polish, the sparsity")
     learned = METHODS[method].run(signals, request)
     return _polished(signals, learned) if request.polish else learned

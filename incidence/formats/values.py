@@ -149,7 +149,10 @@ def writable_labels(system: System) -> list[Hashable]:
     labels = list(system.vertices)
     if not set(map(type, labels)) <= {int, str}:
         label = next(label for label in labels if type(label) not in (int, str))
-        raise InputError(f"a file cannot hold the label {label!r}; labels are integers or strings")
+        raise InputError(
+            f"a file cannot hold the label {label!r}; labels are integers or strings, "
+            "as after networkx's relabel_nodes(graph, str)"
+        )
     return labels
 
 

@@ -14,7 +14,7 @@ from drplan.solving.shape import Floats
 from incidence.realization.flexible import SMALL_CORE
 from incidence.realization.problem import MANY_SPARE, ROUNDED, Problem
 from incidence.realization.results import Pin
-from incidence.text import listed
+from incidence.text import listed, rounded_up
 from pebblegame.arrays import Ints
 
 CANDIDATES, ROUNDS, SUSPECTS, LEFT_OUT = 200, 8, 6, 60
@@ -42,7 +42,7 @@ def disagreement(problem: Problem, is_proved: bool) -> tuple[tuple[Pin, ...], li
     residual = 1.0 if problem.closest is None else problem.closest.residual
     if is_near := residual < ROUNDED:
         sentences.append(
-            f"All pins can be met to within {residual:.1e}; if they are rounded, "
+            f"All pins can be met to within {rounded_up(residual)}; if they are rounded, "
             "raise the tolerance."
         )
     # Rounding misses every spare pin, and none of those is to blame.

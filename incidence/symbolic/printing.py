@@ -38,8 +38,18 @@ def latex_name(name: str) -> str:
 
 def latex(expression: Any) -> str:
     """As `sympy.latex`, with our symbols written as the paper writes them."""
-    ours = (symbol for symbol in expression.free_symbols if _NAME.fullmatch(symbol.name))
+    if hasattr(expression, "latex"):
+        return str(expression.latex())
+    ours = (symbol for symbol in _symbols(expression) if _NAME.fullmatch(symbol.name))
     return str(sympy.latex(expression, symbol_names={s: latex_name(s.name) for s in ours}))
+
+
+def _symbols(value: Any) -> set[Any]:
+    if isinstance(value, dict):
+        return _symbols([*value, *value.values()])
+    if isinstance(value, list | tuple):
+        return set().union(*map(_symbols, value))
+    return set(getattr(value, "free_symbols", ()))
 
 
 def polynomial_latex(text: str) -> str:

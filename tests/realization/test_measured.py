@@ -44,7 +44,7 @@ def test_the_tolerance_that_is_advised_works():
     assert not raised.value.complete
     assert not raised.value.pins
     advised = float(str(raised.value).split("within ")[1].split(";")[0])
-    assert validate(realize(bare.with_pins(pins), tolerance=1.1 * advised), 1.1 * advised)
+    assert validate(realize(bare.with_pins(pins), tolerance=advised), advised)
 
 
 def test_no_true_branch_is_dropped_among_thousands_of_spare_pins():

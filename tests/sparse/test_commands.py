@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from incidence import sparse
+from incidence.cli import main
 from incidence.formats.dictionaries import load_dictionary, save_dictionary
 
 DATA = sparse.planted(300, 8, 12, 2)
@@ -169,3 +170,11 @@ def test_a_skipped_column_is_named(run):
     assert "of length 2; skipped column 'time'" in run(line).out
     assert "t.csv: skipped column 'time'" in run(f"{line} --json").err
     assert "skipped" not in run(f"{line} --index").out
+
+
+def test_learning_goes_on_with_the_stored_sparsity(tmp_path):
+    np.save(signals := str(tmp_path / "x.npy"), np.random.default_rng(0).normal(size=(40, 6)))
+    stored = str(tmp_path / "d.npz")
+    assert main(["learn", signals, "-n", "8", "-s", "2", "-o", stored]) == 0
+    assert main(["learn", signals, "--init", stored, "-o", stored]) == 0
+    assert load_dictionary(stored).settings["sparsity"] == 2

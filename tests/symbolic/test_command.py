@@ -235,3 +235,12 @@ def test_a_framework_and_its_loaded_system_serve_for_one_another():
     framework = Framework(system)
     for function in (symbolic.equations, symbolic.jacobian_rank, symbolic.at_framework):
         assert function(system) == function(framework)
+
+
+def test_latex_takes_lists_and_our_own_results():
+    system = System(3, [(0, 1)], weights=2)
+    equations = symbolic.equations(system)
+    assert symbolic.latex(equations[0]) in symbolic.latex(equations)
+    assert symbolic.latex(equations[0]) in symbolic.latex({"first": equations[0]})
+    matrix = symbolic.named_matrix(system)
+    assert symbolic.latex(matrix) == matrix.latex()

@@ -130,6 +130,8 @@ def command(
     else:
         what = f"{counted(len(learned.atoms), 'atom')} by {method}, {learned.words}"
         saved = output if codes is None else f"{output} and {codes}"
+        if codes is None and method == "generic":
+            saved += ", without the exact codes; encode does not find them again, so pass --codes"
         parts = ("Learned", what), ("Fit", fit_words), ("Identified", verdict_words)
         print(titled(*parts, ("Saved", saved)))
 

@@ -20,7 +20,7 @@ from incidence.rigidity.frameworks.orthogonal import (
 from incidence.rigidity.frameworks.rounded import DOUBLE_DIGITS, Precision, correct_digits
 from incidence.rigidity.frameworks.validation import first_lines, require_tolerance
 from incidence.rigidity.frameworks.yardstick import yardstick
-from incidence.text import Report, counted, edge_text
+from incidence.text import Report, counted, edge_text, rounded_up
 from pebblegame.arrays import Ints, spans
 from pebblegame.hypergraph import Edge
 
@@ -76,7 +76,7 @@ class PinFindings(Report):
         if self.ok:
             return "On each hyperedge the pins are linearly independent, and they fit in its span."
         only_dependent = tuple(s for s in self.dependent if s.dimension <= len(s.edge))
-        advice = f"If they are rounded, raise the tolerance past {self.excess:.3g}."
+        advice = f"If they are rounded, raise the tolerance to {rounded_up(self.excess)}."
         return "\n".join(
             first_lines(self.overfull, "more such hyperedge")
             + [advice] * (self.tolerance < self.excess < MAX_ROUNDING)

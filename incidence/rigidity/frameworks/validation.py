@@ -12,7 +12,7 @@ from incidence.model.subjects import as_framework
 from incidence.rigidity.frameworks.exact import ExactGeometry
 from incidence.rigidity.frameworks.geometry import Geometry
 from incidence.rigidity.frameworks.rounded import DOUBLE_DIGITS, RoundedGeometry, correct_digits
-from incidence.text import Report, counted, edge_text
+from incidence.text import Report, counted, edge_text, rounded_up
 from pebblegame.errors import whole
 from pebblegame.hypergraph import Edge
 
@@ -70,7 +70,7 @@ class Validation(Report):
         """What tolerance rounded pins would need."""
         if not (self.off_span and self.tolerance):
             return []
-        change = f"from {self.tolerance:.3g} to over {self.residual:.3g}"
+        change = f"from {self.tolerance:.3g} to {rounded_up(self.residual)}"
         return [f"If the numbers are rounded, raise the tolerance {change}."]
 
     def __bool__(self) -> bool:
