@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -67,6 +68,16 @@ def read_signals(path: str, *, json: bool, **options: Any) -> Any:
     if 1 < count < length / 4 and not options["transpose"]:
         note("there are far fewer rows than columns; if the columns are signals, pass --transpose")
     return signals
+
+
+def read_beside(read: Callable[..., Any], path: str, layout: dict[str, Any]) -> Any:
+    """Read a second file. What was said of the first one's layout settles its doubts too."""
+    try:
+        return read(path)
+    except InputError:
+        if all(value is None for value in layout.values()):
+            raise
+    return read(path, **layout)
 
 
 def read_dictionary(path: str, prefixed: str, **options: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from incidence.cli.data import read_beside
 from incidence.cli.output import progress
 from incidence.errors import InputError, LimitError
 from incidence.text import counted
@@ -32,6 +33,7 @@ class Request:
     labels: str | None
     noise: float | None
     transposed: bool
+    layout: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def _start(signals: Any, request: Request) -> Any:
 
     if request.init is None:
         return None
-    stored, length = load_dictionary(request.init), signals.shape[1]
+    stored, length = read_beside(load_dictionary, request.init, request.layout), signals.shape[1]
     atoms = stored.atoms
     if stored.settings or len(atoms) != length:
         return atoms
@@ -205,7 +207,7 @@ class Method(NamedTuple):
     options: tuple[str, ...]
 
 
-_FOR_ALL = ("seed", "threads", "transposed")
+_FOR_ALL = ("seed", "threads", "transposed", "layout")
 _ALTERNATING = ("atoms", "sparsity", "tol", "iterations", "batch_size", "renewal", "init", "polish")
 
 METHODS = {
@@ -227,7 +229,7 @@ def learn(method: str, signals: Any, request: Request) -> Learned:
         request.init
         and request.sparsity is None
         and request.tol is None
-        and "init" in METHODS[method].options
+        and "tol" in METHODS[method].options
     ):
         request = replace(request, **_stored_stopping(request.init))
     for name, value in vars(request).items():

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, combinations, islice
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from incidence.errors import LimitError
+from incidence.errors import LimitError, NoAnswerError
 from incidence.sparse import checks
 from incidence.sparse.batches import one_blas_thread
 from incidence.sparse.checks import Array
@@ -16,6 +17,7 @@ from incidence.sparse.rows import directions
 from incidence.sparse.span import default_rtol, span_coordinates
 
 MOST_SUBSETS = 10**7
+_MANY_SIGNALS = 100
 _ENTRIES_PER_BATCH = 2**20
 _DEPENDENT = 1e-12
 
@@ -47,6 +49,10 @@ def sparsest_code(
     signals, rows = checks.signals_and_atoms(X, D)
     rtol = default_rtol(signals, rows) if rtol is None else checks.size(rtol, "rtol")
     targets, norms = directions(signals, "signal")
+    if len(signals) > _MANY_SIGNALS:
+        # If noise puts the answer past the limit, one signal shows that as well as all.
+        with suppress(NoAnswerError):
+            sparsest_code(signals[norms.argmax()], rows, rtol=rtol, limit=limit)
     units, lengths = directions(rows, "atom")
     # Each signal's atoms and coefficients, replaced whenever closer ones are found.
     supports, values = [np.empty(0, np.intp)] * len(signals), [np.empty(0)] * len(signals)

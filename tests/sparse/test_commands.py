@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from incidence import sparse
-from incidence.cli import main
 from incidence.formats.dictionaries import load_dictionary, save_dictionary
 
 DATA = sparse.planted(300, 8, 12, 2)
@@ -172,9 +171,15 @@ def test_a_skipped_column_is_named(run):
     assert "skipped" not in run(f"{line} --index").out
 
 
-def test_learning_goes_on_with_the_stored_sparsity(tmp_path):
-    np.save(signals := str(tmp_path / "x.npy"), np.random.default_rng(0).normal(size=(40, 6)))
-    stored = str(tmp_path / "d.npz")
-    assert main(["learn", signals, "-n", "8", "-s", "2", "-o", stored]) == 0
-    assert main(["learn", signals, "--init", stored, "-o", stored]) == 0
-    assert load_dictionary(stored).settings["sparsity"] == 2
+def test_learning_goes_on_with_the_stored_sparsity(run):
+    assert run("learn x.npy --init d.npz -o d.npz").status == 0
+    assert load_dictionary("d.npz").settings["sparsity"] == 2
+
+
+def test_a_header_flag_settles_the_doubts_of_a_second_file(run):
+    heading = ",".join(map(str, range(400, 480, 10)))
+    for name, matrix in ("x.csv", X), ("d.csv", D):
+        np.savetxt(name, matrix, delimiter=",", header=heading, comments="")
+    assert "d.csv: line 1" in run("learn x.npy --init d.csv -s 2 -o new.npz").err
+    assert run("learn x.csv --header --init d.csv -s 2 -o new.npz").status == 0
+    assert load_dictionary("new.npz").atoms.shape == D.shape

@@ -1,11 +1,11 @@
 """`incidence denoise`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from incidence.cli.data import Decimal, Index, Threads, Variable
+from incidence.cli.data import Decimal, Index, Threads, Variable, read_beside
 from incidence.cli.options import Header, Json, Seed
 from incidence.cli.output import print_json, progress
 from incidence.errors import InputError
@@ -57,11 +57,12 @@ def command(
 
     if peak is not None and reference is None:
         raise InputError("--peak is for the PSNR, which needs --reference")
-    picture = read_picture(image, variable=variable, header=header, index=index, decimal=decimal)
+    layout: dict[str, Any] = {"header": header, "index": index, "decimal": decimal}
+    picture = read_picture(image, variable=variable, **layout)
     pixels = picture.pixels
     output = output or _beside(image)
     check_picture_output(output, picture, image, reference or image)
-    clean = None if reference is None else read_picture(reference)
+    clean = None if reference is None else read_beside(read_picture, reference, layout)
     quality = {}
     if clean is not None:
         before = psnr(clean.pixels, pixels, peak)

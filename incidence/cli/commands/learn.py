@@ -114,7 +114,7 @@ def command(
     signals = read_signals(data, json=json, variable=variable, transpose=transpose, **layout)
     request = Request(
         atoms, sparsity, tol, iterations, batch_size, renewal, init, seed, threads,
-        polish or None, supports, tries, labels, noise, transpose,
+        polish or None, supports, tries, labels, noise, transpose, layout,
     )  # fmt: skip
     learned = learn(method, signals, request)
     settings = {"method": method, "seed": seed} | learned.settings
