@@ -1,5 +1,7 @@
-"""Plots for the paper's open questions, each from a table such as a pandas frame."""
+"""Plots for the paper's open questions, each from a result of `explore` or a pandas frame."""
 
+from collections import Counter
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -19,13 +21,41 @@ from incidence.draw.style import (
     line_style,
     new_axes,
 )
+from incidence.errors import InputError
 from incidence.text import counted
 
 SIZE = (5.0, 3.1)
 
 
 def _columns(table: Any, *names: str) -> list[NDArray[np.float64]]:
+    if missing := [name for name in names if name not in table]:
+        raise InputError(f"this plot needs a table with the columns {', '.join(missing)}")
     return [np.asarray(table[name], float) for name in names]
+
+
+def _tabulated(result: Any) -> Any:
+    """The columns of a table, of a census, or of one or more other results of `explore`."""
+    if hasattr(result, "to_pandas"):
+        return result.to_pandas()
+    if is_dataclass(result) or isinstance(result, list):
+        rows = [
+            row
+            for each in (result if isinstance(result, list) else [result])
+            for row in _rows(each)
+        ]
+        return {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
+    return result
+
+
+def _rows(result: Any) -> list[dict[str, Any]]:
+    if hasattr(result, "counts"):
+        return [{"realizations": count} for count in Counter(result.counts).elements()]
+    if hasattr(result, "generic_atoms"):
+        (n, d), s = result.atoms.shape, np.count_nonzero(result.codes, axis=1).max(initial=0)
+        return [
+            {"d": d, "s": s, "n": n, "points": len(result.points), "generic": result.generic_atoms}
+        ]
+    return [result if isinstance(result, dict) else vars(result)]
 
 
 def _series(ax: Axes, number: int, x: Any, y: Any, label: str) -> None:
@@ -45,6 +75,8 @@ def _finish(ax: Axes, xlabel: str, ylabel: str, **legend: Any) -> Axes:
 
 def _cases(table: Any) -> list[tuple[str, NDArray[np.bool_]]]:
     """The name and the rows of each pair of d and s."""
+    if "d" not in table:
+        return [("", np.ones(len(table["n"]), np.bool_))]
     d, s = _columns(table, "d", "s")
     pairs = sorted(set(zip(s, d, strict=True)))
     return [(f"d = {b:g}, s = {a:g}", (s == a) & (d == b)) for a, b in pairs]
@@ -52,7 +84,7 @@ def _cases(table: Any) -> list[tuple[str, NDArray[np.bool_]]]:
 
 def class_sizes(table: Any, ax: Axes | None = None) -> Axes:
     """Question 1: the least data by size of class, from `least_data_table` for one d and s."""
-    ax = new_axes(ax, SIZE)
+    table, ax = _tabulated(table), new_axes(ax, SIZE)
     n, size, value, bound = _columns(table, "n", "class_size", "value", "bound")
     for number, chosen in enumerate(np.unique(size)):
         _series(ax, number, n[size == chosen], value[size == chosen], f"classes of {chosen:g}")
@@ -68,7 +100,7 @@ def dictionary_sizes(table: Any, ax: Axes | None = None) -> Axes:
 
     They are shown as a share of `generic`, the atoms that as many generic points need.
     """
-    ax = new_axes(ax, SIZE)
+    table, ax = _tabulated(table), new_axes(ax, SIZE)
     n, points, generic = _columns(table, "n", "points", "generic")
     for number, (name, rows) in enumerate(_cases(table)):
         _series(ax, number, points[rows], n[rows] / generic[rows], name)
@@ -79,7 +111,7 @@ def dictionary_sizes(table: Any, ax: Axes | None = None) -> Axes:
 
 def weight_bounds(table: Any, ax: Axes | None = None) -> Axes:
     """Question 3: `value` against `n` for each d and s, with a bar up to `upper` if open."""
-    ax = new_axes(ax, SIZE)
+    table, ax = _tabulated(table), new_axes(ax, SIZE)
     n, value, upper = _columns(table, "n", "value", "upper")
     for number, (name, rows) in enumerate(_cases(table)):
         _series(ax, number, n[rows], value[rows], name)
@@ -95,7 +127,7 @@ def least_data(table: Any, ax: Axes | None = None) -> Axes:
 
     A question mark follows a number that is not proved to be least.
     """
-    ax = new_axes(ax, SIZE)
+    table, ax = _tabulated(table), new_axes(ax, SIZE)
     d, n, value, lower, bound = _columns(table, "d", "n", "value", "lower", "bound")
     extra = value - bound
     grid = np.full((int(np.ptp(d)) + 1, int(np.ptp(n)) + 1), np.nan)
@@ -116,7 +148,7 @@ def marks(table: Any, mark: str = "most_uses", ax: Axes | None = None) -> Axes:
 
     Above each box stands how many supports with that mark are rigid.
     """
-    ax = new_axes(ax, SIZE)
+    table, ax = _tabulated(table), new_axes(ax, SIZE)
     values, is_rigid, condition = _columns(table, mark, "locally_unique", "condition")
     for value in np.unique(values):
         rigid = condition[(values == value) & (is_rigid > 0)]
@@ -135,7 +167,7 @@ def marks(table: Any, mark: str = "most_uses", ax: Axes | None = None) -> Axes:
 
 def transitions(table: Any, ax: Axes | None = None) -> Axes:
     """Question 4: the share of successful trials against m, from `explore.transitions`."""
-    ax = new_axes(ax, SIZE)
+    table, ax = _tabulated(table), new_axes(ax, SIZE)
     m, d, s, n = _columns(table, "m", "d", "s", "n")
     sizes = np.unique(m)
     names = {
@@ -159,7 +191,7 @@ def transitions(table: Any, ax: Axes | None = None) -> Axes:
 
 def spectrum(table: Any, ax: Axes | None = None) -> Axes:
     """How many systems of a census have each number of `realizations`."""
-    ax = new_axes(ax, SIZE)
+    table, ax = _tabulated(table), new_axes(ax, SIZE)
     (realizations,) = _columns(table, "realizations")
     ax.bar(*np.unique(realizations[np.isfinite(realizations)], return_counts=True), color=BLUE)
     return _finish(ax, "complex realizations", "systems")

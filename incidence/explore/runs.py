@@ -17,7 +17,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
@@ -41,6 +41,7 @@ CHUNKS_PER_WORKER = 4
 # joblib starts all its workers at once, and more than these only fill the memory.
 WORKERS_PER_CORE = 4
 NOT_CSV = (".gz", ".bz2", ".xz", ".zip", ".xlsx", ".parquet", ".json", ".jsonl", ".g6", ".s6")
+_PADDED = re.compile(r"[,\n]0\d")
 _GUARD = re.compile(r"^'(?='*[-=+@\t\r])")
 
 Tally = dict[str, Any]
@@ -101,9 +102,14 @@ class Table:
                 return pd.DataFrame()
             stream.seek(0)
             texts = {"name": str, "edges": str}
-            frame = pd.read_csv(
-                stream, dtype=texts, keep_default_na=False, na_values=[""], low_memory=False
-            )
+            read = partial(pd.read_csv, keep_default_na=False, na_values=[""], low_memory=False)
+            # No number is written with a zero in front, so a column with 007 holds text.
+            if _PADDED.search(stream.read()):
+                stream.seek(0)
+                cells = read(stream, dtype=str)
+                texts |= {name: str for name in cells if cells[name].str.match(r"0\d").any()}
+            stream.seek(0)
+            frame = read(stream, dtype=texts)
         # A gap among truths would be NaN, which is true.
         kinds = {
             name: pd.api.types.infer_dtype(frame[name]) for name in frame if frame[name].hasnans
@@ -345,6 +351,18 @@ def _execute(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None, al
         yield _perform(task)
 
 
+def _end_with_parent(parent: int) -> None:
+    """The workers of a process that was killed would otherwise wait on for work."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.getppid() == parent:
+        threading.Thread(target=watch, daemon=True).start()
+
+
 def _in_parallel(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None) -> Any:
     import joblib
 
@@ -353,12 +371,14 @@ def _in_parallel(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None
         if scheduler:
             client = stack.enter_context(_connect(scheduler))
             stack.enter_context(joblib.parallel_config("dask", client=client))
+        watch = {} if scheduler else {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
         results = joblib.Parallel(
             n_jobs=min(jobs, WORKERS_PER_CORE * joblib.cpu_count()) if jobs else -1,
             return_as="generator",
             batch_size=1,
             pre_dispatch=f"{CHUNKS_PER_WORKER}*n_jobs",
             max_nbytes=None,
+            **watch,
         )(map(joblib.delayed(_perform), tasks))
         try:
             # Not `yield from`, which would close the results before the filter is in place.

@@ -50,6 +50,8 @@ def sweep(
     2,0,4
     3,0,9
     """
+    if hasattr(grid, "columns") and hasattr(grid, "to_dict"):
+        grid = grid.to_dict("records")
     if isinstance(grid, Mapping):
         axes = map(_axis, grid.values())
         grid = [dict(zip(grid, values, strict=True)) for values in product(*axes)]

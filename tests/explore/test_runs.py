@@ -7,6 +7,7 @@ import time
 from functools import cache, partial, wraps
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from incidence import InputError
@@ -352,3 +353,28 @@ def test_trials_do_not_share_what_they_change():
     assert rows == [("[]", "1", [list(range(2000))])] * 3
     with pytest.raises(InputError, match="'trial'"):
         sweep(lambda rng, trial: {}, {"trial": [5, 6]})
+
+
+def test_a_frame_of_points_keeps_text_that_looks_like_numbers():
+    grid = pd.DataFrame({"bits": ["0011", "011"], "n": [1, 2]})
+    frame = sweep(lambda rng, bits, n: {"k": n * len(bits)}, grid, jobs=1).to_pandas()
+    assert frame[["bits", "k"]].to_numpy().tolist() == [["0011", 4], ["011", 6]]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_workers_end_when_their_run_is_killed(tmp_path):
+    script = (
+        "import os, time; from incidence.explore import sweep\n"
+        "sweep(lambda rng: [open(str(os.getpid()), 'w'), time.sleep(100)], {}, 4, jobs=2)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as run:
+        while len(workers := os.listdir(tmp_path)) < 2 and run.poll() is None:
+            time.sleep(0.1)
+        run.kill()
+    assert len(workers) == 2
+    for _ in range(200):
+        if not (alive := [pid for pid in workers if os.path.exists(f"/proc/{pid}/cwd")]):
+            break
+        time.sleep(0.1)
+    assert not alive
