@@ -18,6 +18,7 @@ from incidence.formats.matrices import (
     open_arrays,
     read_rows,
     real_array,
+    split_variable,
     suffix,
     write_matrix,
 )
@@ -56,6 +57,10 @@ def load_dictionary(
     """
     if suffix(path) != ".npz":
         return StoredDictionary(read_rows(path, variable, transpose, Layout(**layout)), {})
+    path, named = split_variable(path)
+    if named and variable and named != variable:
+        raise InputError(f"{path}: two variables are named, {named!r} and {variable!r}")
+    variable = variable or named
     with open_arrays(path) as arrays:
         settings = {}
         if {"version", "atoms", "settings"} <= set(arrays):

@@ -173,7 +173,7 @@ def test_a_skipped_column_is_named(run):
 
 def test_learning_goes_on_with_the_stored_sparsity(run):
     assert run("learn x.npy --init d.npz -o d.npz").status == 0
-    assert load_dictionary("d.npz").settings["sparsity"] == 2
+    assert load_dictionary("d.npz:atoms").settings["sparsity"] == 2
 
 
 def test_a_header_flag_settles_the_doubts_of_a_second_file(run):
