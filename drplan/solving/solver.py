@@ -210,7 +210,7 @@ class Solver:
         distances = distances.reshape(len(branches), self.copies, len(chosen))
         gain = np.abs(distances[:, 1:] - distances[:, :1]).max(axis=1) / self.disturbance
         sound = count_degenerate(margins[:: self.copies], self.events)
-        # With this margin, a true branch is dropped once in a million systems.
+        # By estimate, this margin drops a true branch once in a million systems.
         margin = 50 * (len(constraints.offsets) - 1) ** (1 / SPARE_SHADOWS)
         error = max(self.tolerance, self.disturbance)
         missed = (distances[:, 0] > error * (1 + margin * gain)).any(axis=1)

@@ -238,7 +238,7 @@ def learn(method: str, signals: Any, request: Request) -> Learned:
     if request.polish:
         if request.sparsity is None:
             raise InputError("--polish needs --sparsity")
-        codimension(signals.shape[1], _sparsity(request), "for --polish, the sparsity")
+        codimension(signals.shape[1], request.sparsity, "for --polish, the sparsity")
     learned = METHODS[method].run(signals, request)
     return _polished(signals, learned) if request.polish else learned
 

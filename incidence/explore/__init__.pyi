@@ -7,12 +7,12 @@ from .least import LeastData, Split, least_data, least_data_table, lower_bound, 
 from .phases import transitions
 from .position import GeneralData, general_position_data, in_general_position
 from .records import Record
-from .runs import Table
 from .sampling import Sample, random_tight
 from .spectra import Spectrum, circulant, circulant_formula, realization_spectra
 from .supports import least_supports, marks
 from .survey import Census, census
 from .sweeps import sweep
+from .tables import Table
 from .weights import MaxWeight, max_weight, max_weights
 
 __all__ = [

@@ -19,10 +19,10 @@ from incidence.errors import InputError, LimitError
 from incidence.explore.batches import Batch, edges_text
 from incidence.explore.enumeration import MAX_HYPEREDGES, MAX_PINS, Enumeration
 from incidence.explore.ranks import LARGEST_DENSE, draw_ranks
-from incidence.explore.runs import Table
 from incidence.explore.sources import require_few_unknowns, require_sparsity, require_whole
 from incidence.explore.survey import census
 from incidence.explore.sweeps import sweep
+from incidence.explore.tables import Table
 from incidence.model import System
 from incidence.rigidity.generic import GenericMatrix
 from incidence.text import Report, counted, titled

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from incidence.errors import InputError
-from incidence.explore.runs import Table
 from incidence.explore.sources import require_sparsity, whole_numbers
 from incidence.explore.sweeps import sweep
+from incidence.explore.tables import Table
 from incidence.model import System
 from incidence.rigidity.rank import generic_rank
 

@@ -4,45 +4,33 @@ Chunks are written in order to TABLE.partial, and after each TABLE.run.json reco
 file is good. The table gets its own name when it is complete.
 """
 
-import csv
 import hashlib
 import io
 import os
-import re
 import sys
-import threading
 import time
-import warnings
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TextIO
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 import numpy as np
 
 from incidence.errors import InputError
 from incidence.explore.sources import require_whole
+from incidence.explore.tables import Table, csv_text
+from incidence.explore.workers import in_parallel
 from incidence.files import atomic_write
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # Version 1 cut enumerations into other chunks.
 VERSION = 2
 # By default a run of quick chunks stays in this process for so long: workers are slow to start.
 SECONDS_ALONE = 1.0
-CHUNKS_PER_WORKER = 4
-# joblib starts all its workers at once, and more than these only fill the memory.
-WORKERS_PER_CORE = 4
 NOT_CSV = (".gz", ".bz2", ".xz", ".zip", ".xlsx", ".parquet", ".json", ".jsonl", ".g6", ".s6")
-_PADDED = re.compile(r"[,\n]0\d")
-_GUARD = re.compile(r"^'(?='*[-=+@\t\r])")
 
 Tally = dict[str, Any]
 Destination = str | os.PathLike[str] | None
@@ -70,69 +58,6 @@ class Job(NamedTuple):
     merge: Callable[[Tally, Tally], None]
     seconds_alone: float = SECONDS_ALONE
     version1_chunks: Iterable[Any] | None = None
-
-
-@dataclass(frozen=True)
-class Table:
-    """The rows of a run: a CSV file at `path`, or its `text`, or neither if they were not kept."""
-
-    path: Path | None = None
-    text: str | None = field(default=None, repr=False)
-
-    def _open(self) -> TextIO:
-        if self.path is not None:
-            return open(self.path, encoding="utf-8", newline="")
-        if self.text is None:
-            raise InputError("the rows of this run were not kept")
-        return io.StringIO(self.text, newline="")
-
-    def rows(self) -> Iterator[dict[str, str]]:
-        """Each row, with its cells as text."""
-        # The edges of a large system are one long cell.
-        csv.field_size_limit(2**31 - 1)
-        with self._open() as stream:
-            for row in csv.DictReader(stream):
-                yield {name: _as_given(cell) for name, cell in row.items()}
-
-    def to_pandas(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        with self._open() as stream:
-            if not stream.read(1):
-                return pd.DataFrame()
-            stream.seek(0)
-            texts = {"name": str, "edges": str}
-            read = partial(pd.read_csv, keep_default_na=False, na_values=[""], low_memory=False)
-            # No number is written with a zero in front, so a column with 007 holds text.
-            if _PADDED.search(stream.read()):
-                stream.seek(0)
-                cells = read(stream, dtype=str)
-                texts |= {name: str for name in cells if cells[name].str.match(r"0\d").any()}
-            stream.seek(0)
-            frame = read(stream, dtype=texts)
-        # A gap among truths would be NaN, which is true.
-        kinds = {
-            name: pd.api.types.infer_dtype(frame[name]) for name in frame if frame[name].hasnans
-        }
-        truths = {name: "boolean" for name, kind in kinds.items() if kind == "boolean"}
-        return frame.astype(truths).replace(_GUARD, "", regex=True)
-
-
-def csv_text(rows: Iterable[Sequence[Any]]) -> str:
-    """The rows as CSV, with an empty cell for None."""
-    lines: list[str] = []
-    # Before Python 3.13, a carriage return is quoted only if it is part of the line's end.
-    csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n").writerows(rows)
-    return "".join([f"{line[:-2]}\n" for line in lines])
-
-
-def as_text(cell: Any) -> Any:
-    """The cell, with an apostrophe in front if a spreadsheet would run it as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _GUARD.match(f"'{cell}") else cell
-
-
-def _as_given(cell: str) -> str:
-    return _GUARD.sub("", cell) if cell[:1] == "'" else cell
 
 
 class _State(msgspec.Struct):
@@ -346,74 +271,6 @@ def _execute(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None, al
     deadline = time.monotonic() + alone
     for task in tasks:
         if jobs != 1 and time.monotonic() >= deadline:
-            yield from _in_parallel(chain([task], tasks), jobs, scheduler)
+            yield from in_parallel(_perform, chain([task], tasks), jobs, scheduler)
             return
         yield _perform(task)
-
-
-def _end_with_parent(parent: int) -> None:
-    """The workers of a process that was killed would otherwise wait on for work."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.getppid() == parent:
-        threading.Thread(target=watch, daemon=True).start()
-
-
-def _in_parallel(tasks: Iterator[_Task], jobs: int | None, scheduler: str | None) -> Any:
-    import joblib
-
-    with ExitStack() as stack:
-        stack.enter_context(_quiet_shutdown())
-        if scheduler:
-            client = stack.enter_context(_connect(scheduler))
-            stack.enter_context(joblib.parallel_config("dask", client=client))
-        watch = {} if scheduler else {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
-        results = joblib.Parallel(
-            n_jobs=min(jobs, WORKERS_PER_CORE * joblib.cpu_count()) if jobs else -1,
-            return_as="generator",
-            batch_size=1,
-            pre_dispatch=f"{CHUNKS_PER_WORKER}*n_jobs",
-            max_nbytes=None,
-            **watch,
-        )(map(joblib.delayed(_perform), tasks))
-        try:
-            # Not `yield from`, which would close the results before the filter is in place.
-            for result in results:  # noqa: UP028
-                yield result
-        finally:
-            with warnings.catch_warnings():
-                # A run that is stopped drops its unfinished chunks on purpose.
-                warnings.filterwarnings("ignore", ".*You could benefit from adjusting the input")
-                results.close()
-
-
-@contextmanager
-def _quiet_shutdown() -> Iterator[None]:
-    """Once joblib has killed its workers, its manager thread may look up a job that it dropped."""
-    report = threading.excepthook
-
-    def unless_dropped(failure: threading.ExceptHookArgs) -> None:
-        flags = getattr(failure.thread, "executor_flags", None)
-        if not (failure.exc_type is KeyError and flags and flags.kill_workers):
-            report(failure)
-
-    threading.excepthook = unless_dropped
-    try:
-        yield
-    finally:
-        threading.excepthook = report
-
-
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("a cluster needs Dask: pip install 'pinned-incidence[cluster]'") from None
-    try:
-        return Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None

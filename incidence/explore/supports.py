@@ -10,9 +10,9 @@ from incidence.dictionary.bounds import least_signals
 from incidence.errors import LimitError
 from incidence.explore.batches import edges_text, parse_edges, pins_at_vertices
 from incidence.explore.enumeration import Enumeration
-from incidence.explore.runs import Table
 from incidence.explore.sources import require_few_unknowns, require_sparsity, require_whole
 from incidence.explore.sweeps import sweep
+from incidence.explore.tables import Table
 from incidence.model import System
 from incidence.model.subjects import as_system
 from incidence.rigidity.rank import generic_rank

@@ -14,8 +14,9 @@ from incidence.explore.batches import Batch, parse_edges
 from incidence.explore.enumeration import Enumeration
 from incidence.explore.measures import Columns, measure
 from incidence.explore.records import FIELDS, Predicate, Record, as_predicate, fingerprint
-from incidence.explore.runs import Destination, Job, Piece, Table, Tally, as_text, csv_text, run
+from incidence.explore.runs import Destination, Job, Piece, Tally, run
 from incidence.explore.sources import Chunk, Source, as_source, require_whole
+from incidence.explore.tables import Table, as_text, csv_text
 from incidence.model import System
 from incidence.rigidity.rank import certainty
 from incidence.text import Report, titled

@@ -10,8 +10,9 @@ import numpy as np
 
 from incidence.errors import InputError
 from incidence.explore.records import fingerprint
-from incidence.explore.runs import Destination, Job, Piece, Table, Tally, as_text, csv_text, run
+from incidence.explore.runs import Destination, Job, Piece, Tally, run
 from incidence.explore.sources import require_whole
+from incidence.explore.tables import Table, as_text, csv_text
 
 Row = Mapping[str, Any]
 

@@ -1,4 +1,4 @@
-"""Where a figure of affine points lies, and how large it is."""
+"""Where a figure of affine points lies and how large it is, which a tolerance refers to."""
 
 import numpy as np
 
@@ -7,6 +7,12 @@ from incidence.model.system import System, spanning_pins
 
 # The share of the points that a figure's size is taken from; the others may be near infinity.
 BULK = 0.9
+DEFAULT_TOLERANCE = 1e-8
+
+
+def is_raised(tolerance: float | None) -> bool:
+    """Whether a tolerance says that the points are coarser than doubles."""
+    return bool(tolerance and tolerance > DEFAULT_TOLERANCE)
 
 
 def finite_sample(points: Points) -> Points | None:

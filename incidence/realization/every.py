@@ -13,14 +13,14 @@ from drplan.solving.shape import Complexes, Floats
 from drplan.solving.solver import ILL_CONDITIONED, are_clearly_complex, are_real
 from incidence.errors import LimitError
 from incidence.model import Framework, System
-from incidence.model.points import Points, unit_rows
+from incidence.model.extent import DEFAULT_TOLERANCE
+from incidence.model.points import Points
 from incidence.model.subjects import as_system
 from incidence.realization import one
 from incidence.realization.candidates import FAR, refined
 from incidence.realization.disagreement import disagreement
 from incidence.realization.notes import event_notes, rows_only
 from incidence.realization.problem import (
-    DEFAULT_TOLERANCE,
     MAX_COORDINATES,
     MET,
     Problem,
@@ -129,7 +129,7 @@ def _of_rigid(problem: Problem, certify: bool, exact: bool, unlimited: bool) -> 
         with suppress(NoRealizationError):
             example = one.example_of(problem)
     if example is not None and _stands_alone(problem, example):
-        positions = problem.frame.inward(unit_rows(example.positions))
+        positions = problem.frame.inward(example.positions)
         error = example.error / problem.coarseness(example.residual)
         listed.append(_Listed(positions, example.coordinates, example.residual, error, True))
         example = None

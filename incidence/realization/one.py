@@ -9,12 +9,13 @@ from drplan.solving.options import SMALL_UNKNOWNS
 from drplan.solving.shape import Floats
 from incidence.errors import InputError, LimitError, NoAnswerError
 from incidence.model import Framework, System
+from incidence.model.extent import DEFAULT_TOLERANCE
 from incidence.model.points import kind_of, unit_rows
 from incidence.model.subjects import as_framework, as_system
 from incidence.realization.candidates import DEFAULT_TIME_LIMIT, Found, attempts
 from incidence.realization.disagreement import disagreement
 from incidence.realization.notes import event_notes, rows_only
-from incidence.realization.problem import DEFAULT_TOLERANCE, MET, Problem, require_dense
+from incidence.realization.problem import MET, Problem, require_dense
 from incidence.realization.results import (
     HOW_KNOWN,
     NoRealizationError,

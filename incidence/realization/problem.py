@@ -19,6 +19,7 @@ from drplan.solving.solver import DISTURBANCE, ILL_CONDITIONED, SHADOWS, SPARE_S
 from drplan.solving.stages import Constraints, Stages, pin_constraints
 from incidence.errors import InputError, LimitError
 from incidence.model import System
+from incidence.model.extent import is_raised
 from incidence.model.points import (
     MAX_DIGITS,
     Points,
@@ -33,7 +34,6 @@ from incidence.rigidity.rank import generic_rank
 from pebblegame.arrays import Ints, Mask
 from pebblegame.hypergraph import Hypergraph
 
-DEFAULT_TOLERANCE = 1e-8
 # A larger residual is more than the rounding of doubles.
 MET = 1e-12
 # Pins that are missed by less may merely be rounded.
@@ -77,7 +77,7 @@ class Problem:
         assert self.system.pins is not None
         self.given, self.seed, self.budget = self.system.pins, seed, budget
         self.tolerance, self.digits = tolerance, digits
-        self.is_coarse = bool(tolerance > DEFAULT_TOLERANCE)
+        self.is_coarse = is_raised(tolerance)
         pins = unit_rows(self.given)
         self.is_real = pins.dtype.kind == "f"
         self.frame = Frame(self.system, pins, tolerance)

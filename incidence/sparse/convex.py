@@ -16,8 +16,9 @@ from incidence.sparse.rows import directions
 from incidence.sparse.span import default_rtol, span_coordinates
 
 _PROXIMAL_ITERATIONS = 1_000_000
-# A round with the penalty alpha settles the coefficients that are larger than alpha.
+# Axes along which the atoms spread by less than these shares are left out, one after another.
 _WEAK_AXES = 1e-4, 1e-6, 1e-8, 1e-10, 0
+# A round with the penalty alpha settles the coefficients that are larger than alpha.
 _PENALTIES = [alpha for alpha in (1e-4, 1e-6, 1e-8, 1e-10, 1e-12) for _ in range(3)]
 _ROUNDING = 1e-13
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from incidence.model.extent import is_raised
 from incidence.model.points import Points, to_multiprecision, unit_rows
 from incidence.rigidity.frameworks.entries import Array
 
@@ -19,8 +20,6 @@ FLAT_DIRECTION = 1e-9
 FLAT_SIMPLEX = 1e-12
 # A map that brings a direction of this size up to 1 has enlarged nothing but rounding.
 NO_DIGITS = 1e-14
-# The default tolerance. Only a larger one says that the points are coarser than doubles.
-HALF_DIGITS = 1e-8
 # The origin is moved to points that are this many times further from it than from one another.
 FAR = 1000
 
@@ -148,7 +147,7 @@ def spreading(points: Array, factors: Array, sized: Array, tolerance: float | No
     sample = points[rng.permutation(len(points))[:SAMPLE]]
     sample = sample.astype(complex) if sample.dtype == object else sample
     sample = sample if sample.imag.any() else sample.real
-    coarse = tolerance if tolerance and tolerance > HALF_DIGITS else 0.0
+    coarse = tolerance if tolerance and is_raised(tolerance) else 0.0
     first = sized if coarse and sized[-1].tolist() != [0] * (d - 1) + [1] else np.diag(factors)
     given, sample = sample, unit_rows(sample @ first)
     centring = _centring(sample)

@@ -7,7 +7,7 @@ import numpy as np
 
 from incidence.errors import LimitError
 from incidence.model import Framework, System
-from incidence.model.extent import affine_units, unit_size
+from incidence.model.extent import affine_units, is_raised, unit_size
 from incidence.model.points import Points, digits_of, kind_of
 from incidence.model.system import spanning_pins
 from incidence.rigidity.frameworks import spectrum
@@ -15,7 +15,6 @@ from incidence.rigidity.frameworks.entries import Array, Entries, Stack
 from incidence.rigidity.frameworks.geometry import Geometry, Ranks, SizeClass
 from incidence.rigidity.frameworks.orthogonal import (
     FLAT_SIMPLEX,
-    HALF_DIGITS,
     adjoint,
     complement,
     lengths,
@@ -110,8 +109,7 @@ class RoundedGeometry(Geometry):
             allowed = tolerance or precision.tolerance(min(working, *given), spread.magnification)
             self.tolerance = float(allowed)
             # Typed decimals can meet the pins exactly, and are no more accurate for that.
-            is_raised = tolerance is not None and tolerance > HALF_DIGITS
-            sines = self._measure(rounding, allowed / 100 if is_raised else 0)
+            sines = self._measure(rounding, allowed / 100 if is_raised(tolerance) else 0)
             # The span of nearly dependent points is itself uncertain, the more so far from them.
             share = 1 - ERROR_GROWTH * rounding * self._b_lengths / np.where(sines > 0, sines, 1)
             if sines.max(initial=0) > NEGLIGIBLE * precision.power(-working):

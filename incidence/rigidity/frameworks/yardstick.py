@@ -6,8 +6,9 @@ across it, so pins are judged in the figure's own shape.
 
 import numpy as np
 
+from incidence.model.extent import DEFAULT_TOLERANCE, is_raised
 from incidence.rigidity.frameworks.entries import Array
-from incidence.rigidity.frameworks.orthogonal import HALF_DIGITS, SAMPLE, normalised
+from incidence.rigidity.frameworks.orthogonal import SAMPLE, normalised
 
 # A thinner figure stays widened to this, and so does a smaller crowd within a figure: the default
 # tolerance would accept anything there.
@@ -20,9 +21,10 @@ def yardstick(pins: Array, spread: Array, sized: Array, tolerance: float | None)
     Both act on the given unit `pins`; `sized` is from `unit_size`. A raised tolerance goes all the
     way back.
     """
-    least = THINNEST if thickness(pins, sized) < THINNEST else SMALLEST_CROWD
-    if tolerance and tolerance > HALF_DIGITS:
-        least = min(least, HALF_DIGITS)
+    if is_raised(tolerance):
+        least = DEFAULT_TOLERANCE
+    else:
+        least = THINNEST if thickness(pins, sized) < THINNEST else SMALLEST_CROWD
     _, stretches, axes = np.linalg.svd(np.linalg.solve(sized, spread))
     undone: Array = axes.conj().T * np.maximum(stretches[-1] / stretches, least)
     return undone
